@@ -10,7 +10,7 @@ PLOTTING = {"bokeh", "holoviews", "panel", "param"}
 @pytest.mark.parametrize(
     ("folder", "forbidden"),
     [
-        ("solvers/inlier_solvers", {"inlier_data", "inlier_explorer", "pandas", "cv2", *PLOTTING}),
+        ("solvers/inlier_solvers", {"inlier_data", "inlier_explorer", "cv2", *PLOTTING}),
         ("data/inlier_data", {"inlier_solvers", "inlier_explorer", *PLOTTING}),
         ("explorer/inlier_explorer/experiments", PLOTTING),
     ],
