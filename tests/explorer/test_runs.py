@@ -1,6 +1,7 @@
 import json
 import os
 import pickle
+import sys
 import time
 
 import numpy as np
@@ -11,7 +12,7 @@ from inlier_explorer.player.events import Frame
 from inlier_explorer.player.pacing import paced
 from inlier_explorer.runs import reports
 from inlier_explorer.runs.cache import RunCache
-from inlier_explorer.runs.pool import POOL
+from inlier_explorer.runs.pool import POOL, Pool
 from inlier_explorer.runs.run import Job
 
 
@@ -76,6 +77,14 @@ def test_a_refusal_and_a_dead_worker_end_the_run_but_not_the_pool(cache):
     assert refused.error == "Not this." and texts(refused.messages) == ["first", "Take care."]
     assert "worker process ended" in finished(cache, "die", does="die").error
     assert not finished(cache, "after").error
+
+
+def test_a_students_own_modules_do_not_reach_the_worker(tmp_path, monkeypatch):
+    for name in ("signal", "select", "numpy"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", ["", tmp_path, *sys.path])
+    assert texts(finished(RunCache(Pool()), "a").messages) == ["first", "last"]
 
 
 def test_a_run_past_its_size_limit_still_ends_on_its_last_frame(monkeypatch):

@@ -32,6 +32,17 @@ QUICK = Lane(workers=min(max(_CORES, 2), 4), runs_at_once=24, niceness=3)
 HEAVY = Lane(workers=1 if _CORES < 6 else 2, runs_at_once=3, niceness=10)
 
 
+def _module_path() -> str:
+    """This process's own, in an order in which a student's signal.py hides no library."""
+    here, python = os.getcwd(), os.path.join(sys.base_prefix, "")
+
+    def precedence(folder: str) -> int:
+        is_standard = folder.startswith(python) and "-packages" not in folder
+        return 2 if folder == here else 0 if is_standard else 1
+
+    return os.pathsep.join(sorted(map(os.path.abspath, sys.path), key=precedence))
+
+
 class Worker:
     """One process, with a thread for each direction so that the server never waits on a pipe."""
 
@@ -41,10 +52,10 @@ class Worker:
         self._numbers = itertools.count()
         self._orders: SimpleQueue[Any] = SimpleQueue()
         self._process: Any = subprocess.Popen(
-            [sys.executable, "-m", "inlier_explorer.runs.worker", *map(str, lane[1:])],
+            [sys.executable, "-P", "-m", "inlier_explorer.runs.worker", *map(str, lane[1:])],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(sys.path)},
+            env={**os.environ, **_ONE_THREAD, "PYTHONPATH": _module_path()},
         )
         threading.Thread(target=self._write, daemon=True).start()
         threading.Thread(target=self._read, daemon=True).start()

@@ -26,10 +26,10 @@ class _Turn:
     seconds: float = 0.0
 
 
-def _listen(orders: SimpleQueue[Any]) -> None:
+def _listen(pipe: BinaryIO, orders: SimpleQueue[Any]) -> None:
     try:
         while True:
-            orders.put(pickle.load(sys.stdin.buffer))
+            orders.put(pickle.load(pipe))
     finally:
         os._exit(0)  # the server has gone
 
@@ -64,10 +64,13 @@ def _serve(orders: SimpleQueue[Any], out: BinaryIO, runs_at_once: int) -> None:
 
 def main(runs_at_once: int, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is meant for the server or the notebook
-    out = os.fdopen(os.dup(1), "wb")
+    pipe, out = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # On Windows, loading SciPy's libraries hangs while a thread waits on standard input.
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
     os.dup2(2, 1)  # a stray print must not reach the pipe
     orders: SimpleQueue[Any] = SimpleQueue()
-    threading.Thread(target=_listen, args=(orders,), daemon=True).start()
+    threading.Thread(target=_listen, args=(pipe, orders), daemon=True).start()
     for module in ("inlier_solvers.gp.estimator", "inlier_explorer.pages.regression"):
         import_module(module)  # between them they load most of what any page needs
     if hasattr(os, "nice"):
