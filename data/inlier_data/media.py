@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import struct
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 if TYPE_CHECKING:
     import cv2
@@ -25,8 +26,19 @@ MAX_VIDEO_BYTES = 200 * 2**20
 MAX_VIDEO_PIXELS = 4096 * 2304
 # Decoding stops here, which is 100 s of full HD at 30 frames a second.
 MAX_DECODED_PIXELS = 3000 * 1920 * 1080
+MAX_DECODED_FRAMES = 20_000
 
 _IMAGE_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "PPM")
+_LUMA = np.array([0.299, 0.587, 0.114])  # ITU-R 601
+_UPRIGHT_TURNS = {  # by EXIF orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 # FFmpeg would also open playlists, which name other files and addresses.
 _VIDEO_SIGNATURE = re.compile(
     rb"....(ftyp|moov|mdat|wide|free)|RIFF....AVI |\x1a\x45\xdf\xa3|GIF8|OggS|FLV\x01"
@@ -61,14 +73,15 @@ class Video:
     frames: Pixels  # (count, height, width, 3), RGB
     fps: float  # of the frames that were kept
     notes: list[str] = field(default_factory=list)
+    step: int = 1  # frame i here is frame i × step of the file
 
 
 def read_image(content: bytes, name: str, *, max_side: int | None = None) -> Pixels:
     """An upright (height, width, 3) RGB picture, with transparency laid over white."""
-    picture = _decode(content, name, max_side)
-    if picture.mode == "F":
-        picture = Image.fromarray(np.rint(255 * _unit_range(np.array(picture))).astype(np.uint8))
-    return np.array(picture.convert("RGB"))
+    pixels = np.dstack([np.asarray(band) for band in _decode(content, name, max_side)])
+    return (
+        pixels if pixels.dtype == np.uint8 else np.rint(255 * _unit_range(pixels)).astype(np.uint8)
+    )
 
 
 def read_image_views(views: Mapping[str, Mapping[str, bytes]], *, max_side: int = 96) -> ImageViews:
@@ -97,14 +110,29 @@ def read_video(content: bytes, name: str, *, max_side: int = 160, max_frames: in
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "video")
         path.write_bytes(content)
+        count = _count_frames(path)
         capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG)
         try:
-            return _sample_frames(capture, name, max_side, max_frames)
+            return _sample_frames(capture, count, name, max_side, max_frames)
         finally:
             capture.release()
 
 
-def _sample_frames(capture: "cv2.VideoCapture", name: str, max_side: int, max_frames: int) -> Video:
+def _count_frames(path: Path) -> int:
+    """Counted without decoding. The count that a file states is a guess if its rate varies."""
+    import cv2
+
+    packets = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])
+    count = 0
+    while count < MAX_DECODED_FRAMES and packets.grab():
+        count += 1
+    packets.release()
+    return count
+
+
+def _sample_frames(
+    capture: "cv2.VideoCapture", count: int, name: str, max_side: int, max_frames: int
+) -> Video:
     import cv2
 
     damaged = ValueError(f"{name} is damaged, or its codec is unknown. Save it as H.264 MP4.")
@@ -114,12 +142,13 @@ def _sample_frames(capture: "cv2.VideoCapture", name: str, max_side: int, max_fr
     if width * height > MAX_VIDEO_PIXELS:
         raise ValueError(f"{name} is {width:.0f} × {height:.0f} pixels; the limit is 4K.")
     capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-    stated = int(capture.get(cv2.CAP_PROP_FRAME_COUNT))  # some recorders leave it out
-    limit = min(int(MAX_DECODED_PIXELS / (width * height)), 20_000)
-    step = max(1, math.ceil(min(stated, limit) / max_frames))
+    limit = min(int(MAX_DECODED_PIXELS / (width * height)), MAX_DECODED_FRAMES)
+    step = max(1, math.ceil(min(count, limit) / max_frames))
     frames: list[NDArray] = []
+    times: list[float] = []
     seen = 0
     while seen < limit and capture.grab():
+        times.append(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
         if seen % step == 0:
             decoded, frame = capture.retrieve()
             if not decoded:
@@ -136,12 +165,16 @@ def _sample_frames(capture: "cv2.VideoCapture", name: str, max_side: int, max_fr
 
     kept_height, kept_width = frames[0].shape[:2]
     notes = [f"Kept {len(frames)} of {seen:,} frames, at {kept_width} × {kept_height} pixels."]
+    stated, fps = capture.get(cv2.CAP_PROP_FRAME_COUNT), capture.get(cv2.CAP_PROP_FPS)
+    fps = fps if fps > 0 else 25.0
+    span = max(times) - times[0] or (seen - 1) / fps
     if seen == limit and capture.grab():
         notes.append(f"{name} is long, so only its first {seen:,} frames were read.")
-    elif seen < 0.9 * stated:
-        notes.append(f"{name} ends after {seen:,} of its {stated:,} frames; it may be damaged.")
-    fps = capture.get(cv2.CAP_PROP_FPS)
-    return Video(np.stack(frames), (fps if fps > 0 else 25.0) / step, notes)
+    elif seen < 0.9 * stated and max(times) + np.diff(times).max() < 0.9 * stated / fps:
+        notes.append(
+            f"{name} ends after {span:.1f} of its {stated / fps:.1f} s; it may be damaged."
+        )
+    return Video(np.stack(frames), (seen - 1) / span / step, notes, step)
 
 
 def _require_size(content: bytes, name: str, limit: int) -> None:
@@ -151,8 +184,8 @@ def _require_size(content: bytes, name: str, limit: int) -> None:
         raise ValueError(f"{name} is larger than the limit of {limit >> 20} MB. Shrink it first.")
 
 
-def _decode(content: bytes, name: str, max_side: int | None) -> Image.Image:
-    """An upright RGB picture, or a float one (mode F) if it is grey with over 8 bits."""
+def _decode(content: bytes, name: str, max_side: int | None) -> list[Image.Image]:
+    """The upright red, green and blue bands: of floats (mode F) if they have over 8 bits."""
     _require_size(content, name, MAX_IMAGE_BYTES)
     try:
         picture: Image.Image = Image.open(io.BytesIO(content), formats=_IMAGE_FORMATS)
@@ -160,7 +193,7 @@ def _decode(content: bytes, name: str, max_side: int | None) -> Image.Image:
             raise Image.DecompressionBombError
         if max_side:
             picture.draft(None, (2 * max_side, 2 * max_side))  # a JPEG decodes faster when small
-        picture = ImageOps.exif_transpose(picture)
+        bands = _bands(picture, content)
     except Image.DecompressionBombError:
         limit = MAX_IMAGE_PIXELS // 10**6
         raise ValueError(f"{name} has over {limit} megapixels. Shrink it first.") from None
@@ -171,16 +204,47 @@ def _decode(content: bytes, name: str, max_side: int | None) -> Image.Image:
     except (OSError, SyntaxError, ValueError) as error:
         raise ValueError(f"{name} is damaged ({error}). Save it again.") from None
 
+    size = _fitted_size(bands[0].size, max_side)
+    return [band.resize(size, Image.Resampling.HAMMING) for band in bands] * (3 // len(bands))
+
+
+def _bands(picture: Image.Image, content: bytes) -> list[Image.Image]:
+    """One band or three, upright, with transparency laid over white."""
+    tiles = getattr(picture, "tile", ())  # they tell the stored depth until the picture is loaded
+    is_deep = any(re.search(r";16|RGB', 65535", str(tile[3])) for tile in tiles)
+    if is_deep and picture.mode in ("RGB", "RGBA"):
+        return _deep_colour_bands(picture, content)
+    picture = _upright(picture)
     if picture.mode.startswith(("I", "F")):
-        picture = Image.fromarray(
-            np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0)
-        )
-    elif picture.has_transparency_data:
+        return [Image.fromarray(np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0))]
+    if picture.has_transparency_data:
         white = Image.new("RGBA", picture.size, "white")
-        picture = Image.alpha_composite(white, picture.convert("RGBA")).convert("RGB")
-    else:
-        picture = picture.convert("RGB")
-    return picture.resize(_fitted_size(picture.size, max_side), Image.Resampling.HAMMING)
+        picture = Image.alpha_composite(white, picture.convert("RGBA"))
+    return list(picture.convert("RGB").split())
+
+
+def _deep_colour_bands(picture: Image.Image, content: bytes) -> list[Image.Image]:
+    """Pillow keeps only the top 8 of 16 bits of colour, which leaves 4 of a 12-bit camera's."""
+    import cv2
+
+    deep = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    if deep is None:
+        raise ValueError("its 16-bit colour cannot be decoded")
+    pixels = deep[..., ::-1].astype(np.float32)
+    if picture.mode == "RGBA":
+        opacity = np.asarray(_upright(picture), np.float32)[..., 3:] / 255
+        pixels = opacity * pixels + (1 - opacity) * pixels.max()
+    return [Image.fromarray(band) for band in np.moveaxis(pixels, 2, 0)]
+
+
+def _upright(picture: Image.Image) -> Image.Image:
+    """`ImageOps.exif_transpose` also rewrites the other tags, and fails on any that is faulty."""
+    picture.load()  # turns a TIFF
+    try:
+        turn = _UPRIGHT_TURNS.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+    except (SyntaxError, ValueError, struct.error):
+        turn = None
+    return picture if turn is None else picture.transpose(turn)
 
 
 def _fitted_size(size: tuple[int, int], max_side: int | None) -> tuple[int, int]:
@@ -196,14 +260,15 @@ def _unit_range(values: NDArray) -> NDArray:
 
 def _grey_stack(files: Mapping[str, bytes], max_side: int) -> NDArray[np.float64]:
     pictures = {name: _decode(content, name, max_side) for name, content in files.items()}
-    first_name, first = next(iter(pictures.items()))
-    for name, picture in pictures.items():
+    first_name, (first, *_) = next(iter(pictures.items()))
+    for name, (picture, *_) in pictures.items():
         if max(abs(np.subtract(picture.size, first.size))) > 1 or picture.mode != first.mode:
             raise ValueError(
                 f"{name} and {first_name} differ in shape or bit depth. "
                 "The images of a view must be aligned and alike."
             )
-    stack = np.array([p.resize(first.size).convert("F") for p in pictures.values()], dtype=float)
+    colours = np.array([[band.resize(first.size) for band in p] for p in pictures.values()])
+    stack = np.moveaxis(colours, 1, -1) @ _LUMA
     return _unit_range(stack) if first.mode == "F" else (stack / 255).clip(0, 1)
 
 

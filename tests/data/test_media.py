@@ -2,6 +2,7 @@ import io
 import struct
 import zipfile
 import zlib
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -127,3 +128,30 @@ def test_downloads_open_again():
     with zipfile.ZipFile(io.BytesIO(archive)) as files:
         assert read_image(files.read("a.png"), "a.png")[0, :, 0].tolist() == [0, 51, 0, 255]
         assert files.read("b.csv").decode() == "°C"
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tiff", ".ppm"])
+def test_twelve_bit_colour_keeps_its_depth(suffix):
+    def saved(pixels):
+        return cv2.imencode(suffix, pixels[..., ::-1])[1].tobytes()
+
+    deep = 16 * COLOURS.astype(np.uint16)
+    assert_array_equal(read_image(saved(deep), "a"), COLOURS)
+    dim, bright = read_image_views({"v": {"1": saved(deep // 4), "2": saved(deep)}}).images[0]
+    assert_allclose(4 * dim, bright)
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP"])
+def test_a_faulty_exif_tag_does_not_hide_the_orientation(kind):
+    orientation = struct.pack("<HHII", 0x0112, 3, 1, 6)
+    resolution_as_text = struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0\x08\0\0\0\x02\0" + orientation + resolution_as_text + bytes(4)
+    assert read_image(encoded(COLOURS, kind, exif=exif), "a").shape == (30, 20, 3)
+    assert read_image(encoded(COLOURS, kind, exif=b"Exif\0\0rubbish"), "a").shape == (20, 30, 3)
+
+
+@pytest.mark.parametrize("name", ["h264.mp4", "hevc.mov", "variable_rate.mkv"])
+def test_every_frame_is_read_in_the_codecs_of_phones_and_screen_recorders(name):
+    clip = read_video((Path(__file__).parent / "clips" / name).read_bytes(), name, max_frames=50)
+    assert_allclose(clip.frames.mean(axis=(1, 2, 3)), 4 * np.arange(50), atol=3)
+    assert len(clip.notes) == 1
