@@ -9,18 +9,24 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from inlier_data.parsing.numbers import is_number
+from inlier_data.parsing.header import is_value
+
+BYTE_ORDER_MARK = "\ufeff"
 
 _FORMULA_START = re.compile(r"(?!-[\d.]+\Z)\s*[-=+@].|[\t\r]", re.DOTALL)
 
 
 def csv_text(columns: Mapping[str, ArrayLike]) -> str:
-    """Plain CSV with commas and decimal points. NaN is an empty cell, and text stays text."""
+    """Plain CSV with commas and decimal points. NaN is an empty cell, and text stays text.
+
+    Text beyond ASCII starts with a byte-order mark, without which Excel garbles its accents.
+    """
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(map(_inert, columns))
     writer.writerows(zip(*map(_cells, columns.values()), strict=True))
-    return out.getvalue()
+    text = out.getvalue()
+    return text if text.isascii() else BYTE_ORDER_MARK + text
 
 
 def png_bytes(image: ArrayLike) -> bytes:
@@ -55,4 +61,4 @@ def _cells(column: ArrayLike) -> Iterable[object]:
 
 def _inert(text: str) -> str:
     """A leading apostrophe stops a spreadsheet from running the text as a formula."""
-    return f"'{text}" if _FORMULA_START.match(text) and not is_number(text) else text
+    return f"'{text}" if _FORMULA_START.match(text) and not is_value(text.strip()) else text

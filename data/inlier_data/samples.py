@@ -1,6 +1,5 @@
 """The real data that ships with the package. docs/samples.md gives each one's terms."""
 
-import gzip
 import io
 from dataclasses import dataclass
 from importlib import resources
@@ -119,4 +118,4 @@ def _picture(file: str) -> Pixels:
 
 
 def _table(file: str, name: str | None = None) -> Table:
-    return read_table(gzip.decompress(_read(f"{file}.csv.gz")), f"{name or file}.csv", header=1)
+    return read_table(_read(f"{file}.csv.gz"), f"{name or file}.csv", header=1)

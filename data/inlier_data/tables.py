@@ -1,7 +1,14 @@
-"""Users' tables: read from CSV, TSV, xlsx or a DataFrame, and written back with results."""
+"""Users' tables: read from text, a workbook or a DataFrame, and written back with results.
 
+Cells are kept as they were written. Only the columns that are fitted are parsed, and only they
+can change.
+"""
+
+import gzip
+import io
 import re
-from collections.abc import Callable, Mapping
+import zlib
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,18 +19,21 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from inlier_data.downloads import csv_text
-from inlier_data.parsing import dates, numbers
+from inlier_data.parsing import dates, numbers, workbook
+from inlier_data.parsing.cells import Cells, TypedNumber, decoded
 from inlier_data.parsing.layout import find_table
 from inlier_data.parsing.names import listed, matching, unique_names
 from inlier_data.parsing.options import DECIMAL_MARKS, AmbiguousCell, ReadOptions
-from inlier_data.parsing.rows import read_rows
+from inlier_data.parsing.text import TextFile
 
-MAX_TABLE_BYTES = 50 * 2**20
+MAX_TABLE_BYTES = 50 * 2**20  # of an upload
+MAX_FILE_BYTES = 2 * 2**30  # of a file on the user's own disk
 
+_WORKBOOK_EXPANSION = 10  # a sheet's XML against the same table as text
 # With a larger share of unreadable cells, the column is misunderstood rather than dirty.
 _MAX_UNREADABLE = 0.2
-_NOT_PLAIN = re.compile(r"[^-+\w.]")
 _MONTH_COLUMN = re.compile(r"date|month|period|yyyymm", re.IGNORECASE)
+_BARE_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _KIND_TESTS = {
     "number": numbers.is_number,
     "time": dates.is_time_of_day,
@@ -42,27 +52,38 @@ class Column:
     notes: tuple[str, ...] = ()  # what the user should hear of, such as unreadable cells
 
 
-def read_table(content: bytes, name: str, **options: Any) -> "Table":
-    """Read an uploaded file. `name` is for messages; `options` are those of `ReadOptions`."""
+def read_table(
+    content: bytes, name: str, *, max_bytes: int = MAX_TABLE_BYTES, **options: Any
+) -> "Table":
+    """Read an uploaded file. `name` is for messages; `options` are those of `ReadOptions`.
+
+    The content decides how it is read, since names such as .xls often lie.
+    """
     settings = ReadOptions(**options)
-    if len(content) > MAX_TABLE_BYTES:
-        raise ValueError(
-            f"{name} is larger than the limit of {MAX_TABLE_BYTES >> 20} MB. "
-            "Remove the columns that you do not need, or split the file."
-        )
+    source: TextFile | workbook.Sheet
     try:
-        source = read_rows(content, settings)
-        layout = find_table(source.rows, settings.header, source.separator)
+        if content.startswith(b"\x1f\x8b"):
+            content = _unzipped(content, max_bytes + 1)
+        _require_size(len(content), max_bytes)
+        if content.startswith(workbook.SIGNATURES):
+            source = workbook.Sheet(content, settings.sheet, _WORKBOOK_EXPANSION * max_bytes)
+        else:
+            source = TextFile(content, settings.encoding)
+        layout = find_table(source, settings.header)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
-    cells = dict(zip(layout.names, layout.cells.T, strict=True))
-    return Table(name, cells, layout.lines, source.notes + layout.notes, settings, source.separator)
+    notes = source.notes + layout.notes
+    return Table(name, Cells(layout.columns), layout.lines, notes, settings, source.separator)
 
 
 def read_table_file(path: str | Path, **options: Any) -> "Table":
-    """Read a file on disk, without loading more than the limit."""
-    with open(path, "rb") as file:
-        return read_table(file.read(MAX_TABLE_BYTES + 1), Path(path).name, **options)
+    """Read a file on disk, which may be far larger than an upload."""
+    path = Path(path)
+    try:
+        _require_size(path.stat().st_size, MAX_FILE_BYTES)
+    except ValueError as error:
+        raise ValueError(f"{path.name}: {error}") from None
+    return read_table(path.read_bytes(), path.name, max_bytes=MAX_FILE_BYTES, **options)
 
 
 @dataclass(eq=False, repr=False)
@@ -70,11 +91,13 @@ class Table:
     """Named columns as the user wrote them. A column is parsed when it is first asked for."""
 
     name: str
-    cells: dict[str, NDArray[Any]]  # text, or numbers and dates that came from a DataFrame
+    cells: Cells
     lines: NDArray[np.int64] | None = None  # where each row stands in its file
     notes: list[str] = field(default_factory=list)  # what the reader skipped or decided
     options: ReadOptions = field(default_factory=ReadOptions)
     separator: str = ""
+    # Where the format says so: the columns that are not measurements, with the id first.
+    labels: tuple[str, ...] = ()
     _parsed: dict[tuple[str, bool], Column] = field(default_factory=dict, init=False)
     _kinds: dict[str, str] = field(default_factory=dict, init=False)
 
@@ -86,11 +109,11 @@ class Table:
         if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
             frame = frame.reset_index(allow_duplicates=True)
         names = unique_names([str(label) for label in frame.columns])
-        cells = (_frame_cells(series) for _, series in frame.items())
-        return cls(name, dict(zip(names, cells, strict=True)), options=ReadOptions(**options))
+        cells = dict(zip(names, (_frame_cells(s) for _, s in frame.items()), strict=True))
+        return cls(name, Cells(cells), options=ReadOptions(**options))
 
     def __len__(self) -> int:
-        return len(next(iter(self.cells.values())))
+        return len(next(iter(self.cells.stored.values())))
 
     @property
     def columns(self) -> list[str]:
@@ -98,11 +121,13 @@ class Table:
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self.cells)
+        return pd.DataFrame(dict(self.cells))
 
     def where(self, row: int) -> str:
         """A row's place, in the words that help a user to find it."""
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        if self.lines is not None:
+            return f"line {self.lines[row]}"
+        return f"sample {self.cells[self.labels[0]][row]!r}" if self.labels else f"row {row + 1}"
 
     def has(self, name: str) -> bool:
         return len(matching(name, self.cells)) == 1
@@ -121,8 +146,14 @@ class Table:
     def holds_dates(self, name: str) -> bool:
         return self._kind(name) == "date"
 
+    def holds_times(self, name: str) -> bool:
+        return self._kind(name) == "time"
+
     def holds_numbers(self, name: str) -> bool:
         return self._kind(name) == "number"
+
+    def is_empty(self, name: str) -> bool:
+        return not self._sample(name) if self._is_text(name) else self._kind(name) == "text"
 
     def numbers(self, column: str, *, packed_dates: bool = True) -> Column:
         """Parse a column. With `packed_dates`, numbers like 19580329 are dates."""
@@ -139,52 +170,64 @@ class Table:
         """The columns of numbers or dates, judged by a sample of their cells."""
         return [name for name in self.cells if self._kind(name) != "text"]
 
-    def to_csv(self, extra: Mapping[str, ArrayLike] | None = None) -> str:
-        """Every row as plain CSV, then the `extra` columns, which keep their names in a clash."""
+    def to_csv(
+        self, extra: Mapping[str, ArrayLike] | None = None, fitted: Collection[str] = ()
+    ) -> str:
+        """Every row as CSV, then the `extra` columns, which keep their names in a clash.
+
+        Cells are as written, except that the `fitted` columns get decimal points.
+        """
         extra = extra or {}
         names = unique_names([*extra, *self.cells])[len(extra) :]
-        own = dict(zip(names, map(self.plain_cells, self.cells), strict=True))
-        return csv_text({**own, **extra})
+        own = (self.plain_cells(n) if n in fitted else self.written(n) for n in self.cells)
+        return csv_text({**dict(zip(names, own, strict=True)), **extra})
 
-    def plain_cells(self, name: str) -> NDArray[Any]:
-        """A column as written, but with decimal points and without thousands separators."""
+    def written(self, name: str) -> NDArray[np.object_]:
+        """A column's cells as text."""
         cells = self.cells[name]
-        if cells.dtype.kind == "M":
-            return np.where(np.isnat(cells), "", pd.Series(cells).astype(str))
-        if cells.dtype != object or not self.holds_numbers(name):
+        if cells.dtype == object:
             return cells
-        is_plain = (
-            self.separator != ";"
-            and not self.options.decimal
-            and not _NOT_PLAIN.search("".join(cells))
-        )
-        if is_plain or _most(self._sample(name), numbers.has_unit):
+        text = pd.Series(cells).astype(str) if cells.dtype.kind == "M" else cells.astype(str)
+        return np.where(pd.isna(cells), "", text).astype(object)
+
+    def plain_cells(self, name: str) -> NDArray[np.object_]:
+        """A column as written, but with decimal points and without thousands separators."""
+        cells = self.written(name)
+        if not self.holds_numbers(name) or self._bare_numbers(name) is not None:
             return cells
-        try:
-            values = self.numbers(name, packed_dates=False).values
-        except ValueError:  # a column that nobody asked for must not stop the export
-            return cells
-        pairs = zip(cells.tolist(), values.tolist(), strict=True)
-        return np.array([_plain(cell, value) for cell, value in pairs], dtype=object)
+        values = self.numbers(name, packed_dates=False).values
+        return np.array(list(map(_plain, cells.tolist(), values.tolist())), dtype=object)
 
     def _sample(self, name: str) -> list[str]:
         """Up to 50 cells that are not blank, from all over the column."""
-        filled = self.cells[name][self.cells[name] != ""]
-        spread = filled[:: len(filled) // 500 + 1]
-        sample = [cell for cell in spread if not numbers.is_blank(cell)]
+        cells = self.cells.stored[name]
+        step = len(cells) // 200 + 1
+        if not all(cells[::step]):  # a sparse column's few cells may lie between the steps
+            cells = cells[cells != ("" if cells.dtype == object else b"")]
+        spread = decoded(cells[:: len(cells) // 200 + 1])
+        stripped = (c if isinstance(c, TypedNumber) else c.strip() for c in spread)
+        sample = [cell for cell in stripped if cell.lower() not in self._blanks]
         return sample[:: len(sample) // 50 + 1]
+
+    @cached_property
+    def _blanks(self) -> frozenset[str]:
+        """The texts that mean "no value". Codes that are numbers are found by their value."""
+        codes = (code.strip().lower() for code in self.options.missing)
+        return numbers.BLANKS.union(code for code in codes if not numbers.is_number(code))
+
+    def _is_text(self, name: str) -> bool:
+        return self.cells.stored[name].dtype.kind in "OS"
 
     def _kind(self, name: str) -> str:
         """What most cells hold: "number", "date", "time" or, failing those, "text"."""
         if name not in self._kinds:
-            cells = self.cells[name]
-            if cells.dtype != object:
-                kind = "date" if cells.dtype.kind == "M" else "number"
-                self._kinds[name] = "text" if pd.isna(cells).all() else kind
-            else:
+            if self._is_text(name):
                 sample = self._sample(name)
                 fitting = (kind for kind, test in _KIND_TESTS.items() if _most(sample, test))
                 self._kinds[name] = next(fitting, "text")
+            else:
+                kind = "date" if self.cells[name].dtype.kind == "M" else "number"
+                self._kinds[name] = "text" if pd.isna(self.cells[name]).all() else kind
         return self._kinds[name]
 
     def _cell(self, name: str, row: int) -> str:
@@ -192,52 +235,84 @@ class Table:
         return f"{self.name}, {self.where(row)}: {cell!r} in column {name!r}"
 
     def _parse(self, name: str, packed_dates: bool) -> Column:
-        cells = self.cells[name]
-        if cells.dtype.kind == "M":
-            return Column(name, (cells - np.datetime64(0, "s")) / np.timedelta64(1, "s"), True)
-        is_date, is_time = self.holds_dates(name), self._kind(name) == "time"
+        stored = self.cells.stored[name]
+        if stored.dtype.kind == "M":
+            return Column(name, (stored - np.datetime64(0, "s")) / np.timedelta64(1, "s"), True)
+        is_date, is_time = self.holds_dates(name), self.holds_times(name)
         notes = []
-        if cells.dtype != object:
-            values = cells.astype(float)
-        elif is_time:
-            values = dates.parse_times(cells.tolist())
+        coded = np.zeros(len(self), bool)
+        if is_time:
+            values = dates.parse_times(self._stripped(name))
             if (np.diff(values) < -12 * 3600).any():
                 notes.append(f"{name!r} starts again at midnight. Add a column of days as an x.")
         elif is_date:
-            values = dates.parse_dates(cells.tolist(), self.options.date_order)
+            iso = _parse_filled(stored, dates.parse_iso)
+            order = self.options.date_order
+            values = dates.parse_dates(self._stripped(name), order) if iso is None else iso
             if any(map(dates.has_short_year, self._sample(name))):
                 notes.append(f"Two-digit years in {name!r} were read as 1969 to 2068.")
         else:
-            values = numbers.parse_numbers(cells.tolist(), self._decimal_mark(name))
-        if packed_dates and not (is_date or is_time):
-            packed = dates.packed_dates(values, months=bool(_MONTH_COLUMN.search(name)))
-            if packed is not None:
+            values = self._parse_numbers(name)
+            coded = np.isin(values, self._number_codes)
+            values[coded] = np.nan
+            months = bool(_MONTH_COLUMN.search(name))
+            if packed_dates and (packed := dates.packed_dates(values, months=months)) is not None:
                 values, is_date = packed, True
-        values[~np.isfinite(values)] = np.nan
-        notes += self._account_for_gaps(name, values, "date" if is_date else "number")
+        values[np.isinf(values)] = np.nan
+        unread = np.flatnonzero(np.isnan(values) & ~coded)
+        notes += self._account_for_gaps(name, values, unread, "date" if is_date else "number")
         return Column(name, values, is_date, is_time, tuple(notes))
 
-    def _account_for_gaps(self, name: str, values: NDArray[np.float64], kind: str) -> list[str]:
+    @cached_property
+    def _number_codes(self) -> list[float]:
+        codes = (code.strip() for code in self.options.missing)
+        return [numbers.parse_numbers([c], numbers.decimal_mark([c]) or ".")[0] for c in codes]
+
+    def _stripped(self, name: str) -> list[str]:
+        return [cell.strip() for cell in self.cells[name].tolist()]
+
+    def _bare_numbers(self, name: str) -> NDArray[np.float64] | None:
+        """The values of a column that needs no interpreting; None for any other."""
+        stored = self.cells.stored[name]
+        if not self._is_text(name):
+            return stored.astype(float)
+        in_doubt = self.separator == ";" or "," in self._marks_in_use
+        if self.options.decimal == "comma" or (in_doubt and not self.options.decimal):
+            return None
+        return _parse_filled(stored, numbers.parse_bare)
+
+    def _parse_numbers(self, name: str) -> NDArray[np.float64]:
+        if (bare := self._bare_numbers(name)) is not None:
+            return bare
+        cells = self.cells[name]
+        typed = np.array([isinstance(cell, TypedNumber) for cell in cells.tolist()])
+        text = [cell.strip() for cell in np.where(typed, "", cells).tolist()]
+        values = numbers.parse_numbers(text, self._decimal_mark(text))
+        values[typed] = cells[typed].astype(float)
+        return values
+
+    def _account_for_gaps(
+        self, name: str, values: NDArray[np.float64], unread: NDArray[np.intp], kind: str
+    ) -> list[str]:
         """Report a few unreadable cells, and refuse a column with many."""
-        gaps = np.flatnonzero(np.isnan(values)).tolist()
-        bad = [row for row in gaps if not numbers.is_blank(str(self.cells[name][row]))]
-        if not bad:
+        cells = decoded(self.cells.stored[name][unread])
+        bad = unread[[str(cell).strip().lower() not in self._blanks for cell in cells]]
+        if not len(bad):
             return []
-        good = len(values) - len(gaps)
+        good = int(np.count_nonzero(~np.isnan(values)))
         problem = f"{self._cell(name, bad[0])} is not a {kind}"
         if len(bad) > max(_MAX_UNREADABLE * (good + len(bad)), good > 1):
             raise ValueError(
                 f"{problem} ({len(bad):,} such of {good + len(bad):,} cells). Choose another "
-                "column, or write its cells like 12.5 or 2024-01-31 and leave unknown ones empty."
+                "column, write its cells like 12.5 or 2024-01-31, or set “Missing codes”."
             )
         more = f", as do {len(bad) - 1:,} more in that column" if len(bad) > 1 else ""
         return [f"{problem}, so it counts as empty{more}."]
 
-    def _decimal_mark(self, name: str) -> str:
+    def _decimal_mark(self, cells: list[str]) -> str:
         """Told by the user, by the column's own cells, or else by the rest of the table."""
         if self.options.decimal:
             return DECIMAL_MARKS[self.options.decimal]
-        cells = self.cells[name]
         if mark := numbers.decimal_mark(cells):
             return mark
         row = numbers.first_with_two_readings(cells)
@@ -250,17 +325,46 @@ class Table:
             return ","
         point, comma = (numbers.parse_numbers([cells[row]], mark)[0] for mark in ".,")
         raise AmbiguousCell(
-            f"could be {point:g} (--decimal point) or {comma:g} (--decimal comma). "
-            "Set the decimal mark",
-            row,
-            "decimal",
+            f"could be {point:g} (point) or {comma:g} (comma). Set “Decimal mark”", row, "decimal"
         )
 
     @cached_property
     def _marks_in_use(self) -> set[str]:
-        text_columns = [name for name, cells in self.cells.items() if cells.dtype == object]
-        marks = (numbers.decimal_mark(self._sample(name)) for name in text_columns[:200])
-        return {mark for mark in marks if mark}
+        samples = map(self._sample, filter(self._is_text, self.columns[:200]))
+        written = ([c for c in sample if not isinstance(c, TypedNumber)] for sample in samples)
+        return set(filter(None, map(numbers.decimal_mark, written)))
+
+
+def _require_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise ValueError(
+            f"the table is larger than the limit of {limit >> 20:,} MB. "
+            "Remove the columns that you do not need, or split the file."
+        )
+
+
+def _unzipped(content: bytes, most_bytes: int) -> bytes:
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(content)).read(most_bytes)
+    except (OSError, EOFError, zlib.error) as error:
+        raise ValueError(f"this .gz file is damaged ({error}).") from None
+
+
+def _parse_filled(
+    cells: NDArray[Any], parse: Callable[[NDArray[np.bytes_]], NDArray[np.float64] | None]
+) -> NDArray[np.float64] | None:
+    """Try a fast path on the filled cells of a column that is stored as bytes."""
+    if cells.dtype.kind != "S":
+        return None
+    filled = cells.astype("S1").view(np.uint8) > 0
+    if filled.all():
+        return parse(cells)
+    found = parse(cells[filled])
+    if found is None:
+        return None
+    values = np.full(len(cells), np.nan)
+    values[filled] = found
+    return values
 
 
 def _frame_cells(series: pd.Series) -> NDArray[Any]:
@@ -275,15 +379,16 @@ def _frame_cells(series: pd.Series) -> NDArray[Any]:
         return series.to_numpy(dtype=float, na_value=np.nan)
     if series.dtype.kind in "iufM":
         return series.to_numpy(copy=True)
-    return np.array(
-        ["" if gap else str(cell).strip() for cell, gap in zip(series, series.isna(), strict=True)],
-        dtype=object,
-    )
+    cells = (TypedNumber.of(cell) if pd.api.types.is_float(cell) else str(cell) for cell in series)
+    return np.where(series.isna(), "", np.array(list(cells), dtype=object))
 
 
 def _plain(cell: str, value: float) -> str:
-    """Whole numbers stay as written, since they may be labels such as 007."""
-    return cell if value != value or cell.isdigit() else repr(value).removesuffix(".0")
+    """A number in the notation of programs. One that has it, or has a unit, stays as written."""
+    is_plain = _BARE_NUMBER.fullmatch(cell) and float(cell) == value
+    if is_plain or value != value or numbers.has_unit(cell.strip()):
+        return cell
+    return repr(value).removesuffix(".0")
 
 
 def _most(sample: list[str], test: Callable[[str], bool]) -> bool:

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from inlier_explorer.commands.reading import tell
+
 COMMANDS = ("serve", "fit", "denoise", "reproduce")
 
 
@@ -25,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return arguments.run(arguments)
     except (ValueError, OSError) as error:
-        print(f"inlier-lab: error: {error}", file=sys.stderr)
+        tell(f"inlier-lab: error: {error}")
         return 1
     except KeyboardInterrupt:
         return 130

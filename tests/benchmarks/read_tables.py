@@ -2,6 +2,7 @@
 
 import io
 import time
+import timeit
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,7 @@ ROWS = 1_400_000
 
 
 def seconds(work):
-    start = time.process_time()
-    work()
-    return time.process_time() - start
+    return min(timeit.repeat(work, "gc.enable()", time.process_time, repeat=3, number=1))
 
 
 def measure(label, frame, **spelling):
@@ -26,7 +25,7 @@ def measure(label, frame, **spelling):
 
     own = seconds(ours)
     peer = seconds(lambda: pd.read_csv(io.BytesIO(content), parse_dates=["t"], **spelling))
-    print(f"{label}, {len(content) >> 20} MB: {own:.1f} s, {own / peer:.1f} times pandas")
+    print(f"{label}, {len(content) >> 20} MB: {own:.2f} s, {own / peer:.1f} times pandas")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,18 @@
 import csv
+import gzip
 import io
 import pickle
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from inlier_data.parsing.workbook import sheet_names
 from inlier_data.tables import MAX_TABLE_BYTES, Table, read_table
 
 NAN = np.nan
@@ -27,13 +31,14 @@ def moment(*parts):
     return datetime(*parts, tzinfo=UTC).timestamp()
 
 
-def workbook(**sheets):
+def workbook(edit=lambda book: None, **sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
         for row in rows:
             sheet.append(row)
+    edit(book)
     out = io.BytesIO()
     book.save(out)
     return out.getvalue()
@@ -53,6 +58,7 @@ SAME_TABLE = {
     "accounts": 'x,y\n1,$2.50\n2,($3.25)\n3,"$1,200.00"\nTotal,"$1,199.25"\n',
     "aligned with spaces": "# star 7, blue\n# x   y\n 1   2.5\n 2  -3.25\n 3   1200\n",
     "title": "Results, May 2024; draft\n\nx,y\n" + BODY,
+    "title with commas": "Light curve, blue band, field 1\n\nx,y (mag)\n" + BODY,
     "padded title": "Results,\n,\nx,y\n" + BODY + ",\n,\n",
     "export details": "Site,North\nLatitude,52.1\nExported,2024-01-31\n\nx,y\n" + BODY,
     "units": "x,y\ns,kg\n" + BODY,
@@ -74,7 +80,7 @@ def test_a_table_reads_and_writes_the_same_however_it_was_saved(text):
     assert_array_equal(table.numbers("x").values, [1, 2, 3])
     assert_array_equal(table.numbers("y").values, [2.5, -3.25, 1200])
     if "$" not in text:
-        assert table.to_csv().split("\n", 1)[1] == BODY
+        assert table.to_csv(fitted=table.columns).split("\n", 1)[1] == BODY
 
 
 @pytest.mark.parametrize(
@@ -104,6 +110,11 @@ def test_a_table_reads_and_writes_the_same_however_it_was_saved(text):
         ("x,y,note\n1,2\n2,3,odd\n3,4\n", ["x", "y", "note"], 3),
         ("time\n2024-01-01 10:00\n2024-01-02 10:00\n", ["time"], 2),
         ("x\n1.5\n", ["x"], 1),
+        ("Light curve, blue band, field 1\nphase,mag\n" + BODY, ["phase", "mag"], 3),
+        ("Light curve, blue band\nphase,mag\n" + BODY, ["phase", "mag"], 3),
+        ("Light curve,blue band\n\nphase,mag\n" + BODY, ["phase", "mag"], 3),
+        ("x,y\n\ns,kg\n\n1,2\n\n3,4\n", ["x", "y"], 2),
+        ("x,y,note\n" + '1,0.5,"a\nb; 3\nc; 4"\n' * 9, ["x", "y", "note"], 9),
     ],
 )
 def test_the_header_is_told_from_the_data(text, names, rows):
@@ -113,7 +124,7 @@ def test_the_header_is_told_from_the_data(text, names, rows):
 
 def test_the_header_can_be_given():
     text = "0,1,2\n5,1,3\n2,9,4\n"
-    assert "--header 0" in read(text).notes[0]
+    assert "“Header line” to 0" in read(text).notes[0]
     assert len(read(text, header=0)) == 3
     assert read(text, header=2).columns == ["5", "1", "3"]
 
@@ -143,7 +154,7 @@ def test_numbers_in_any_spelling(cells, values):
     ("cell", "point", "comma"), [("1,234", 1234, 1.234), ("1.234", 1.234, 1234)]
 )
 def test_a_number_with_two_readings_asks_for_the_decimal_mark(cell, point, comma):
-    with pytest.raises(ValueError, match=f"line 3: '{cell}' in column 'v'.*--decimal"):
+    with pytest.raises(ValueError, match=f"line 3: '{cell}' in column 'v'.*Decimal mark"):
         column(["7", cell], ";")
     assert column(["7", cell], ";", decimal="point").values[1] == point
     assert column(["7", cell], ";", decimal="comma").values[1] == comma
@@ -216,8 +227,8 @@ def test_a_few_unreadable_cells_are_reported_and_many_are_refused():
         (b"", "empty"),
         (b"x,y\n", "no rows"),
         (b"x,y\n1,5,2,5\n2,5,3,5\n", "line 2 has 4 cells"),
-        (b'x,y\n1,2\n"2,3\n4,5\n', "line 3.*quote"),
-        ("x,°C\n1,2\n".encode("cp1252"), "UTF-8"),
+        ("x,高さ\n1,2\n".encode("shift_jis"), "Encoding"),
+        (gzip.compress(b"x,y\n1,2\n")[:-9], "damaged"),
         (b"PK\x03\x04 cut short", "damaged"),
         (b"\xd0\xcf\x11\xe0", r"\.xlsx"),
     ],
@@ -230,6 +241,8 @@ def test_a_bad_file_gets_a_message_with_its_cause(content, message):
 def test_files_past_the_limits_are_refused():
     with pytest.raises(ValueError, match="50 MB"):
         read_table(bytes(MAX_TABLE_BYTES + 1), "big.csv")
+    with pytest.raises(ValueError, match="limit of 1 MB"):
+        read_table(gzip.compress(bytes(2**21)), "big.csv.gz", max_bytes=2**20)
     book, out = openpyxl.Workbook(), io.BytesIO()
     book.active["A1"] = book.active["ZZ100000"] = 1
     book.save(out)
@@ -265,10 +278,124 @@ def test_a_data_frame_keeps_its_dates_gaps_and_index():
 
 def test_exported_text_stays_text_and_numbers_stay_numbers():
     table = read("id;=name;v;fitted\n007;=1+1;-1,5;1\n008;@x, y;+2;2\n009;-a;-1e-3;3\n")
-    rows = list(csv.reader(io.StringIO(table.to_csv({"fitted": np.array([-0.5, NAN, 1])}))))
+    rows = list(csv.reader(io.StringIO(table.to_csv({"fitted": np.array([-0.5, NAN, 1])}, ["v"]))))
     assert rows == [
         ["id", "'=name", "v", "fitted (2)", "fitted"],
         ["007", "'=1+1", "-1.5", "1", "-0.5"],
-        ["008", "'@x, y", "2", "2", ""],
-        ["009", "'-a", "-0.001", "3", "1.0"],
+        ["008", "'@x, y", "+2", "2", ""],
+        ["009", "'-a", "-1e-3", "3", "1.0"],
     ]
+
+
+CODES = st.sampled_from(["3.10", "1E2", "007", "n/a", "1,5", "1.234", "average", "", " 2", "NA"])
+WORDS = st.text('ab1 ,;|."°é\n', max_size=12)
+
+
+@settings(max_examples=150, derandomize=True, database=None, deadline=None)
+@given(
+    rows=st.lists(st.tuples(CODES, CODES | WORDS, st.floats(-1e9, 1e9)), min_size=3, max_size=20),
+    separator=st.sampled_from(",;\t"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_every_cell_comes_back_as_it_was_written(rows, separator, encoding, quoting):
+    written = [["x", "code", "note", "y"]]
+    written += [[str(x), code, note, f"{y:.4f}"] for x, (code, note, y) in enumerate(rows)]
+    out = io.StringIO()
+    csv.writer(out, delimiter=separator, quoting=quoting).writerows(written)
+    table = read_table(out.getvalue().encode(encoding), "data.csv")
+    assert_array_equal(table.numbers("y").values, [float(row[3]) for row in written[1:]])
+    text = table.to_csv(fitted=["x", "y"]).encode().decode("utf-8-sig")
+    assert list(csv.reader(io.StringIO(text))) == written
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("word", ["€", "°C", "µg/m³", "Köln", "±"])
+def test_accents_survive_and_a_download_is_marked_for_excel(encoding, word):
+    text = f"x,{word}\n1,2\n"
+    table = read_table(gzip.compress(text.encode(encoding)), "data.csv.gz")
+    assert table.to_csv().encode() == text.encode("utf-8-sig")
+
+
+def test_cells_longer_than_any_in_the_first_rows_are_whole():
+    cells = ["0"] * 400 + ["0.123456789012345678", "é" * 150]
+    for count in (401, 402):
+        table = read("n,v\n" + "".join(f"1,{cell}\n" for cell in cells[:count]))
+        assert list(table.cells["v"]) == cells[:count]
+        assert table.where(400) == "line 402"
+
+
+def test_an_impossible_date_among_thousands_is_reported():
+    cells = ["2024-02-28 23:59:59.25"] * 2000 + ["2024-02-30 00:00:00.00"]
+    found = column(cells)
+    assert_array_equal(found.values, [moment(2024, 2, 28, 23, 59, 59, 250_000)] * 2000 + [NAN])
+    assert "line 2002" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("labels", "rows"),
+    [
+        ("good average poor average average", 5),
+        ("good good poor average average", 5),
+        ("good good poor poor average", 5),
+        ("CA NY TX SD", 4),
+        ("Rex Bella Max", 3),
+        ("s1 s2 s3 Mean SD n", 3),
+        ("1 2 3 min max", 3),
+        ("a a b b Total", 4),
+    ],
+)
+def test_summary_rows_are_told_from_labels_that_resemble_them(labels, rows):
+    lines = labels.split()
+    table = read("label,v\n" + "".join(f"{label},{v}.5\n" for v, label in enumerate(lines)))
+    assert len(table) == rows
+    assert any("Skipped" in note for note in table.notes) == (rows < len(lines))
+
+
+@pytest.mark.parametrize(
+    "notes", [["ok", '"', "ok", '"', "ok"], ["ok", '"', '"', '"', '"'], ['"Big" tree', 'a 5" pipe']]
+)
+def test_a_stray_quote_swallows_no_row(notes):
+    table = read("t,note,y\n" + "".join(f"{t},{note},{t}.5\n" for t, note in enumerate(notes)))
+    assert list(table.cells["note"]) == notes
+    assert_array_equal(table.numbers("y").values, np.arange(len(notes)) + 0.5)
+    assert "stray quote" in table.notes[0]
+
+
+def test_missing_codes_match_by_value_or_by_word():
+    found = column(["1,5", "-200", "-200,0", "nd", "ND", "2"], missing=("-200", "ND"))
+    assert_array_equal(found.values, [1.5, NAN, NAN, NAN, NAN, 2])
+    assert not found.notes
+
+
+def test_a_typed_number_is_never_parsed_again():
+    cells = [1.234, "1,5", 3.456, "2,25"]
+    content = workbook(Data=[["x", "y"], *enumerate(cells)])
+    for table in read_table(content, "a.xlsx"), Table.from_frame(pd.DataFrame({"y": cells})):
+        table = pickle.loads(pickle.dumps(table))
+        assert_array_equal(table.numbers("y").values, [1.234, 1.5, 3.456, 2.25])
+
+
+@pytest.mark.parametrize("number_format", ["[h]:mm:ss", "h:mm"])
+def test_durations_go_past_a_day(number_format):
+    def edit(book):
+        for cell in book["Data"]["A"][1:]:
+            cell.number_format = number_format
+
+    hours = np.arange(0, 60, 6)
+    content = workbook(edit, Data=[["t", "y"], *([hour / 24, 1] for hour in hours)])
+    table = read_table(content, "a.xlsx")
+    assert_array_equal(table.numbers("t").values, 3600 * hours)
+    assert table.cells["t"][5] == "30:00:00"
+    assert_array_equal(column([timedelta(hours=26), "-1:30"]).values, [26 * 3600, -5400])
+
+
+def test_a_hidden_sheet_loses_and_a_far_formatted_cell_does_no_harm():
+    def edit(book):
+        book["Old"].sheet_state = "hidden"
+        book["New"]["ZZ1000000"].number_format = "0.00"
+
+    content = workbook(edit, Old=[["old"], [1], [2], [3]], New=[["new"], [4], [5], [6]])
+    assert sheet_names(content) == ["New", "Old"]
+    assert read_table(content, "a.xlsx").columns == ["new"]
+    assert read_table(content, "a.xlsx", sheet="old").columns == ["old"]

@@ -1,8 +1,13 @@
+from types import SimpleNamespace
+
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
+from inlier_data.h5ad import read_h5ad
 from inlier_data.tables import Table, read_table
 from inlier_explorer.cli import main
 from inlier_explorer.experiments.table_views import TableViews
@@ -72,7 +77,7 @@ def test_rows_line_up_and_ids_are_not_fitted(first, second):
         ("u\n1\n2\n", "v\n1\n", "a.csv has 2, b.csv has 1"),
         ("id,u\np,1\np,2\n", "id,v\np,1\nq,2\n", "line 3: the id 'p' repeats line 2"),
         ("id,u\np,1\n,2\n", "id,v\np,1\nq,2\n", "line 3: the id '' is empty"),
-        ("id,u\np,1\nq,2\n", "id,v\nr,1\ns,2\n", "no id.*--by-position"),
+        ("id,u\np,1\nq,2\n", "id,v\nr,1\ns,2\n", "no id.*Pair rows by order"),
         ("id,u\np,low\nq,high\n", "id,v\np,1\nq,2\n", "a.csv has no column of numbers"),
     ],
 )
@@ -95,3 +100,136 @@ def test_pure_noise_under_one_name_twice_exports_both_views_and_no_factor():
     files = problem.result_files(MultiViewSubspace().fit(problem.views))
     assert {"data_1_cleaned.csv", "data_2_cleaned.csv"} < set(files)
     assert files["factors.csv"].startswith("row\n1\n2\n")
+    assert list(files) == problem.result_names
+
+
+def results(problem):
+    """The files for a made-up fit, which recovers 9 everywhere and flags what is above 100."""
+    model = SimpleNamespace(
+        rank_=0,
+        reconstruction_=[np.full(view.shape, 9.0) for view in problem.views],
+        outlier_probability_=[1.0 * (view > 100) for view in problem.views],
+        components_=[np.empty((0, view.shape[1])) for view in problem.views],
+        factors_=np.empty((len(problem.labels), 0)),
+        explained_variance_ratio_=np.empty((len(problem.views), 0)),
+        noise_components_=[[] for _ in problem.views],
+    )
+    return problem.result_files(model)
+
+
+@pytest.mark.parametrize(
+    ("names", "counter"),
+    [
+        (("mouse", "mouse"), None),
+        (("animal_no", "Animal"), None),
+        (("mouse", "mouse"), "No"),
+        (("patient_id", "patient_id"), "row"),
+        (("tag", "ear tag"), ""),
+        (("tag", "tag"), "id"),
+    ],
+)
+@pytest.mark.parametrize("ids", [np.arange(1, 31), 1000 + 7 * np.arange(30)], ids=["1..n", "tags"])
+def test_a_numeric_id_is_found_and_beats_a_row_counter(names, counter, ids):
+    texts = []
+    for name, order in zip(
+        names, (range(30), np.random.default_rng(0).permutation(30)), strict=True
+    ):
+        frame = pd.DataFrame({f"v{len(texts)}": ids + 0.5, name: ids}).iloc[order]
+        frame.index = pd.RangeIndex(1, 31, name=counter)
+        texts.append(frame.to_csv(index=counter is not None))
+    problem = views(*texts)
+    assert problem.features == [["v0"], ["v1"]]
+    assert_array_equal(*problem.views)
+
+
+def test_counts_and_ranks_are_not_taken_for_ids():
+    rng = np.random.default_rng(0)
+    ranks = pd.DataFrame({f"r{k}": rng.permutation(30) for k in range(6)}).to_csv(index=False)
+    problem = views(ranks, ranks)
+    assert problem.ids == [None, None] and problem.views[0].shape == (30, 6)
+
+
+def test_each_table_can_be_told_its_id():
+    problem = views("u,a\n1.5,7\n2.5,8\n", "b,v\n8,20\n7,10\n", id_column=["a", "b"])
+    assert_array_equal(np.hstack(problem.views), [[1.5, 10], [2.5, 20]])
+    with pytest.raises(ValueError, match="3 times, for 2 tables"):
+        views("u\n1\n", "v\n1\n", id_column=["a", "b", "c"])
+
+
+def test_a_repair_changes_only_flagged_empty_and_coded_cells():
+    text = "id,plot,u,v\np,3.10,1.50,500\nq,1E2,-200,2E0\nr,n/a,,007\n"
+    table = read_table(text.encode(), "a.csv", missing=("-200",))
+    repaired = results(TableViews.from_tables([table], ignore=["plot"]))["a_repaired.csv"]
+    assert repaired == "id,plot,u,v\np,3.10,1.50,9.0\nq,1E2,9.0,2E0\nr,n/a,9.0,007\n"
+
+
+def test_features_in_rows_are_fitted_by_sample_and_come_back_in_rows():
+    genes = "gene,length,p,q,r\ng1,1E3,1.0,2,500\ng2,2E3,4,,6\n"
+    problem = views(
+        genes,
+        "id,v\ns,40\nr,30\nq,20\np,10\n",
+        layout=["features-in-rows", None],
+        ignore=["length"],
+    )
+    assert_array_equal(np.hstack(problem.views)[:3], [[1, 4, 10], [2, np.nan, 20], [500, 6, 30]])
+    files = results(problem)
+    assert files["a_repaired.csv"].splitlines() == [
+        "gene,length,p,q,r,s",
+        "g1,1E3,1.0,2,9.0,9.0",
+        "g2,2E3,4,9.0,6,9.0",
+    ]
+    assert files["a_outlier_probability.csv"].endswith("g2,2E3,0.0,,0.0,\n")
+
+
+def test_a_long_table_is_split_into_views_and_comes_back_long():
+    rows = ["rna,g1,p,1.0", "fat,f,q,5", "rna,g2,q,500", "fat,f,p,4", "rna,g1,q,2"]
+    problem = views("\n".join(["view,feature,sample,value", *rows]), layout="long")
+    assert problem.names == ["rna", "fat"]
+    assert_array_equal(np.hstack(problem.views), [[1, np.nan, 4], [2, 500, 5]])
+    repaired = results(problem)["rna_repaired.csv"].splitlines()[1:]
+    assert repaired == ["rna,g1,p,1.0", "rna,g2,q,9.0", "rna,g1,q,2", "rna,g2,p,9.0"]
+    with pytest.raises(ValueError, match="line 2 and line 3 both give 'g' of 'p'"):
+        views("a,b,c\ng,p,1\ng,p,2\n", long_columns=["b", "a", "c"])
+
+
+@pytest.mark.parametrize("layout", ["features-in-rows", "long"])
+def test_the_advice_on_another_layout_works(tmp_path, monkeypatch, capsys, layout):
+    monkeypatch.chdir(tmp_path)
+    rng, ids = np.random.default_rng(0), pd.Index([f"s{i}" for i in range(12)], name="mouse")
+    frames = {p: pd.DataFrame(rng.normal(size=(12, 4)), ids).add_prefix(p) for p in "ab"}
+    if layout == "long":
+        pd.concat(frames.values(), axis=1).melt(ignore_index=False).to_csv("a.csv")
+    else:
+        for name, frame in frames.items():
+            frame.T.to_csv(f"{name}.csv")
+    command = ["denoise", *sorted(path.name for path in tmp_path.iterdir()), "--out", "out"]
+    assert main(command) == 1
+    assert f"set --layout to {layout}." in capsys.readouterr().err
+    assert main([*command, "--layout", layout]) == 0
+    assert list(pd.read_csv("out/factors.csv").iloc[:, 0]) == list(ids)
+
+
+@pytest.mark.parametrize("kind", ["dense", "csr", "csc"])
+def test_an_h5ad_file_gives_its_matrix_and_keeps_its_labels(tmp_path, kind):
+    matrix = np.array([[0, 0.1], [2, 0], [0, 500]], np.float32)
+    with h5py.File(tmp_path / "cells.h5ad", "w") as file:
+        file["obs/_index"], file["var/_index"] = ["c1", "c2", "c3"], ["GNLY", "MZB1"]
+        file["obs/cluster/categories"], file["obs/cluster/codes"] = ["0", "1"], [1, 0, -1]
+        file["obs/cluster"].attrs["encoding-type"] = "categorical"
+        file["obs"].attrs.update({"_index": "_index", "column-order": ["cluster"]})
+        file["var"].attrs["_index"] = "_index"
+        if kind == "dense":
+            file["X"] = matrix
+        else:
+            packed = sparse.coo_array(matrix).asformat(kind)
+            for part in ("data", "indices", "indptr"):
+                file[f"X/{part}"] = getattr(packed, part)
+            file["X"].attrs.update({"encoding-type": f"{kind}_matrix", "shape": matrix.shape})
+    problem = TableViews.from_tables([read_h5ad(tmp_path / "cells.h5ad")])
+    assert_array_equal(problem.views[0], matrix)
+    assert results(problem)["cells_repaired.csv"].splitlines(True) == [
+        "sample,cluster,GNLY,MZB1\n",
+        "c1,1,0.0,0.1\n",
+        "c2,0,2.0,0.0\n",
+        "c3,,0.0,9.0\n",
+    ]

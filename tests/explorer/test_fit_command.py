@@ -1,4 +1,6 @@
+import errno
 import io
+import os
 
 import numpy as np
 import pandas as pd
@@ -7,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from inlier_data.tables import read_table
 from inlier_explorer.cli import main
-from inlier_explorer.experiments.table_fit import TableProblem, suggest_columns
+from inlier_explorer.experiments.table_fit import TableProblem, suggest_columns, suggest_time
 from inlier_solvers import RobustGP
 
 DAYS = pd.date_range("2024-01-10", periods=60)
@@ -57,12 +59,14 @@ def test_fit_predicts_at_another_files_rows(logger_file, tmp_path):
         (["--y", "value"], "'Datum', 'Wert (°C)', 'err'"),
         (["--y", "datum"], "different columns"),
         (["--out", "log.csv"], "overwritten"),
+        (["--out", "linked.csv"], "overwritten"),
         (["--out", "absent/out.csv"], "folder"),
         (["--at", "absent.csv"], "absent.csv"),
         (["--encoding", "ascii"], "--encoding"),
     ],
 )
 def test_bad_input_gives_a_message_and_no_output(logger_file, capsys, extra, message):
+    os.link("log.csv", "linked.csv")
     assert main([*logger_file, *extra]) == 1
     out, err = capsys.readouterr()
     assert out == ""
@@ -111,3 +115,26 @@ def test_errors_must_not_be_negative_and_prediction_needs_the_same_kind_of_x():
 )
 def test_the_first_choice_of_columns_is_the_likely_one(text, inputs, choice):
     assert suggest_columns(table(text), inputs) == choice
+
+
+def test_days_that_rows_share_are_offered_their_times():
+    source = table("Date,Time,Temp\n2024-03-01,00:00,10\n2024-03-01,01:00,11\n")
+    assert (*suggest_columns(source), suggest_time(source, "date")) == ("Date", "Temp", "Time")
+    assert "Add 'Time' to x" in TableProblem.from_table(source, "Date", "Temp").notes[0]
+    assert suggest_time(table("Date,Sunrise\n2024-03-01,06:50\n2024-03-02,06:48\n"), "Date") is None
+
+
+def test_a_full_disk_leaves_the_earlier_result_whole(logger_file, tmp_path, monkeypatch, capsys):
+    assert main([*logger_file, "--out", "out.csv"]) == 0
+    earlier = (tmp_path / "out.csv").read_bytes()
+    assert earlier.startswith("Datum,Wert (°C),err".encode("utf-8-sig"))
+    assert b',"0,05",' in earlier  # not fitted, so as it was written
+
+    def fail(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fail)
+    assert main([*logger_file, "--missing", "45", "--out", "out.csv"]) == 1
+    assert "No space" in capsys.readouterr().err
+    assert (tmp_path / "out.csv").read_bytes() == earlier
+    assert {path.name for path in tmp_path.iterdir()} == {"log.csv", "out.csv"}

@@ -7,6 +7,7 @@ one is parsed once.
 import re
 from collections.abc import Iterable
 from datetime import date, datetime
+from functools import lru_cache
 
 import numpy as np
 from dateutil import parser
@@ -21,7 +22,11 @@ _ZONE_HOURS = {
     **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
 }
 
-_ISO_OR_EMPTY = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[T ][\d:.]{5,18}Z?)?)?")
+_ISO_SHAPE = re.compile(rb"0000-00-00([T ]00:00(:00(\.0{1,9})?)?Z?)?")
+_DIGIT_SECONDS = [36_000, 3600, 600, 60, 10, 1, *10.0 ** -np.arange(1, 10)]
+_PIECE = 10_000  # cells; so many stay in the cache
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_DURATION = re.compile(r"(?P<sign>-?)(?:(?P<days>\d+) days?,? )?(?P<clock>\d+:.*)")
 _CLOCK_START = re.compile(r"(?:^|(?<=[\sT_]))\d+:\d\d|(?<=\d{8}T)\d{4}")
 # As in "10:30 31/01/2024" and "Wed Jan 31 10:30:00 UTC 2024".
 _DAY_AFTER_CLOCK = re.compile(r"(.+?),? (\d.*)")
@@ -47,15 +52,15 @@ _TWO_NUMBERS_OR_YEAR = re.compile(r"\d{4}|\d\D+\d")
 def is_date_or_time(cell: str) -> bool:
     """Whether the cell is a date or a time under some order of day, month and year."""
     day, clock = _split(cell)
-    if np.isnan(_clock_seconds(clock)):
+    if is_time_of_day(cell):
+        return True
+    if not day or np.isnan(_clock_seconds(clock)):
         return False
-    if not day:
-        return bool(clock)
     return any(not np.isnan(_day_seconds(day, order)) for order in DATE_ORDERS)
 
 
 def is_time_of_day(cell: str) -> bool:
-    return not _split(cell)[0] and is_date_or_time(cell)
+    return not np.isnan(_duration_seconds(cell))
 
 
 def has_short_year(cell: str) -> bool:
@@ -65,13 +70,11 @@ def has_short_year(cell: str) -> bool:
 
 def parse_times(cells: list[str]) -> NDArray[np.float64]:
     """Seconds since midnight, or a duration's seconds; NaN where a cell is neither."""
-    return np.array([_clock_seconds(cell) if cell else np.nan for cell in cells])
+    return np.array([_duration_seconds(cell) for cell in cells])
 
 
 def parse_dates(cells: list[str], order: str | None) -> NDArray[np.float64]:
     """Seconds since 1970; NaN where a cell is not a date. A time without a zone is UTC."""
-    if (seconds := _parse_iso(cells)) is not None:
-        return seconds
     days: dict[str, int] = {}
     clocks: dict[str, int] = {}
     day_index, clock_index = [], []
@@ -93,7 +96,7 @@ def packed_dates(values: NDArray[np.float64], *, months: bool) -> NDArray[np.flo
     `months` also admits 195803, which ordinary numbers resemble too easily.
     """
     known = values[np.isfinite(values)]
-    if not len(known) or (known != np.floor(known)).any():
+    if not len(known) or known.max() < 1700e2 or (known != np.floor(known)).any():
         return None
     size = len(str(int(np.median(known))))
     if size not in (8, 12, 14) and not (months and size == 6):
@@ -107,15 +110,38 @@ def packed_dates(values: NDArray[np.float64], *, months: bool) -> NDArray[np.flo
     return seconds if np.isfinite(seconds).sum() >= 0.9 * len(known) else None
 
 
-def _parse_iso(cells: list[str]) -> NDArray[np.float64] | None:
-    """The fast path, for a column of ISO dates in UTC or without a zone."""
-    if not all(map(_ISO_OR_EMPTY.fullmatch, cells)):
+def parse_iso(cells: NDArray[np.bytes_]) -> NDArray[np.float64] | None:
+    """The fast path, for ISO dates of one shape, in UTC or without a zone; None for others.
+
+    NumPy's own cast from bytes crashes the interpreter on a date such as 30 February.
+    """
+    shape = cells[0].translate(_DIGITS_TO_ZERO)
+    if not _ISO_SHAPE.fullmatch(shape):
         return None
-    try:
-        moments = np.array([cell.rstrip("Z") for cell in cells], dtype="datetime64[us]")
-    except ValueError:  # such as 30 February
-        return None
-    return (moments - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    worth = np.zeros(cells.itemsize)  # of each character, in seconds
+    places = [place for place in range(11, len(shape)) if shape[place] == ord("0")]
+    worth[places] = _DIGIT_SECONDS[: len(places)]
+    pieces = []
+    for piece in np.array_split(cells, len(cells) // _PIECE + 1):
+        text = piece.tobytes()
+        if text.translate(_DIGITS_TO_ZERO) != shape.ljust(cells.itemsize, b"\0") * len(piece):
+            return None
+        digits = np.frombuffer(text, np.uint8).reshape(len(piece), -1) - ord("0")
+        if (digits[:, places[2:5:2]] > 5).any():  # the tens of minutes and of seconds
+            return None
+        day = piece.astype("S10")
+        starts = np.flatnonzero(np.append(True, day[1:] != day[:-1]))
+        days = np.array([_day_seconds(d.decode(), "ymd") for d in day[starts].tolist()])
+        pieces.append(days.repeat(np.diff(starts, append=len(day))) + digits @ worth)
+    return np.concatenate(pieces)
+
+
+def _duration_seconds(cell: str) -> float:
+    match = _DURATION.fullmatch(cell)
+    if match is None:
+        return np.nan
+    seconds = int(match["days"] or 0) * _DAY + _clock_seconds(match["clock"])
+    return -seconds if match["sign"] else seconds
 
 
 def _split(cell: str) -> tuple[str, str]:
@@ -141,7 +167,7 @@ def _infer_order(days: list[str]) -> str:
         best = min(readings.values(), key=lambda reading: np.isnan(reading).sum())
         raise AmbiguousCell(
             "has day and month in another order than the column's other dates. Write them all "
-            "alike, or set the date order (--date-order dmy or mdy) to leave such rows out",
+            "alike, or set “Date order” to leave such rows out",
             rows[int(np.argmax(np.isnan(best) & readable))],
             "date_order",
         )
@@ -157,17 +183,18 @@ def _infer_order(days: list[str]) -> str:
         return next(iter(complete))
     first = int(np.argmax(differs))
     choices = " or ".join(
-        f"{np.datetime64(int(reading[first]), 's').astype('datetime64[D]')} (--date-order {order})"
+        f"{np.datetime64(int(reading[first]), 's').astype('datetime64[D]')} ({order})"
         for order, reading in complete.items()
     )
     row = rows[np.flatnonzero(readable)[first]]
-    raise AmbiguousCell(f"could be {choices}. Set the date order", row, "date_order")
+    raise AmbiguousCell(f"could be {choices}. Set “Date order”", row, "date_order")
 
 
 def _days_seconds(days: Iterable[str], order: str) -> NDArray[np.float64]:
     return np.array([_day_seconds(day, order) for day in days], dtype=float)
 
 
+@lru_cache(50_000)
 def _day_seconds(text: str, order: str) -> float:
     try:
         return (_day(text, order) - _EPOCH).days * _DAY

@@ -5,10 +5,9 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
+from inlier_data.parsing.cells import Row
 from inlier_data.parsing.dates import is_date_or_time
 from inlier_data.parsing.numbers import is_blank, is_number
-
-Row = tuple[int, list[str]]  # the line's number, from 1, and its cells
 
 _HEAD_COLUMNS = 40
 _UNIT = re.compile(
@@ -29,7 +28,7 @@ class Head:
     def __init__(self, rows: list[Row]) -> None:
         self.rows = rows
         width = min(_HEAD_COLUMNS, max(len(cells) for _, cells in rows))
-        self.cells = [(cells + [""] * width)[:width] for _, cells in rows]
+        self.cells = [[c.strip() for c in (cells + [""] * width)[:width]] for _, cells in rows]
         self.filled = np.array([[bool(cell) for cell in row] for row in self.cells])
         self.value = np.array([[is_value(cell) for cell in row] for row in self.cells])
         self.text = ~self.value & [[not is_blank(cell) for cell in row] for row in self.cells]
@@ -52,7 +51,7 @@ class Head:
 
     def _is_aside(self, row: int) -> bool:
         cells = self.rows[row][1]
-        if len(cells) == 1 or not "".join(cells).strip("-:"):
+        if len(cells) == 1 or not "".join(cells).strip("-: "):
             return True
         has_label = self.text[row, self.used & ~self.numeric].any() and self.filled[row].sum() > 1
         return bool(self.has_word[row] and (not has_label or self._is_units(row)))
@@ -78,7 +77,9 @@ class Head:
         )
         end = next(sure, len(self.rows) - 1)
         named = [int(row) for row in np.flatnonzero(wide & self.has_word) if row < end]
-        named = [row for row in named if not (row - 1 in named and self._is_units(row))]
+        named = [
+            r for r in named if not (r - 1 in named and self._adjoins(r) and self._is_units(r))
+        ]
         if named:  # a row of data with a word in it is not a second header
             named = [row for row in named if not self._is_spoilt_data(row, named[0], is_data)]
         first = int(is_data.argmax())
@@ -101,8 +102,15 @@ class Head:
 
     def _is_second_line(self, row: int) -> bool:
         """Whether the line above names as many columns, so that this one holds units or data."""
-        is_next = self.rows[row][0] == self.rows[row - 1][0] + 1
-        return is_next and self._name_count(row - 1) == self._name_count(row)
+        return self._adjoins(row) and self._name_count(row - 1) == self._name_count(row)
+
+    def _adjoins(self, row: int) -> bool:
+        """Whether the line above is laid out like this one, which a title with commas is not."""
+        (above, upper), (line, lower) = self.rows[row - 1 : row + 1]
+        below = self.rows[min(row + 1, len(self.rows) - 1)][0]
+        is_prose = [all(cell.startswith(" ") for cell in cells[1:2]) for cells in (upper, lower)]
+        is_wider = any(upper[max(len(lower), len(self.rows[-1][1])) :])
+        return line - above <= max(below - line, 1) and not is_wider and is_prose != [True, False]
 
     def _name_count(self, row: int) -> int:
         return len(set(np.array(self.cells[row])[self.text[row] & self.used]))

@@ -5,55 +5,68 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from inlier_data.parsing.cells import Row, decoded
 from inlier_data.parsing.dates import is_date_or_time
-from inlier_data.parsing.header import Head, Row, is_value
+from inlier_data.parsing.header import Head, is_value
 from inlier_data.parsing.names import unique_names
 from inlier_data.parsing.numbers import has_unit
+from inlier_data.parsing.text import TextFile
+from inlier_data.parsing.workbook import Sheet
 
 _HEAD_ROWS = 300
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
+SUMMARY = re.compile(
+    rf"{_TOTAL.pattern}|(mean|average|avg|median|std\.? ?(dev|err)?|standard (deviation|error)):?",
+    re.IGNORECASE,
+)
+# These are also names of states, elements and dogs.
+_MAYBE_SUMMARY = re.compile(
+    r"(s\.?d\.?|sem?|min(imum)?|max(imum)?|n|count|var(iance)?|cv|range):?", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
 class Layout:
-    names: list[str]
-    cells: NDArray[np.object_]  # (rows, columns)
+    columns: dict[str, NDArray[Any]]
     lines: NDArray[np.int64]
     notes: list[str]
 
 
-def find_table(rows: Iterator[Row], header_line: int | None, separator: str) -> Layout:
+def find_table(source: TextFile | Sheet, header_line: int | None) -> Layout:
     """Cut the table out of the rows. `header_line` is None to search for it, and 0 for none."""
-    rows = (row for row in rows if any(row[1]))
+    rows = (row for row in source.rows() if "".join(row[1]).strip())
     head = list(islice(rows, _HEAD_ROWS + (header_line or 0)))
     if not head:
         raise ValueError("the file is empty.")
-    if separator == " ":  # in "# mjd mag", the sign is not a column
+    if source.separator == " ":  # in "# mjd mag", the sign is not a column
         head = [(n, [f"# {c[1]}", *c[2:]] if c[0] == "#" and c[1:] else c) for n, c in head]
     header, start = Head(head).locate(header_line)
-    if start == len(head):
+    data = [cells for _, cells in head[start:]]
+    if not data:
         raise ValueError("there are no rows of data below the header.")
 
-    data = [cells for _, cells in head[start:]]
-    width = Counter(map(len, data)).most_common(1)[0][0]
-    names = [] if header is None else _header_cells(head[header][1], data, separator)
-    width = len(names) or width
-    flat, lines, skipped = _gather(chain(head[start:], rows), names, width, separator)
-    cells = np.array(flat, dtype=object).reshape(-1, width)
-    end = _end_of_data(cells)
+    names = [] if header is None else _header_cells(head[header][1], data, source.separator)
+    width = len(names) or Counter(map(len, data)).most_common(1)[0][0]
+    skipped = [line for i, (line, _) in enumerate(head[:start]) if i != header]
+    columns = source.columns(head[start:]) if len(data[0]) == width else None
+    if columns and not _has_asides(columns, names):
+        lines = head[start][0] + np.arange(len(columns[0]))
+    else:
+        columns, lines = _gather(chain(head[start:], rows), names, width, source.separator, skipped)
+    end = _end_of_data(columns)
     if end == 0:
         raise ValueError("there are no rows of data below the header.")
 
-    above = [line for i, (line, _) in enumerate(head[:start]) if i != header]
-    notes = _layout_notes(None if header is None else head[header], above + skipped + lines[end:])
-    names = names or [""] * width
-    keep = [i for i, name in enumerate(names) if name or any(cells[:end, i])]
-    names = unique_names([names[i] for i in keep])
-    return Layout(names, cells[:end, keep], np.array(lines[:end]), notes)
+    notes = _layout_notes(None if header is None else head[header], skipped + lines[end:].tolist())
+    named = zip(names or [""] * width, (column[:end] for column in columns), strict=True)
+    kept = [(name, column) for name, column in named if name.strip() or any(column)]
+    names = unique_names([name for name, _ in kept])
+    return Layout(dict(zip(names, (column for _, column in kept), strict=True)), lines[:end], notes)
 
 
 def _header_cells(cells: list[str], data: list[list[str]], separator: str) -> list[str]:
@@ -64,41 +77,73 @@ def _header_cells(cells: list[str], data: list[list[str]], separator: str) -> li
     return ["", *names] if one_more and separator != "," and len(labels) == len(data) else names
 
 
+def _row(columns: list[NDArray[Any]], position: int) -> list[str]:
+    cells = (column[position] for column in columns)
+    return [cell.decode() if isinstance(cell, bytes) else cell for cell in cells]
+
+
+def _has_asides(columns: list[NDArray[np.bytes_]], names: list[str]) -> bool:
+    """Whether any row is to be skipped, judged first by the start of its first cell."""
+    starts = columns[0].astype("S1").view(np.uint8)
+    odd = (starts <= ord("#")) | (columns[0] == "".join(names[:1]).encode())
+    rows = (_row(columns, position) for position in np.flatnonzero(odd).tolist())
+    return any(_is_aside(row, names) or not "".join(row).strip() for row in rows)
+
+
+def _is_aside(cells: list[str], names: list[str]) -> bool:
+    """A comment, or the header once more, as where files were joined."""
+    return cells == names or cells[0].startswith("# ")
+
+
 def _gather(
-    rows: Iterator[Row], names: list[str], width: int, separator: str
-) -> tuple[list[str], list[int], list[int]]:
-    """All cells, row by row; the line of each row; and the lines that were not data."""
+    rows: Iterator[Row], names: list[str], width: int, separator: str, skipped: list[int]
+) -> tuple[list[NDArray[Any]], NDArray[np.int64]]:
+    """The columns, and the line of each row of data. The other lines are added to `skipped`."""
     flat: list[str] = []
-    lines, skipped = [], []
+    lines = []
     for line, cells in rows:
-        if cells == names or cells[0].startswith("# ") or (separator == " " and cells[0] == "#"):
+        if _is_aside(cells, names) or (separator == " " and cells[0] == "#"):
             skipped.append(line)
             continue
         if len(cells) != width:
-            if cells[0].startswith(("#", "```")) or not any(map(is_value, cells)):
+            if cells[0].startswith(("#", "```")) or not any(is_value(c.strip()) for c in cells):
                 skipped.append(line)
                 continue
-            if any(cells[width:]) or separator == " ":
+            if "".join(cells[width:]).strip() or separator == " ":
                 raise ValueError(
                     f"line {line} has {len(cells)} cells, but the table has {width} columns. "
-                    f"Put quotes around any cell that holds {separator!r}, or give the line of "
-                    "the column names (--header)."
+                    f"Put quotes around any cell that holds {separator!r}, or set “Header line”."
                 )
             cells = (cells + [""] * width)[:width]
         flat += cells
         lines.append(line)
-    return flat, lines, skipped
+    return list(np.array(flat, dtype=object).reshape(-1, width).T), np.array(lines, dtype=np.int64)
 
 
-def _end_of_data(cells: NDArray[np.object_]) -> int:
-    """The number of rows above any totals and footnotes."""
-    end = len(cells)
-    starts_with_value = end > 0 and is_value(cells[(end - 1) // 2, 0])
-    while end > 1:
-        first, *rest = [cell for cell in cells[end - 1] if cell]
-        is_footnote = starts_with_value and not rest and " " in first and not is_value(first)
-        if not (is_footnote or _SUMMARY.fullmatch(first)):
+def _end_of_data(columns: list[NDArray[Any]]) -> int:
+    """The number of rows above any summaries and footnotes."""
+    end = len(columns[0])
+    if end < 2:
+        return end
+    typical = [cell.strip() for cell in _row(columns, (end - 1) // 2)]
+    candidates = []  # from the last row upwards: the position and text of the first filled cell
+    for row in (_row(columns, position) for position in range(end - 1, 0, -1)):
+        (column, word), *rest = [(i, c.strip()) for i, c in enumerate(row) if c.strip()]
+        is_footnote = is_value(typical[0]) and not rest and " " in word and not is_value(word)
+        if not (is_footnote or SUMMARY.fullmatch(word) or _MAYBE_SUMMARY.fullmatch(word)):
             break
+        candidates.append((column, word, row))
+    above = end - len(candidates)
+    words = [word for _, word, _ in candidates]
+    for column, word, row in candidates:
+        labels = [cell.strip() for cell in decoded(columns[column][:above][-1000:])]
+        if not is_value(typical[column]):  # among labels, "average" may be one more label
+            names_rows = len(set(labels)) == len(labels)
+            has_gaps = any(cell and not own for cell, own in zip(typical, row, strict=True))
+            is_apart = names_rows or has_gaps or _TOTAL.fullmatch(word)
+            is_new = word not in labels and words.count(word) == 1
+            if not (is_apart and is_new and any(map(SUMMARY.fullmatch, words))):
+                break
         end -= 1
     return end
 
@@ -107,12 +152,15 @@ def _layout_notes(header: Row | None, skipped: list[int]) -> list[str]:
     notes = []
     if header is None:
         notes.append(
-            "Found no column names, so they are 'column 1', 'column 2' and so on "
-            "(--header gives their line)."
+            "Found no column names, so they are 'column 1', 'column 2' and so on. "
+            "Set “Header line” if there are some."
         )
-    elif all(is_value(cell) and not has_unit(cell) for cell in header[1][1:] or header[1]):
-        notes.append(f"Took the values on line {header[0]} as column names (--header 0 if not).")
+    elif all(is_value(c.strip()) and not has_unit(c.strip()) for c in header[1][1:] or header[1]):
+        notes.append(
+            f"Took the values on line {header[0]} as column names. "
+            "Set “Header line” to 0 if they are data."
+        )
     if skipped:
         shown = ", ".join(map(str, skipped[:5])) + (", …" if len(skipped) > 5 else "")
-        notes.append(f"Skipped as titles, units, totals or notes: line {shown}.")
+        notes.append(f"Skipped as titles, units, summaries or notes: line {shown}.")
     return notes

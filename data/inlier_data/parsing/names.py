@@ -5,6 +5,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+ID_NAME = re.compile(
+    r"(?i:id|index|key|name|row|sample|subject|patient|participant|barcode|unnamed: 0)"
+    r"|(?i:date|datetime|timestamp)"
+    r"|(?i:.*[ _.]id|(sample|subject|patient)id)|.*[a-z](ID|Id)"
+)
+
 
 def unique_names(names: list[str]) -> list[str]:
     """Name the nameless "column 3", and repeats "y (2)"."""

@@ -84,6 +84,16 @@ def parse_numbers(cells: list[str], mark: str) -> NDArray[np.float64]:
     return values
 
 
+def parse_bare(cells: NDArray[np.bytes_]) -> NDArray[np.float64] | None:
+    """The fast path, for digits with a decimal point and nothing else; None for others."""
+    if b"_" in cells.tobytes():  # float() accepts 1_000
+        return None
+    try:
+        return cells.astype(float)
+    except ValueError:
+        return None
+
+
 def _parse_plain(cells: list[str], mark: str) -> NDArray[np.float64] | None:
     """The fast path, for a column that holds only bare numbers and empty cells."""
     text = "\0".join(cells)

@@ -1,9 +1,14 @@
-"""What a user can tell the table reader when a file can be read in two ways."""
+"""What a user can tell the table reader when a file can be read in two ways.
+
+A message names an option by its label in curly quotes, such as “Header line”. A page has a
+control with that label, and a command prints its flag in the label's place.
+"""
 
 from dataclasses import dataclass
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 DATE_ORDERS = ("dmy", "mdy", "ymd")
+LAYOUTS = ("samples-in-rows", "features-in-rows", "long")
 
 
 @dataclass(frozen=True)
@@ -14,15 +19,16 @@ class ReadOptions:
     date_order: str | None = None  # one of DATE_ORDERS
     header: int | None = None  # the line with the column names, from 1; 0 if there is none
     sheet: str | None = None
-    encoding: str = "utf-8-sig"
+    encoding: str | None = None
+    missing: tuple[str, ...] = ()  # codes for "no value", such as -200 or ND
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, *DECIMAL_MARKS):
-            raise ValueError(f"decimal is {self.decimal!r}; choose point or comma.")
+            raise ValueError(f"“Decimal mark” is {self.decimal!r}; choose point or comma.")
         if self.date_order not in (None, *DATE_ORDERS):
-            raise ValueError(f"date_order is {self.date_order!r}; choose dmy, mdy or ymd.")
+            raise ValueError(f"“Date order” is {self.date_order!r}; choose dmy, mdy or ymd.")
         if self.header is not None and self.header < 0:
-            raise ValueError(f"header is {self.header}; give a line number, or 0 for none.")
+            raise ValueError(f"“Header line” is {self.header}; give a line number, or 0 for none.")
 
 
 class AmbiguousCell(ValueError):

@@ -1,11 +1,9 @@
 """Fit a curve to a table, and mark its outliers."""
 
 import argparse
-import os
-import sys
 from pathlib import Path
 
-from inlier_explorer.commands import reading
+from inlier_explorer.commands import output, reading
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,31 +35,20 @@ def run(arguments: argparse.Namespace) -> int:
 
     with reading.plain_warnings():
         model = RobustGP().fit(problem.X, problem.y, y_err=problem.y_err)
-        content = (prediction or problem).to_csv(model).encode()
+        text = (prediction or problem).to_csv(model)
     beyond = " beyond the stated errors" if arguments.err else ""
     reading.tell(
         f"Flagged {(model.inlier_probability_ < 0.5).sum():,} of {len(problem.y):,} readings as "
         f"outliers. Noise{beyond}: {model.noise_std_:.3g}. Method: {model.method_}."
     )
     if arguments.out:
-        arguments.out.write_bytes(content)
+        output.write_files({arguments.out: text})
     else:
-        _print(content)
+        output.print_csv(text)
     return 0
 
 
 def _check_output(path: Path, inputs: list[Path]) -> None:
-    """Fail before a long fit rather than after it."""
-    reading.refuse_to_overwrite([path], inputs)
-    if path.is_dir() or not path.parent.is_dir():
-        raise ValueError(f"--out {path} must name a file in a folder that exists.")
+    output.check_writable([path], inputs)
     if path.suffix.lower() in (".xlsx", ".xls", ".tsv"):
         raise ValueError(f"The result is CSV, so use --out {path.with_suffix('.csv')}.")
-
-
-def _print(content: bytes) -> None:
-    try:
-        sys.stdout.buffer.write(content)
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:  # as after `| head`; Python would complain again as it exits
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

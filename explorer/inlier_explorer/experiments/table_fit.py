@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from inlier_data.parsing.options import AmbiguousCell
 from inlier_data.tables import Column, Table
 
 Array = NDArray[np.float64]
@@ -28,6 +29,7 @@ class TableProblem:
     y: Array
     y_err: Array | None
     notes: list[str]
+    fitted_names: tuple[str, ...]  # x, y and the errors
 
     @classmethod
     def from_table(
@@ -52,6 +54,8 @@ class TableProblem:
             and not (column.is_date or column.is_time)
             and np.nanmedian(column.values) > 10_000  # as Excel's serial days and Unix time are
         ]
+        if len(x_names) == 1 and (time := suggest_time(table, x_names[0])):
+            notes.append(f"Rows share their {x_names[0]!r}. Add {time!r} to x to tell them apart.")
         y_err = readings[1].values[rows] if err else None
         if y_err is not None and (y_err < 0).any():
             row = rows[np.argmax(y_err < 0)]
@@ -60,7 +64,7 @@ class TableProblem:
                 "negative. Errors are standard deviations; leave unknown ones empty."
             )
         X, values = _matrix(inputs)[rows], readings[0].values[rows]
-        return cls(table, x_names, inputs, readings[0], rows, X, values, y_err, notes)
+        return cls(table, x_names, inputs, readings[0], rows, X, values, y_err, notes, (*chosen,))
 
     def to_csv(self, model: Any) -> str:
         """Every row with its results. `model` is the fitted RobustGP, or a snapshot's model."""
@@ -70,7 +74,7 @@ class TableProblem:
         else:
             probability[self.rows] = model.inlier_probability(self.X, self.y, self.y_err)
         curve = _curve(model, _matrix(self.x_columns))
-        return self.table.to_csv({**curve, "inlier_probability": probability})
+        return self.table.to_csv({**curve, "inlier_probability": probability}, self.fitted_names)
 
     def at(self, table: Table) -> "Prediction":
         """Prepare to predict at another table's rows, which needs the same x columns."""
@@ -81,11 +85,12 @@ class TableProblem:
                 f"{table.name}. Write it alike in both."
             )
         _, notes = _complete_rows(table, inputs, "given no prediction")
-        y = np.full(len(table), np.nan)
+        y, names = np.full(len(table), np.nan), [table.find(name) for name in self.x_names]
         if table.has(self.y_column.name):
             readings = table.numbers(self.y_column.name, packed_dates=False)
             y, notes = readings.values, [*notes, *readings.notes]
-        return Prediction(table, _matrix(inputs), y, notes)
+            names.append(readings.name)
+        return Prediction(table, _matrix(inputs), y, notes, tuple(names))
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,13 +101,15 @@ class Prediction:
     X: Array
     y: Array
     notes: list[str]
+    fitted_names: tuple[str, ...]
 
     def to_csv(self, model: Any) -> str:
         probability = np.full(len(self.table), np.nan)
         read = np.isfinite(self.X).all(axis=1) & np.isfinite(self.y)
         if read.any():
             probability[read] = model.predict_inlier_probability(self.X[read], self.y[read])
-        return self.table.to_csv({**_curve(model, self.X), "inlier_probability": probability})
+        results = {**_curve(model, self.X), "inlier_probability": probability}
+        return self.table.to_csv(results, self.fitted_names)
 
 
 def suggest_columns(table: Table, inputs: int = 1) -> tuple[Any, str]:
@@ -123,8 +130,22 @@ def suggest_columns(table: Table, inputs: int = 1) -> tuple[Any, str]:
     place = named("x", "longitude", "lon", "long", "lng", "y", "latitude", "lat")
     likely = place if inputs > 1 else named("x") + dated + named("t", "time", "date", "year")
     x = list(dict.fromkeys(likely + plain + dated))[:inputs]
-    y = next(name for name in named("y", "value") + plain + dated if name not in x)
+    readings = sorted(plain, key=table.holds_times)
+    y = next(name for name in named("y", "value") + readings + dated if name not in x)
     return (x if inputs > 1 else x[0]), y
+
+
+def suggest_time(table: Table, x: str) -> str | None:
+    """The column of times of day to join to `x`, if `x` holds days that rows share."""
+    x = table.find(x)
+    time = next(filter(table.holds_times, table.columns), None)
+    if time is None or not table.holds_dates(x) or len(set(table.written(x))) == len(table):
+        return None
+    try:
+        days = table.numbers(x)
+    except AmbiguousCell:  # the user is yet to give the order of day and month
+        return time
+    return None if np.nansum(days.values % 86_400) else time
 
 
 def _inputs(table: Table, names: Sequence[str]) -> list[Column]:

@@ -1,7 +1,6 @@
 """Multi-view learning on users' tables: rows lined up going in, labels restored coming out."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -10,23 +9,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inlier_data.downloads import csv_text
+from inlier_data.layouts import FEATURE_NAME, FeaturesInRows, Long, SamplesInRows, looks_long
+from inlier_data.parsing.options import LAYOUTS
 from inlier_data.tables import Table
+from inlier_explorer.experiments.table_rows import (
+    Rows,
+    find_ids,
+    numberings,
+    rows_by_id,
+    rows_by_position,
+)
 
 Array = NDArray[np.float64]
-Rows = NDArray[np.intp]
+PerTable = str | Sequence[str | None] | None  # one choice for all tables, or one for each
 
-_ID_NAME = re.compile(
-    r"(?i:id|index|key|name|row|sample|subject|patient|participant|barcode|unnamed: 0)"
-    r"|(?i:date|datetime|timestamp)"
-    r"|(?i:.*[ _.]id|(sample|subject|patient)id)|.*[a-z](ID|Id)"
-)
+_VIEW_FILES = ("cleaned", "repaired", "outlier_probability", "loadings")
+_MODEL_FILES = ("factors", "variance_explained", "noise_components")
 
 
 @dataclass(frozen=True, eq=False)
 class TableViews:
-    """One array for each table, with the same sample in the same row of each."""
+    """One array for each view, with the same sample in the same row of each."""
 
-    tables: list[Table]
+    layouts: list[SamplesInRows]
     names: list[str]  # of the views: distinct, and safe in a file name
     views: list[Array]  # (samples, features), NaN where missing
     features: list[list[str]]
@@ -40,36 +45,64 @@ class TableViews:
     def from_tables(
         cls,
         tables: Sequence[Table],
-        id_column: str | None = None,
+        id_column: PerTable = None,
         *,
         by_position: bool = False,
         ignore: Sequence[str] = (),
+        layout: PerTable = None,
+        long_columns: Sequence[str] = (),
     ) -> Self:
         """Line up rows by `id_column`, by an id column that we find, or else by position.
 
-        Text, dates and the columns in `ignore` are carried along as labels.
+        Text, dates and the columns in `ignore` are carried along as labels. `layout` is one of
+        LAYOUTS; a long table's `long_columns` hold its sample, feature, value and any view.
         """
         if not tables:
             raise ValueError("Give at least one table.")
+        given = _for_each(tables, id_column, "Id column")
+        chosen = _for_each(tables, layout or ("long" if long_columns else None), "Layout")
+        layouts: list[SamplesInRows] = []
+        keys: list[str | None] = []
+        for table, key, name in zip(tables, given, chosen, strict=True):
+            turned = _laid_out(table, name, key, ignore, long_columns)
+            layouts += turned
+            keys += [key if each.table is table else None for each in turned]
+        wide = [each.table for each in layouts]
         for name in ignore:
-            if not any(table.has(name) for table in tables):
+            if not any(table.has(name) for table in (*tables, *wide)):
                 tables[0].find(name)  # raises, and lists the real names
-        ids: list[str | None]
-        ids = [table.find(id_column) for table in tables] if id_column else _find_ids(tables)
-        notes = [f"{table.name}: {note}" for table in tables for note in table.notes]
-        if all(ids) and not by_position:
-            rows = _rows_by_id(tables, ids, notes)
-        else:
-            rows = _rows_by_position(tables, notes)
+
+        advice = _layout_advice(tables, chosen)
+        notes = advice + [f"{table.name}: {note}" for table in wide for note in table.notes]
+        try:
+            ids = find_ids(wide, keys)
+            by_id = all(ids) and not by_position
+            rows = rows_by_id(wide, ids, notes) if by_id else rows_by_position(wide, notes)
+        except ValueError as error:
+            raise ValueError(" ".join(advice) or error) from None
 
         features, views = [], []
-        for table, key, order in zip(tables, ids, rows, strict=True):
+        for table, key, order in zip(wide, ids, rows, strict=True):
             skipped = {key, *(table.find(name) for name in ignore if table.has(name))}
             features.append(_feature_names(table, skipped, notes))
             views.append(_take(_feature_values(table, features[-1], notes), order))
-        label_name, labels = _labels(tables, ids, rows)
-        names = _view_names(tables)
-        return cls(list(tables), names, views, features, ids, rows, label_name, labels, notes)
+        if advice and sum(map(len, features)) == 1:  # one column alone has no factors to find
+            raise ValueError(" ".join(advice))
+        label_name, labels = _labels(wide, ids, rows)
+        return cls(
+            layouts, _view_names(wide), views, features, ids, rows, label_name, labels, notes
+        )
+
+    @property
+    def tables(self) -> list[Table]:
+        """Each view's table, with a row for each sample."""
+        return [layout.table for layout in self.layouts]
+
+    @property
+    def result_names(self) -> list[str]:
+        """The keys of `result_files`, known before the fit."""
+        own = [f"{name}_{kind}" for name in self.names for kind in _VIEW_FILES]
+        return [f"{stem}.csv" for stem in (*own, *_MODEL_FILES)]
 
     def result_files(self, model: Any) -> dict[str, str]:
         """File name → CSV text, for a MultiViewSubspace that was fitted to `views`."""
@@ -82,9 +115,8 @@ class TableViews:
         for view, name in enumerate(self.names):
             observed, cleaned = self.views[view], model.reconstruction_[view]
             probability = np.where(np.isnan(observed), np.nan, model.outlier_probability_[view])
-            repaired = np.where(probability <= 0.5, observed, cleaned)
             files[f"{name}_cleaned.csv"] = self._table_csv(view, cleaned)
-            files[f"{name}_repaired.csv"] = self._table_csv(view, repaired)
+            files[f"{name}_repaired.csv"] = self._table_csv(view, cleaned, probability <= 0.5)
             files[f"{name}_outlier_probability.csv"] = self._table_csv(view, probability)
             loadings = by_factor(model.components_[view].T)
             files[f"{name}_loadings.csv"] = csv_text({"column": self.features[view], **loadings})
@@ -102,106 +134,92 @@ class TableViews:
         files["noise_components.csv"] = csv_text(columns)
         return files
 
-    def _table_csv(self, view: int, values: Array) -> str:
-        """The view's table in its own row order, followed by the samples that it lacked."""
-        table, rows = self.tables[view], self.rows[view]
-        order = np.argsort(np.where(rows < 0, len(rows), rows), kind="stable")
-        columns = dict(zip(self.features[view], values[order].T, strict=True))
-        for name in table.columns:
-            if name not in columns:
-                columns[name] = _take(table.plain_cells(name).astype(object), rows[order])
+    def _table_csv(self, view: int, values: Array, kept: NDArray[np.bool_] | None = None) -> str:
+        """The view's table with new `values`, except in the `kept` cells.
+
+        It has its own row order, followed by the samples that it lacked.
+        """
+        table = self.layouts[view].table
+        order = np.argsort(np.where(self.rows[view] < 0, len(values), self.rows[view]), stable=True)
+        rows = self.rows[view][order]
+        columns: dict[str, NDArray[Any]] = {}
+        for index, name in enumerate(self.features[view]):
+            columns[name] = values[order, index]
+            if kept is not None:
+                written = table.plain_cells(name)[rows]
+                columns[name] = np.where(kept[order, index], written, columns[name])
+        for name in table.cells.keys() - columns.keys():
+            columns[name] = _take(table.written(name), rows)
         if key := self.ids[view]:
-            columns[key] = np.where(rows[order] < 0, self.labels[order], columns[key])
-        return csv_text({name: columns[name] for name in table.columns})
+            columns[key] = np.where(rows < 0, self.labels[order], columns[key])
+        return csv_text(self.layouts[view].restore({name: columns[name] for name in table.cells}))
 
 
-def _find_ids(tables: Sequence[Table]) -> list[str | None]:
-    """A column of labels that all tables share, or else each table's own."""
-    candidates = [_id_candidates(table) for table in tables]
-    for name in candidates[0]:
-        if all(t.has(name) and t.find(name) in c for t, c in zip(tables, candidates, strict=True)):
-            return [table.find(name) for table in tables]
-    # A first column such as "year" is an id too, if it holds much the same numbers everywhere.
-    first = tables[0].columns[0]
-    if len(tables) > 1 and all(t.has(first) and _is_distinct(t, t.find(first)) for t in tables):
-        keys = [set(_keys(table, table.find(first))) for table in tables]
-        if all(len(keys[0] & other) > 0.8 * min(len(keys[0]), len(other)) for other in keys):
-            return [table.find(first) for table in tables]
-    return [names[0] if names else None for names in candidates]
-
-
-def _id_candidates(table: Table) -> list[str]:
-    named = [name for name in table.columns if _ID_NAME.fullmatch(name)]
-    if table.columns[0] == "column 1" and "column 2" not in table.cells and table.columns[1:]:
-        named.append("column 1")  # the nameless index that pandas and R write
-    labels = [name for name in table.columns if not table.holds_numbers(name)]
-    distinct = [name for name in named + labels if _is_distinct(table, name)]
-    return list(dict.fromkeys(distinct + named))
-
-
-def _is_distinct(table: Table, name: str) -> bool:
-    """Nearly so: an id column with one slip should get a message, not be passed over."""
-    return len(set(table.cells[name].tolist())) > 0.9 * len(table)
-
-
-def _keys(table: Table, name: str) -> list[Any]:
-    """Ids in a form that survives a spreadsheet: 007 is 7.0, and S1 is s1."""
-    written = [str(cell) for cell in table.cells[name].tolist()]
-    keys: list[Any] = [cell.casefold() for cell in written]
-    if table.holds_dates(name) or table.holds_numbers(name):
-        values = table.numbers(name).values.tolist()
-        # Digits beyond a float's precision still tell ids apart.
-        keys = [v if abs(v) < 2**53 else key for v, key in zip(values, keys, strict=True)]
-    return keys if len(set(keys)) == len(set(written)) else written
-
-
-def _rows_by_id(tables: Sequence[Table], ids: Sequence[Any], notes: list[str]) -> list[Rows]:
-    if len(tables) == 1:
-        return [np.arange(len(tables[0]))]
-    keys = [_keys(table, name) for table, name in zip(tables, ids, strict=True)]
-    notes.append(f"Rows were matched by {' and '.join(map(repr, dict.fromkeys(ids)))}.")
-    if all(own == keys[0] for own in keys):
-        return [np.arange(len(table)) for table in tables]
-    tally = Counter(key for own in keys for key in set(own))
-    samples = list(dict.fromkeys(key for own in keys for key in own))
-    remedy = "Name the id column (--id), or pair rows by their order (--by-position)."
-    rows = []
-    for table, name, own in zip(tables, ids, keys, strict=True):
-        place: dict[Any, int] = {}
-        for row, key in enumerate(own):
-            if key in place or key == "":
-                fault = "is empty" if key == "" else f"repeats {table.where(place[key])}"
-                cell = str(table.cells[name][row])
-                raise ValueError(
-                    f"{table.name}, {table.where(row)}: the id {cell!r} {fault}. {remedy}"
-                )
-            place[key] = row
-        if all(tally[key] == 1 for key in own):
-            raise ValueError(f"{table.name}: no id in {name!r} is in another table. {remedy}")
-        if len(own) < len(samples):
-            notes.append(
-                f"{table.name} lacks {len(samples) - len(own):,} of the {len(samples):,} samples; "
-                "they are filled in from the other views."
-            )
-        rows.append(np.array([place.get(key, -1) for key in samples]))
-    return rows
-
-
-def _rows_by_position(tables: Sequence[Table], notes: list[str]) -> list[Rows]:
-    if len({len(table) for table in tables}) > 1:
-        counts = ", ".join(f"{table.name} has {len(table):,}" for table in tables)
+def _for_each(tables: Sequence[Table], choice: PerTable, label: str) -> list[str | None]:
+    choices: list[str | None] = [choice] if isinstance(choice, str) else list(choice or [None])
+    if len(choices) not in (1, len(tables)):
         raise ValueError(
-            f"The tables have different numbers of rows: {counts}. Each row is one sample, so "
-            "give every table an id column (--id), or the same rows."
+            f"“{label}” is given {len(choices)} times, for {len(tables)} tables. "
+            "Give it once, or once for each."
         )
-    if len(tables) > 1:
-        notes.append("Rows were paired by their order, not by an id column.")
-    return [np.arange(len(table)) for table in tables]
+    return choices * (len(tables) // len(choices))
+
+
+def _laid_out(
+    table: Table, layout: str | None, key: str | None, ignore: Sequence[str], roles: Sequence[str]
+) -> Sequence[SamplesInRows]:
+    if layout and layout not in LAYOUTS:
+        raise ValueError(f"“Layout” is {layout!r}; choose {', '.join(LAYOUTS)}.")
+    if layout == "long":
+        return Long.views_of(table, roles)
+    if layout == "features-in-rows":
+        return [FeaturesInRows.of(table, key, ignore)]
+    return [SamplesInRows(table)]
+
+
+def _layout_advice(tables: Sequence[Table], chosen: Sequence[str | None]) -> list[str]:
+    """What to set, if tables whose layout was not given seem not to have samples in rows."""
+    likely = [name or _likely_layout(t, tables) for t, name in zip(tables, chosen, strict=True)]
+    odd = [
+        f"{table.name} seems to have a row for each {'value' if name == 'long' else 'feature'}."
+        for table, name, told in zip(tables, likely, chosen, strict=True)
+        if not told and name != LAYOUTS[0]
+    ]
+    if not odd:
+        return []
+    if len(set(likely)) == 1:
+        return [" ".join([*odd, f"If so, set “Layout” to {likely[0]}."])]
+    return [" ".join([*odd, f"If so, set “Layout” for each table in turn: {', '.join(likely)}."])]
+
+
+def _likely_layout(table: Table, tables: Sequence[Table]) -> str:
+    if table.labels:
+        return LAYOUTS[0]
+    if looks_long(table):
+        return "long"
+
+    def shared(ours: set[str], theirs: set[str]) -> bool:
+        return len(ours & theirs) > max(0.5 * min(len(ours), len(theirs)), 2)
+
+    def margins(table: Table) -> tuple[set[str], set[str]]:
+        return set(table.columns[1:]), set(table.written(table.columns[0]))
+
+    # Views share their samples, and not their features.
+    first = table.columns[0]
+    across, down = margins(table)
+    others = [margins(other) for other in tables if other is not table]
+    if any(shared(down, theirs) for _, theirs in others):
+        return LAYOUTS[0]
+    heads_samples = any(shared(across, names) for margin in others for names in margin)
+    if FEATURE_NAME.fullmatch(first) or (heads_samples and not table.holds_numbers(first)):
+        return "features-in-rows"
+    return LAYOUTS[0]
 
 
 def _feature_names(table: Table, skipped: set[str | None], notes: list[str]) -> list[str]:
     others = [name for name in table.columns if name not in skipped]
-    labels = {n: None for n in others if _ID_NAME.fullmatch(n) or not table.holds_numbers(n)}
+    known = set(table.labels or numberings(table))
+    labels = {n: None for n in others if n in known or not table.holds_numbers(n)}
     if len(labels) == len(others):
         raise ValueError(f"{table.name} has no column of numbers to denoise.")
     if labels:
@@ -236,12 +254,12 @@ def _labels(
     label_name, labels = "row", np.arange(1, len(rows[0]) + 1).astype(object)
     for table, name, order in reversed(list(zip(tables, ids, rows, strict=True))):
         if name:
-            label_name, labels[order >= 0] = name, table.plain_cells(name)[order[order >= 0]]
+            label_name, labels[order >= 0] = name, table.written(name)[order[order >= 0]]
     return label_name, labels
 
 
 def _view_names(tables: Sequence[Table]) -> list[str]:
-    stems = [re.sub(r"\.\w{1,4}$", "", table.name) for table in tables]
+    stems = [re.sub(r"\.\w{1,4}(\.gz)?$", "", table.name) for table in tables]
     names = [re.sub(r"[^\w-]+", "_", stem).strip("_")[:80] or "view" for stem in stems]
     if len({name.lower() for name in names}) == len(names):  # some file systems ignore case
         return names

@@ -1,0 +1,211 @@
+"""Which rows of several tables are the same sample: found by an id column, or by their order."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inlier_data.parsing.names import ID_NAME, matching
+from inlier_data.tables import Table
+
+Rows = NDArray[np.intp]
+
+_COUNTER_NAME = re.compile(r"index|row|unnamed: 0|#", re.IGNORECASE)
+_EDGE_COLUMNS = 25  # a wide table's id, unless its name gives it away, is near one end
+_FEWEST_ROWS = 10  # in fewer, measurements can look like ids by chance
+_MOST_NUMBERINGS = 3  # more such columns are measurements, such as ranks
+
+
+class Kind(IntEnum):
+    """What a column that tells rows apart holds. A later kind makes the better id."""
+
+    COUNTER = 0
+    DOUBTFUL_NUMBERS = 1  # not named as an id, and in row order or with repeats
+    DATES = 2
+    ID_IN_ROW_ORDER = 3
+    NUMBERS = 4
+    ID = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    name: str
+    kind: Kind
+    keys: set[Any]
+    is_named: bool  # as an id is
+    is_first: bool = False
+
+    @property
+    def may_be_measured(self) -> bool:
+        """Whole numbers are an id only if another table has much the same."""
+        return self.kind in (Kind.DOUBTFUL_NUMBERS, Kind.NUMBERS)
+
+    def overlap(self, other: "Candidate") -> float:
+        return len(self.keys & other.keys) / min(len(self.keys), len(other.keys))
+
+
+def find_ids(tables: Sequence[Table], given: Sequence[str | None]) -> list[str | None]:
+    """Each table's id: the one given, the one that best matches the others', or else its own."""
+    ids = [t.find(name) if name else None for t, name in zip(tables, given, strict=True)]
+    if all(ids):
+        return ids
+    candidates = [_candidates(table, name) for table, name in zip(tables, ids, strict=True)]
+    matches = []
+    for first in candidates[0] if len(tables) > 1 else ():
+        partners = [
+            max(own, key=lambda c: _merit(first, c), default=None) for own in candidates[1:]
+        ]
+        if merit := min(_merit(first, partner) if partner else () for partner in partners):
+            matches.append((merit, [first, *filter(None, partners)]))
+    numbered = [match for match in matches if match[1][0].may_be_measured]
+    if len(numbered) > _MOST_NUMBERINGS:
+        matches = [match for match in matches if match not in numbered]
+    if matches:
+        return [candidate.name for candidate in max(matches, key=lambda match: match[0])[1]]
+    usable = ([c for c in own if not c.may_be_measured] for own in candidates)
+    return [max(own, key=lambda c: c.kind).name if own else None for own in usable]
+
+
+def numberings(table: Table) -> list[str]:
+    """The columns of numbers that name rows, and so are not measurements."""
+    named = [name for name in table.columns if _is_named(table, name)]
+    found = [name for name in _at_edges(table) if _is_numbering(table, name)]
+    return named + (found if len(found) <= _MOST_NUMBERINGS else [])
+
+
+def rows_by_id(tables: Sequence[Table], ids: Sequence[Any], notes: list[str]) -> list[Rows]:
+    """For each table, every sample's row in it, or −1."""
+    if len(tables) == 1:
+        return [np.arange(len(tables[0]))]
+    keys = [_keys(table, name) for table, name in zip(tables, ids, strict=True)]
+    notes.append(f"Rows were matched by {' and '.join(map(repr, dict.fromkeys(ids)))}.")
+    if all(own == keys[0] for own in keys):
+        return [np.arange(len(table)) for table in tables]
+    tally = Counter(key for own in keys for key in set(own))
+    samples = list(dict.fromkeys(key for own in keys for key in own))
+    remedy = "Set “Id column”, or choose “Pair rows by order”."
+    rows = []
+    for table, name, own in zip(tables, ids, keys, strict=True):
+        place: dict[Any, int] = {}
+        for row, key in enumerate(own):
+            if key in place or key == "":
+                fault = "is empty" if key == "" else f"repeats {table.where(place[key])}"
+                cell = table.written(name)[row]
+                raise ValueError(
+                    f"{table.name}, {table.where(row)}: the id {cell!r} {fault}. {remedy}"
+                )
+            place[key] = row
+        if all(tally[key] == 1 for key in own):
+            raise ValueError(f"{table.name}: no id in {name!r} is in another table. {remedy}")
+        if len(own) < len(samples):
+            notes.append(
+                f"{table.name} lacks {len(samples) - len(own):,} of the {len(samples):,} samples; "
+                "they are filled in from the other views."
+            )
+        rows.append(np.array([place.get(key, -1) for key in samples]))
+    return rows
+
+
+def rows_by_position(tables: Sequence[Table], notes: list[str]) -> list[Rows]:
+    if len({len(table) for table in tables}) > 1:
+        counts = ", ".join(f"{table.name} has {len(table):,}" for table in tables)
+        raise ValueError(
+            f"The tables have different numbers of rows: {counts}. Each row is one sample, so "
+            "set an “Id column” for every table, or give them the same rows."
+        )
+    if len(tables) > 1:
+        notes.append("Rows were paired by their order, not by an id column.")
+    return [np.arange(len(table)) for table in tables]
+
+
+def _merit(first: Candidate, other: Candidate) -> tuple[float, ...]:
+    """How well two tables' columns serve as one id; empty if they do not."""
+    kinds, overlap = (first.kind, other.kind), first.overlap(other)
+    same_name = bool(matching(first.name, [other.name]))
+    if first.may_be_measured or other.may_be_measured:
+        is_long = min(len(first.keys), len(other.keys)) >= _FEWEST_ROWS
+        # Any dense column of counts overlaps a row counter.
+        is_telling = is_long and (same_name or min(kinds) > Kind.COUNTER)
+        fits = overlap > 0.8 and (is_telling or (same_name and first.is_first))
+    else:
+        fits = overlap > 0.5 or (same_name and (overlap > 0 or first.is_named))
+    named = first.is_named + other.is_named
+    kind = max(kinds) if same_name else min(kinds)
+    return (kind, overlap > 0.5, same_name, max(kinds), named, overlap) if fits else ()
+
+
+def _candidates(table: Table, given: str | None) -> list[Candidate]:
+    if known := given or next(iter(table.labels), None):
+        return [Candidate(known, Kind.ID, set(_keys(table, known)), True)]
+    edges = _at_edges(table)
+    found = []
+    for name in table.columns:
+        is_named, is_numeric = _is_named(table, name), table.holds_numbers(name)
+        if is_numeric and not is_named and name not in edges:
+            continue
+        # Nearly distinct: an id column with one slip should get a message, not be passed over.
+        distinct = len(set(table.cells.stored[name].tolist()))
+        is_distinct = distinct > 0.9 * len(table)
+        whole = _whole_numbers(table, name)
+        if not (is_named or (is_distinct and (whole is not None or not is_numeric))):
+            continue
+        in_order = whole is not None and whole[0] in (0, 1) and (np.diff(whole) == 1).all()
+        is_counter = _COUNTER_NAME.fullmatch(name) or name == "column 1"
+        if not is_distinct or (whole is not None and is_counter):
+            kind = Kind.COUNTER
+        elif table.holds_dates(name):
+            kind = Kind.DATES
+        elif is_named:
+            kind = Kind.ID_IN_ROW_ORDER if in_order else Kind.ID
+        elif not is_numeric:
+            kind = Kind.ID
+        else:
+            kind = Kind.DOUBTFUL_NUMBERS if in_order or distinct < len(table) else Kind.NUMBERS
+        found.append(Candidate(name, kind, set(_keys(table, name)), is_named, name == edges[0]))
+    return found
+
+
+def _is_named(table: Table, name: str) -> bool:
+    is_index = name == "column 1" and "column 2" not in table.cells and len(table.cells) > 1
+    return is_index or bool(ID_NAME.fullmatch(name))  # pandas and R write a nameless index
+
+
+def _at_edges(table: Table) -> list[str]:
+    names = table.columns
+    return list(dict.fromkeys(names[:_EDGE_COLUMNS] + names[-_EDGE_COLUMNS:]))
+
+
+def _whole_numbers(table: Table, name: str) -> NDArray[np.float64] | None:
+    """A column's values, if all are whole and it is not an array of floats."""
+    if not table.holds_numbers(name) or table.cells.stored[name].dtype.kind == "f":
+        return None
+    try:
+        values = table.numbers(name, packed_dates=False).values
+    except ValueError:  # codes, not numbers
+        return None
+    return values if (values % 1 == 0).all() else None
+
+
+def _is_numbering(table: Table, name: str) -> bool:
+    """Whether the column holds each number of a range once, in any order."""
+    whole = _whole_numbers(table, name) if len(table) >= _FEWEST_ROWS else None
+    return whole is not None and bool((np.diff(np.sort(whole)) == 1).all())
+
+
+def _keys(table: Table, name: str) -> list[Any]:
+    """Ids in a form that survives a spreadsheet: 007 is 7.0, and S1 is s1."""
+    written = [cell.strip() for cell in table.written(name).tolist()]
+    keys: list[Any] = [cell.casefold() for cell in written]
+    if table.holds_dates(name) or table.holds_numbers(name):
+        try:
+            values = table.numbers(name).values.tolist()
+        except ValueError:  # such as dates in an unknown order, which still match as text
+            return written
+        # Digits beyond a float's precision still tell ids apart.
+        keys = [v if abs(v) < 2**53 else key for v, key in zip(values, keys, strict=True)]
+    return keys if len(set(keys)) == len(set(written)) else written
