@@ -17,13 +17,26 @@ from inlier_explorer.catalog import PAGES, explorer_type
 from inlier_explorer.gallery import gallery
 from inlier_explorer.runs.pool import POOL
 
+# Panel answers at /regression/ too, with links to its scripts that only work at /regression.
+_WITHOUT_SLASH = """{% block head %}<script>
+location.replace(location.pathname.slice(0, -1) + location.search + location.hash)
+</script>{% endblock %}{% block body %}{% endblock %}"""
+
 
 def _title(route: str) -> str:
     return f"{PAGES[route].title} · Inlier Lab" if route in PAGES else "Inlier Lab"
 
 
 def _maker(route: str) -> Callable[[], Any]:
-    return lambda: explorer_type(route)() if route in PAGES else gallery()
+    def make() -> Any:
+        document = pn.state.curdoc
+        context = document and document.session_context
+        if context and getattr(context.request, "path", "").endswith(f"/{route}/"):
+            document.template = _WITHOUT_SLASH
+            return pn.Spacer()
+        return explorer_type(route)() if route in PAGES else gallery()
+
+    return make
 
 
 def launch(route: str) -> None:

@@ -1,14 +1,16 @@
 """A class at once: real websocket clients against `inlier-lab serve`, on loopback.
 
-Run: python tests/benchmarks/classroom.py [--students 30] [--rounds 4]
+Run: python tests/benchmarks/classroom.py [--students 30] [--rounds 4] [--busy-cores 1]
 """
 
 import argparse
 import asyncio
 import json
 import re
+import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +24,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from browser.driver import lab_server
 
 OPENING_SECONDS, CHANGE_SECONDS = 10, 20
+HEAVY_PAGES = [("sweeps", ""), ("svi", "n_points=1000000"), ("video", "")]
 
 
 class Student:
@@ -63,14 +66,18 @@ class Student:
         await self.send("PATCH-DOC", {"events": [sent]})
 
     async def listen(self):
-        begun = False
+        begun, queued = False, np.inf
         while (text := await self.socket.read_message()) is not None:
             begun = begun or r"{\"type\":\"Begin\"" in text
+            if begun and "in the queue" in text:
+                queued = min(queued, time.perf_counter())
             if begun and r"{\"type\":\"Frame\"" in text:
-                begun = False
-                self.first_frames.put_nowait(time.perf_counter())
+                now = time.perf_counter()
+                self.first_frames.put_nowait(np.array([now, min(now, queued)]))
+                begun, queued = False, np.inf
 
     async def seconds_to_first_frame(self, action):
+        """And to that frame or a place in the queue, whichever came first."""
         began = time.perf_counter()
         await action
         return await asyncio.wait_for(self.first_frames.get(), 120) - began
@@ -107,7 +114,7 @@ async def lesson(url, process, arguments):
     while sum(each.cpu_percent(0.3) for each in (process, *process.children())) > 5:
         pass  # the workers are still importing
     memory = [megabytes(process)]
-    openings = [("sweeps", ""), ("svi", arguments.million)][: arguments.heavy]
+    openings = [HEAVY_PAGES[number % 3] for number in range(arguments.heavy)]
     openings += [(arguments.page, "")] * (arguments.students - len(openings))
     everyone = asyncio.gather(
         *(attend(url, number, arguments.rounds, opening) for number, opening in enumerate(openings))
@@ -115,7 +122,7 @@ async def lesson(url, process, arguments):
     while not everyone.done():
         memory.append(megabytes(process))
         await asyncio.sleep(0.5)
-    waits = np.array(await everyone)
+    waits, answers = np.moveaxis(await everyone, 2, 0)
     await asyncio.sleep(30)
     opened, changes = waits[:, 0], waits[:, 1:]
     print(f"{len(waits)} students on /{arguments.page}, but for {arguments.heavy} on heavy runs")
@@ -123,6 +130,9 @@ async def lesson(url, process, arguments):
     median, slow = np.quantile(changes, (0.5, 0.95))
     print(f"Change to first frame: median {median:.2f} s, 95th percentile {slow:.2f} s")
     print(f"Changes within 2 s: {np.sum(changes < 2)} of {changes.size}")
+    for (route, _), own in zip(openings[: arguments.heavy], waits, strict=False):
+        print(f"First frames on /{route}: {', '.join(f'{wait:.1f}' for wait in own)} s")
+    print(f"A first frame or a place in the queue: worst {answers.max():.2f} s")
     print(f"MB: {memory[0]:.0f} at first, peak {max(memory):.0f}, after {megabytes(process):.0f}")
 
 
@@ -132,11 +142,18 @@ def main():
     parser.add_argument("--rounds", type=int, default=4, help="changes made by each student")
     parser.add_argument("--page", default="regression")
     parser.add_argument(
-        "--heavy", type=int, default=2, help="students on a sweep, a million points"
+        "--heavy", type=int, default=3, help="students on a sweep, a million points, video"
     )
-    parser.set_defaults(million="n_points=1000000")
-    with lab_server() as (url, server):
-        asyncio.run(lesson(url, psutil.Process(server.pid), parser.parse_args()))
+    parser.add_argument("--busy-cores", type=int, default=1, help="kept busy by other programs")
+    arguments = parser.parse_args()
+    with ExitStack() as stack:
+        for _ in range(arguments.busy_cores):
+            other = stack.enter_context(
+                subprocess.Popen([sys.executable, "-c", "while True: pass"])
+            )
+            stack.callback(other.kill)
+        url, server = stack.enter_context(lab_server())
+        asyncio.run(lesson(url, psutil.Process(server.pid), arguments))
 
 
 if __name__ == "__main__":

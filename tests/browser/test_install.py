@@ -9,9 +9,10 @@ from pathlib import Path
 
 from bokeh.util.token import generate_jwt_token, generate_session_id
 from hatchling.builders.wheel import WheelBuilder
+from playwright.sync_api import expect
 from tornado.websocket import websocket_connect
 
-from browser.driver import running
+from browser.driver import PATIENCE_MS, running
 from inlier_explorer.catalog import PAGES
 
 ROOT = Path(__file__).parents[2]
@@ -42,8 +43,9 @@ def test_the_wheel_serves_the_gallery_and_a_sample(new_lab, tmp_path):
     assert packages == {"inlier_data", "inlier_explorer", "inlier_solvers"}
     assert sum(path.stat().st_size for path in (site / "inlier_data").rglob("*")) < 8e6
 
-    apps = [shutil.copy(app, tmp_path) for app in (ROOT / "apps").glob("*.py")]
-    command = ["panel", "serve", *apps, "--index=gallery", "--address=127.0.0.1", "--port={port}"]
+    shutil.copytree(ROOT / "apps", tmp_path / "apps")
+    command = ["panel", "serve", "--glob", "apps/*.py", "--index=gallery"]
+    command += ["--address=127.0.0.1", "--port={port}"]
     command += ["--allow-websocket-origin=127.0.0.1:{port}", "--log-level=warning"]
     with running(*command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)}) as (url, _):
         lab = new_lab(url)
@@ -56,9 +58,10 @@ def test_the_wheel_serves_the_gallery_and_a_sample(new_lab, tmp_path):
         assert widths == [640] * len(PAGES)
 
         lab.root.get_by_text("One outlier ruins a GP").click()
-        assert "step 1 of 3" in lab.root.locator(".lesson").inner_text()
+        # The card is on the page, empty, until the server has answered.
+        expect(lab.root.locator(".lesson")).to_contain_text("step 1 of 3", timeout=PATIENCE_MS)
         assert lab.evaluate("app.look.dark") and lab.root.locator("nav a").count() == len(PAGES)
-        assert len(lab.open("regression?source=macho").source("points")["x"]) > 1000
+        assert len(lab.open("regression/?source=macho").source("points")["x"]) > 1000
         lab.page.close()
 
         with ThreadPoolExecutor() as thread:  # Playwright holds this thread's event loop

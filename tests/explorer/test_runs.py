@@ -12,8 +12,8 @@ from inlier_explorer.player.events import Frame
 from inlier_explorer.player.pacing import paced
 from inlier_explorer.runs import reports
 from inlier_explorer.runs.cache import RunCache
-from inlier_explorer.runs.pool import POOL, Pool
-from inlier_explorer.runs.run import Job
+from inlier_explorer.runs.pool import HEAVY, POOL, Pool, Worker
+from inlier_explorer.runs.run import Job, Run
 
 
 def job(own=None, **values):
@@ -77,6 +77,27 @@ def test_a_refusal_and_a_dead_worker_end_the_run_but_not_the_pool(cache):
     assert refused.error == "Not this." and texts(refused.messages) == ["first", "Take care."]
     assert "worker process ended" in finished(cache, "die", does="die").error
     assert not finished(cache, "after").error
+
+
+def test_heavy_runs_are_told_their_place_at_once_and_move_up(tmp_path):
+    endless = job(does="go on", file=str(tmp_path / "heartbeat"))
+    worker, runs = Worker(HEAVY), [Run(key, private=False) for key in "abcde"]
+    for run in runs:
+        worker.start(run, endless)
+
+    def wait_for(run, text):
+        deadline = time.monotonic() + 60
+        while text not in texts(run.messages)[-1]:
+            assert time.monotonic() < deadline, texts(run.messages)
+            time.sleep(0.01)
+
+    assert "in the queue" in texts(runs[4].messages)[0]
+    wait_for(runs[4], "number 2")
+    worker.cancel(runs[0])
+    wait_for(runs[3], "first")
+    wait_for(runs[4], "number 1")
+    for run in runs[1:]:
+        worker.cancel(run)
 
 
 def test_a_students_own_modules_do_not_reach_the_worker(tmp_path, monkeypatch):

@@ -14,6 +14,8 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
+from inlier_explorer.player.encoding import encode
+from inlier_explorer.player.events import Progress
 from inlier_explorer.runs.run import STOPPED, Job, Run
 
 _LOG = logging.getLogger(__name__)
@@ -26,10 +28,11 @@ class Lane(NamedTuple):
     workers: int
     runs_at_once: int  # per worker; more wait their turn, which bounds the memory
     niceness: int
+    crowd: int  # with so many runs in a worker, those without a frame are told their place
 
 
-QUICK = Lane(workers=min(max(_CORES, 2), 4), runs_at_once=24, niceness=3)
-HEAVY = Lane(workers=1 if _CORES < 6 else 2, runs_at_once=3, niceness=10)
+QUICK = Lane(workers=min(max(_CORES, 2), 4), runs_at_once=24, niceness=3, crowd=25)
+HEAVY = Lane(workers=1 if _CORES < 6 else 2, runs_at_once=3, niceness=4, crowd=2)
 
 
 def _module_path() -> str:
@@ -51,8 +54,12 @@ class Worker:
         self.alive = True
         self._numbers = itertools.count()
         self._orders: SimpleQueue[Any] = SimpleQueue()
+        self._crowd = lane.crowd
+        self._queue: dict[int, int] = {}  # the runs without a frame, and the place each was told
+        self._queue_lock = threading.RLock()
+        arguments = str(lane.runs_at_once), str(lane.niceness)
         self._process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-m", "inlier_explorer.runs.worker", *map(str, lane[1:])],
+            [sys.executable, "-P", "-m", "inlier_explorer.runs.worker", *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**os.environ, **_ONE_THREAD, "PYTHONPATH": _module_path()},
@@ -63,6 +70,7 @@ class Worker:
     def start(self, run: Run, job: Job) -> None:
         number = next(self._numbers)
         self.runs[number] = run
+        self._update_queue(joining=number)
         self._orders.put((number, job))
 
     def cancel(self, run: Run) -> None:
@@ -74,8 +82,24 @@ class Worker:
     def _report(self, number: int, kind: str, payload: Any) -> None:
         if kind == "log":
             _LOG.error(payload)
+        elif kind == "first frame":
+            self._update_queue(leaving=number)
         elif run := self.runs.pop(number, None) if kind == "end" else self.runs.get(number):
             run.add(kind, payload)
+            if kind == "end":
+                self._update_queue(leaving=number)
+
+    def _update_queue(self, joining: int | None = None, leaving: int | None = None) -> None:
+        """Places are told from here, since the process may be deep in another run's step."""
+        with self._queue_lock:
+            self._queue = {n: told for n, told in self._queue.items() if n != leaving}
+            if joining is not None:
+                self._queue[joining] = 0
+            for place, (number, told) in enumerate(list(self._queue.items()), 1):
+                if place != told and (told or len(self.runs) >= self._crowd):
+                    self._queue[number] = place
+                    news = Progress(f"The server is busy: you are number {place} in the queue")
+                    self._report(number, "message", encode(news))
 
     def _write(self) -> None:
         with suppress(OSError), self._process.stdin:  # `_read` reports a worker's death

@@ -48,6 +48,7 @@ def _with_warnings(events: Iterator[Event]) -> Iterator[Event]:
 def _encoded(events: Iterator[Event]) -> Iterator[Report]:
     sent = 0
     held_back = None
+    has_frame = False
     for event in events:
         if isinstance(event, Keep):
             yield "keep", {event.name: pickle.dumps(event.value)}
@@ -60,6 +61,9 @@ def _encoded(events: Iterator[Event]) -> Iterator[Report]:
             message = encode(event)
             sent += len(message)
             yield "message", message
+            if isinstance(event, Frame) and not has_frame:
+                has_frame = True
+                yield "first frame", None
     if held_back is not None:
         yield "message", encode(held_back)
         yield "message", encode(Notice("The run is long, so it skips to its last frame."))

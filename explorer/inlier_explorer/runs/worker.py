@@ -1,6 +1,7 @@
 """A worker process. It takes turns between its runs, the one that has had least time first.
 
-So a new run shows its first frame at once, however many others are under way.
+So a new run shows its first frame at once, however many others are under way. Time before that
+frame counts for less, or a run that is slow to start would wait for the others to use as much.
 """
 
 import os
@@ -15,15 +16,16 @@ from importlib import import_module
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
-from inlier_explorer.player.encoding import encode
-from inlier_explorer.player.events import Progress
 from inlier_explorer.runs.reports import Report, reports
+
+_WEIGHT_BEFORE_FIRST_FRAME = 0.02
 
 
 @dataclass
 class _Turn:
     reports: Iterator[Report]
     seconds: float = 0.0
+    has_frame: bool = False
 
 
 def _listen(pipe: BinaryIO, orders: SimpleQueue[Any]) -> None:
@@ -44,18 +46,18 @@ def _serve(orders: SimpleQueue[Any], out: BinaryIO, runs_at_once: int) -> None:
     def obey(number: int, job: bytes | None) -> None:
         if job is None:
             turns.pop(number, None)
-            return
-        if len(turns) >= runs_at_once:
-            send(number, "message", encode(Progress("Waiting for other runs to finish")))
-        turns[number] = _Turn(reports(job))
+        else:
+            turns[number] = _Turn(reports(job))
 
     while True:
         while not (turns and orders.empty()):
             obey(*orders.get())
         number = min(list(turns)[:runs_at_once], key=lambda number: turns[number].seconds)
-        began = time.perf_counter()
-        kind, payload = next(turns[number].reports)
-        turns[number].seconds += time.perf_counter() - began
+        turn, began = turns[number], time.perf_counter()
+        kind, payload = next(turn.reports)
+        weight = 1 if turn.has_frame else _WEIGHT_BEFORE_FIRST_FRAME
+        turn.seconds += weight * (time.perf_counter() - began)
+        turn.has_frame |= kind == "first frame"
         if kind == "end":
             del turns[number]
         if kind != "pause":
