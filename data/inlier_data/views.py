@@ -19,6 +19,9 @@ NOISE_KINDS = (
     "salt-and-pepper-block",
     "missing",
 )
+TABLE_KINDS = ("counts", "zeros", "subgroup", "failed-sample", "swap")
+"""What real tables bring. The first three change the truth, and hold no error."""
+MARKERS = 2  # features in which a subgroup differs
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,14 @@ class Noise:
     | salt-and-pepper, salt-and-pepper-block | becomes the lowest or the highest value |
     | missing | becomes NaN |
 
+    | kind, of `TABLE_KINDS` | The view |
+    |---|---|
+    | counts | is Poisson, at the rate `amplitude` × exp(signal), with no Gaussian noise |
+    | zeros | is 0 in the lowest `ratio` of each feature, and rises from there |
+    | subgroup | is truly about `amplitude` higher in two features, for `ratio` of the samples |
+    | failed-sample | has one sample at the lowest value throughout |
+    | swap | has two samples exchanged |
+
     `middle` is (weight, std) of one more Gaussian among the entries that are not hit.
     `missing` is a share of entries lost at random, on top of any kind.
     """
@@ -46,8 +57,8 @@ class Noise:
     middle: tuple[float, float] = (0.0, 0.0)
 
     def __post_init__(self) -> None:
-        if self.kind not in NOISE_KINDS:
-            raise ValueError(f"Unknown noise kind {self.kind!r}. Choose from {NOISE_KINDS}.")
+        if self.kind not in (kinds := NOISE_KINDS + TABLE_KINDS):
+            raise ValueError(f"Unknown noise kind {self.kind!r}. Choose from {kinds}.")
         for name in ("ratio", "missing"):
             if not 0 <= getattr(self, name) <= 1:
                 raise ValueError(f"{name} is {getattr(self, name)}; give a share from 0 to 1.")
@@ -66,10 +77,14 @@ class NoisyView:
     """The mean square of the noise that each entry was drawn from; inf where it is missing."""
     is_outlier: NDArray[np.bool_]
     noise: Noise
+    subgroup: NDArray[np.bool_] | None = None
+    """The cells in which a subgroup truly differs."""
 
     def density(self, errors: ArrayLike) -> Array:
         """The true density of `observed − clean` among the entries that are not missing."""
         errors, noise = np.asarray(errors, dtype=float), self.noise
+        if noise.kind in ("counts", "zeros"):
+            return self._empirical_density(errors, np.isfinite(self.observed))
         std = max(noise.strength, 1e-12)
         share = self.is_outlier.sum() / max(np.isfinite(self.observed).sum(), 1)
         middle_weight, middle_std = noise.middle
@@ -86,10 +101,11 @@ class NoisyView:
         if kind in ("sparse", "block"):
             inside = ndtr((amplitude - abs(errors)) / std) - ndtr((-amplitude - abs(errors)) / std)
             return inside / (2 * amplitude)
-        # Salt and pepper lands wherever the clean values put it, so it has no formula.
-        heights, edges = np.histogram(
-            (self.observed - self.clean)[self.is_outlier], 40, density=True
-        )
+        return self._empirical_density(errors, self.is_outlier)
+
+    def _empirical_density(self, errors: Array, cells: NDArray[np.bool_]) -> Array:
+        """For errors that depend on the clean values, and so have no formula."""
+        heights, edges = np.histogram((self.observed - self.clean)[cells], 40, density=True)
         return np.pad(heights, 1)[np.searchsorted(edges, errors)]
 
 
@@ -124,6 +140,8 @@ def corrupt(
     clean, rng = np.asarray(clean, dtype=float), np.random.default_rng(seed)
     if clean.ndim < 2 or clean.size == 0:
         raise ValueError(f"The clean array has shape {clean.shape}; give (samples, features).")
+    if noise.kind in TABLE_KINDS:
+        return _like_a_real_table(clean, noise, rng, value_range)
     draw = rng.random(clean.shape)
     hit = _blocks(clean.shape, noise.ratio, rng) if "block" in noise.kind else draw < noise.ratio
     hit &= noise.kind != "gaussian"
@@ -181,6 +199,40 @@ def make_views(
         for loading, noise, rng in zip(loadings, noises, streams, strict=True)
     ]
     return ViewsData(views, factors, loadings)
+
+
+def _like_a_real_table(
+    clean: Array, noise: Noise, rng: np.random.Generator, value_range: tuple[float, float] | None
+) -> NoisyView:
+    plain = corrupt(clean, replace(noise, kind="gaussian"), rng)
+    observed, variance, lost = plain.observed, plain.variance, np.isnan(plain.observed)
+    hit, subgroup, samples = np.zeros(clean.shape, dtype=bool), None, rng.permutation(len(clean))
+    if noise.kind == "counts":
+        clean = noise.amplitude * np.exp(clean.clip(max=20))
+        observed, variance = rng.poisson(np.nan_to_num(clean)).astype(float), clean.copy()
+    elif noise.kind == "zeros":
+        limit = np.nanquantile(clean, noise.ratio, axis=0)
+        clean, observed = np.maximum(clean - limit, 0), np.maximum(observed - limit, 0)
+    elif noise.kind == "subgroup":
+        shift = np.zeros((len(clean), clean[0].size))
+        members = samples[: round(noise.ratio * len(clean)), None]
+        markers = rng.permutation(shift.shape[1])[:MARKERS]
+        shift[members, markers] = noise.amplitude * rng.uniform(0.7, 1.3, members.shape)
+        shift = shift.reshape(clean.shape)
+        clean, observed, subgroup = clean + shift, observed + shift, shift > 0
+    elif noise.kind == "failed-sample":
+        hit[samples[0]] = True
+        observed[hit] = value_range[0] if value_range else np.nanmin(clean)
+    else:
+        pair = samples[:2]
+        hit[pair], observed[pair], lost[pair] = (
+            len(pair) == 2,
+            observed[pair[::-1]],
+            lost[pair[::-1]],
+        )
+    variance[hit] = (observed - clean)[hit] ** 2
+    observed[lost], variance[lost] = np.nan, np.inf
+    return NoisyView(clean, observed, variance, hit & ~lost, noise, subgroup)
 
 
 def _blocks(shape: tuple[int, ...], ratio: float, rng: np.random.Generator) -> NDArray[np.bool_]:

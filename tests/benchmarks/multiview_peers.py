@@ -97,3 +97,16 @@ def print_header(*names):
     print()
     print_row(*names)
     print("|" + "---|" * len(names))
+
+
+def soft_impute(matrix, penalties=15, tolerance=1e-5):
+    """SoftImpute's answers (Mazumder et al. 2010) along a path of falling penalties."""
+    missing, means = np.isnan(matrix), np.nanmean(matrix, axis=0)
+    centred, estimate = np.nan_to_num(matrix - means), np.zeros(matrix.shape)
+    for penalty in np.linalg.norm(centred, 2) * np.geomspace(0.5, 0.02, penalties):
+        for _ in range(100):
+            left, values, right = np.linalg.svd(np.where(missing, estimate, centred), False)
+            old, estimate = estimate, left * np.maximum(values - penalty, 0) @ right
+            if np.square(estimate - old).sum() <= tolerance * np.square(old).sum():
+                break
+        yield estimate + means

@@ -77,3 +77,35 @@ def test_blocks_reach_any_ratio(ratio):
 def test_bad_settings_are_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def table_of(kind, **settings):
+    return make_views([Noise(kind, **settings)], 200, 30).views[0]
+
+
+def test_counts_are_poisson_about_their_clean_rate():
+    view = table_of("counts", amplitude=2)
+    assert (view.observed == np.rint(view.observed)).all() and not view.is_outlier.any()
+    assert np.mean((view.observed - view.clean) ** 2 / view.variance) == pytest.approx(1, abs=0.1)
+
+
+def test_zeros_take_their_share_of_every_feature():
+    view = table_of("zeros", ratio=0.7)
+    assert np.abs((view.observed == 0).mean(axis=0) - 0.7).max() < 0.05
+    assert view.observed.min() == view.clean.min() == 0 and not view.is_outlier.any()
+
+
+def test_a_subgroup_is_part_of_the_truth():
+    view, plain = table_of("subgroup", ratio=0.1), table_of("gaussian")
+    assert (view.subgroup.any(axis=1).sum(), view.subgroup.any(axis=0).sum()) == (20, 2)
+    assert np.array_equal(view.clean - plain.clean > 3, view.subgroup)
+    assert np.abs(view.observed - view.clean).max() < 0.6 and not view.is_outlier.any()
+
+
+def test_a_failed_sample_and_a_swap_spoil_whole_rows():
+    plain, failed, swapped = (table_of(kind) for kind in ("gaussian", "failed-sample", "swap"))
+    (row,), pair = (np.flatnonzero(view.is_outlier.all(axis=1)) for view in (failed, swapped))
+    assert (failed.observed[row] == failed.clean.min()).all()
+    assert np.array_equal(swapped.observed[pair], plain.observed[pair[::-1]])
+    for view in (failed, swapped):
+        assert np.array_equal(view.observed != plain.observed, view.is_outlier)

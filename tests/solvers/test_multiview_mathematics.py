@@ -176,11 +176,15 @@ def test_updates_over_tiles_are_equations_33_to_37_and_57(monkeypatch):
     assert_allclose(new.mean[:, 1:], np.einsum("jab,jb->ja", covariance, shift[:, 1:]), atol=1e-9)
 
 
-def test_batched_inversion_agrees_with_lapack():
+@pytest.mark.parametrize(("count", "size"), [(2500, 8), (300, 27)])
+def test_batched_inversion_and_mapping_agree_with_lapack(count, size):
     rng = np.random.default_rng(0)
-    roots, prior = rng.normal(size=(2500, 8, 3)), rng.uniform(0.1, 2, 8)
-    matrices = roots @ roots.transpose(0, 2, 1)
-    rows = from_natural(matrices[(slice(None), *triangle(8))], prior, rng.normal(size=(2500, 8)))
+    roots, prior = rng.normal(size=(count, size, 3)), rng.uniform(0.1, 2, size)
+    matrices, shift = roots @ roots.transpose(0, 2, 1), rng.normal(size=(count, size))
+    rows = from_natural(matrices[(slice(None), *triangle(size))], prior, shift)
+    turn = rng.normal(size=(size, size + 2))
+    assert_allclose(covariances(rows.mapped(turn, 0)), turn.T @ covariances(rows) @ turn, atol=1e-9)
+    assert_allclose(rows.mean, np.einsum("mij,mj->mi", covariances(rows), shift), atol=1e-10)
     assert_allclose(covariances(rows), np.linalg.inv(matrices + np.diag(prior)), atol=1e-10)
     assert rows.log_det == pytest.approx(np.linalg.slogdet(covariances(rows))[1].sum())
 

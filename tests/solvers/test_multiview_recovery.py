@@ -214,5 +214,5 @@ def test_real_faces_are_recovered_better_than_by_robust_pca():
     noises = Noise(strength=0.05), Noise("salt-and-pepper", 0, 0.2), Noise("block", 0, 0.07, 1)
     views = [corrupt(*pair).observed.reshape(64, -1) for pair in zip(faces, noises, strict=True)]
     clean = list(faces.reshape(3, 64, -1))
-    model = MultiViewSubspace(tol=1e-3).fit(views)
+    model = MultiViewSubspace(max_rank=10, tol=1e-3).fit(views)
     assert error(model, clean) < rrse(robust_pca(np.hstack(views)), np.hstack(clean))

@@ -3,6 +3,7 @@
 Packing turns the sums over entries in equations 33, 36 and 57 into matrix products.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -11,6 +12,13 @@ import numpy as np
 from .inputs import Array
 
 BATCH_ENTRIES = 2**17
+LARGE = 24  # from this size on, unpacked matrices are faster to invert and to map
+
+
+def batches(count: int, size: int) -> Iterator[slice]:
+    """Runs of rows whose (size, size) matrices fit the cache."""
+    step = max(16, BATCH_ENTRIES // max(size, 1) ** 2)
+    return (slice(start, start + step) for start in range(0, count, step))
 
 
 @cache
@@ -64,6 +72,8 @@ class Gaussians:
 
     def mapped(self, matrix: Array, log_det: float) -> "Gaussians":
         """The rows x @ matrix, whose summed log determinant the caller knows."""
+        if self.size >= LARGE:
+            return Gaussians(self.mean @ matrix, self._mapped_covariance(matrix), log_det)
         (old_row, old_column), (row, column) = triangle(self.size), triangle(matrix.shape[1])
         first, second = matrix[old_row], matrix[old_column]
         packed_map = first[:, row] * second[:, column] + second[:, row] * first[:, column]
@@ -71,36 +81,80 @@ class Gaussians:
         covariance = self.covariance @ packed_map.astype(self.covariance.dtype)
         return Gaussians(self.mean @ matrix, covariance, log_det)
 
+    def _mapped_covariance(self, matrix: Array) -> Array:
+        matrix, (rows, columns) = matrix.astype(self.covariance.dtype), triangle(matrix.shape[1])
+        packed, turned = np.empty((len(self.mean), len(rows)), matrix.dtype), matrix.T.copy()
+        for batch in batches(len(packed), self.size):
+            full = turned @ self.covariance[batch].take(positions(self.size), axis=1) @ matrix
+            packed[batch] = full.reshape(len(full), -1).take(rows * len(turned) + columns, axis=1)
+        return packed
 
-def from_natural(precision: Array, prior_precision: Array, shift: Array) -> Gaussians:
-    """Rows with covariance (precision + diag(prior_precision))⁻¹ and mean covariance @ shift."""
+
+def from_natural(
+    precision: Array, prior_precision: Array, shift: Array, log_dets: Array | None = None
+) -> Gaussians:
+    """Rows with covariance (precision + diag(prior_precision))⁻¹ and mean covariance @ shift.
+
+    `log_dets`, if given, receives each row's ln det covariance.
+    """
     count, size = shift.shape
-    mean, covariance, log_det = np.empty((count, size)), np.empty_like(precision), 0.0
-    step = max(16, BATCH_ENTRIES // max(size, 1) ** 2)
-    for start in range(0, count, step):
-        batch = slice(start, start + step)
-        matrices = precision[batch].T[positions(size)].astype(float, order="C")
-        matrices[np.arange(size), np.arange(size)] += prior_precision[:, None]
-        log_det -= _invert(matrices, prior_precision)
-        mean[batch] = np.einsum("ijm,jm->mi", matrices, np.ascontiguousarray(shift[batch].T))
-        covariance[batch] = matrices[triangle(size)].T
-    return Gaussians(mean, covariance, log_det)
+    mean, covariance = np.empty((count, size)), np.empty_like(precision)
+    log_dets = np.empty(count) if log_dets is None else log_dets
+    for batch in batches(count, size):
+        solve = _by_cholesky if size >= LARGE else _by_elimination
+        parts = precision[batch], prior_precision, shift[batch]
+        try:
+            mean[batch], covariance[batch], log_dets[batch] = solve(*parts)
+        except np.linalg.LinAlgError:  # rounding has left a matrix indefinite
+            mean[batch], covariance[batch], log_dets[batch] = _by_elimination(*parts)
+    return Gaussians(mean, covariance, float(log_dets.sum()))
 
 
-def _invert(matrices: Array, least_pivot: Array) -> float:
-    """Invert (k, k, m) positive definite matrices in place; returns Σ ln det of the originals.
+def _by_cholesky(precision: Array, prior: Array, shift: Array) -> tuple[Array, Array, Array]:
+    size, (rows, columns) = len(prior), triangle(len(prior))
+    root = np.linalg.cholesky(precision.take(positions(size), axis=1) + np.diag(prior))
+    log_dets = -2 * np.log(root.diagonal(axis1=1, axis2=2)).sum(axis=1)
+    _invert_lower(root)
+    inverse = np.ascontiguousarray(root.mT) @ root
+    packed = inverse.reshape(len(inverse), -1).take(rows * size + columns, axis=1)
+    return (inverse @ shift[..., None])[..., 0], packed, log_dets
 
-    Gauss-Jordan along the last axis is several times faster than m calls to LAPACK. In exact
+
+def _invert_lower(matrices: Array) -> None:
+    """Invert (m, k, k) lower triangular matrices in place, half by half."""
+    half = matrices.shape[1] // 2
+    if half == 0:
+        np.reciprocal(matrices, out=matrices)
+        return
+    upper, lower = matrices[:, :half, :half], matrices[:, half:, half:]
+    _invert_lower(upper)
+    _invert_lower(lower)
+    matrices[:, half:, :half] = -(lower @ (matrices[:, half:, :half] @ upper))
+
+
+def _by_elimination(precision: Array, prior: Array, shift: Array) -> tuple[Array, Array, Array]:
+    size = len(prior)
+    matrices = precision.T[positions(size)].astype(float, order="C")
+    matrices[np.arange(size), np.arange(size)] += prior[:, None]
+    log_dets = -_invert(matrices, prior)
+    mean = np.einsum("ijm,jm->mi", matrices, np.ascontiguousarray(shift.T))
+    return mean, matrices[triangle(size)].T, log_dets
+
+
+def _invert(matrices: Array, least_pivot: Array) -> Array:
+    """Invert (k, k, m) positive definite matrices in place; returns ln det of the originals.
+
+    For small k, Gauss-Jordan along the last axis is faster than m calls to LAPACK. In exact
     arithmetic no pivot is below the prior precision, so that limit only undoes rounding.
     """
-    log_det, product = 0.0, np.empty_like(matrices)
+    log_det, product = np.zeros(matrices.shape[2]), np.empty_like(matrices)
     for index, least in enumerate(least_pivot):
         pivot = np.maximum(matrices[index, index], least)
-        log_det += np.log(pivot).sum()
+        log_det += np.log(pivot)
         column = matrices[:, index].copy()
         matrices[:, index] = 0.0
         matrices[index, index] = 1.0
         row = matrices[index] / pivot
         matrices -= np.multiply(column[:, None], row, out=product)
         matrices[index] = row
-    return float(log_det)
+    return log_det

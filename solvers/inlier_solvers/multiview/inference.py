@@ -1,11 +1,13 @@
 """The one loop of coordinate ascent, and when it tries to change the model's structure."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from . import misfit, moves, rank
+from . import heavy_tails, misfit, moves, rank
+from .choice import mixture_holds
+from .inputs import Array
 from .noise import Noise
 from .noise_levels import with_best_levels
 from .relevance import with_relevance_jumps
@@ -16,7 +18,9 @@ from .state import State
 SLOW = 100  # times the tolerance: from here on, the structure is worth examining
 PATIENCE = 8  # iterations after which it is examined anyway
 LEAST_TOLERANCE = 0.02  # nats
-DEAD, DOUBTFUL = 0.1, 0.7  # a factor's signal share
+MIXTURE_ITERATIONS = 20  # after which a view's noise model is chosen, if not at convergence
+SCREEN_EVERY = 3  # iterations
+REFIT_SLACK = 10  # times the tolerance; see `_change_models`
 
 MOVE_PHRASES = {
     "share": "views now share a noise component",
@@ -38,6 +42,9 @@ class Inference:
     choose_levels: bool
     seed: int
     updates: bool
+    arrays: Sequence[Array] = ()
+    """The views as given, where some may become heavy-tailed."""
+    all_heavy_tailed: bool = False
 
     def __post_init__(self) -> None:
         views = self.state.views
@@ -45,6 +52,8 @@ class Inference:
         self.tolerance = max(self.tol * sum(view.counts.sum() for view in views), LEAST_TOLERANCE)
         width = sum(int(view.scaling.informative.sum()) for view in views)
         self.max_rank = max(0, min(self.max_rank, views[0].shape[0] - 1, width - 1))
+        self.room = self.max_rank  # falls when a factor is dropped
+        self.next_screening: int | None = None
         self.growing = True  # the last look at the residual found a factor
         self.next_look = 1
         self.found: tuple[np.ndarray, np.ndarray] | None = None
@@ -58,6 +67,8 @@ class Inference:
             self.iteration += 1
             step = self._paper_iteration() if self.paper else self._fast_iteration()
             phase, converged = yield from step
+            if change := (yield from self._screen()) or (yield from self._change_models(converged)):
+                phase, converged = change, False
             yield self._snapshot("converged" if converged else phase, converged=converged)
             if converged:
                 return
@@ -86,7 +97,10 @@ class Inference:
         thorough = stalled or overdue or (slow and not self.was_slow)
         self.was_slow = slow
 
-        changes = yield from self._prune(thorough)
+        # A refit starts with spare factors, which seem dead until the noise has narrowed.
+        narrowed = self.next_screening is None and gain < SLOW / REFIT_SLACK * self.tolerance
+        may_prune = narrowed or not self.state.screens
+        changes = (yield from self._prune(thorough)) if may_prune else []
         if thorough:
             self.examined = self.iteration
             changes += yield from self._release_noise()
@@ -97,6 +111,44 @@ class Inference:
             self._look(each_view=stalled or overdue)
         converged = stalled and not changes and not self.growing
         return (changes[0] if changes else "refining signal and noise"), converged
+
+    def _change_models(self, converged: bool) -> Generator[Snapshot, None, str]:
+        """Once the mixture is fitted, replace it in the views that it does not describe."""
+        due = converged or self.iteration == min(MIXTURE_ITERATIONS, self.max_iter // 2)
+        if not (due and self.arrays) or self.state.screens:
+            return ""
+        chosen = {
+            index: array
+            for index, array in enumerate(self.arrays)
+            if self.state.views[index].counts.any()
+            and (self.all_heavy_tailed or not mixture_holds(self.state, index))
+        }
+        if not chosen:
+            return ""
+        self.state = heavy_tails.started(self.state, chosen, self.max_rank, self.seed)
+        # Where one feature nearly predicts another, its noise shrinks for hundreds of iterations
+        # while the answer stays the same.
+        self.tolerance *= REFIT_SLACK
+        self.room, self.found, self.growing, self.was_slow = self.max_rank, None, True, False
+        self.next_look, self.examined = self.iteration + 2, self.iteration
+        self.next_screening = self.iteration + SCREEN_EVERY
+        phase = f"allowing for heavy tails in {_count(len(chosen), 'view')}"
+        yield from self._update("components", phase)
+        return phase
+
+    def _screen(self) -> Generator[Snapshot, None, str]:
+        if self.next_screening is None:
+            return ""
+        if self.iteration < self.next_screening:
+            return "refitting without the suspect cells"
+        self.state, phase = heavy_tails.screened(self.state), "telling errors from heavy tails"
+        settled = all(screen.settled for screen in self.state.screens.values())
+        if settled:
+            self.state = heavy_tails.renewed(self.state, self.max_rank, self.seed)
+            self.found, self.growing, self.next_look = None, True, self.iteration + 2
+        self.next_screening = None if settled else self.iteration + SCREEN_EVERY
+        yield from self._update("components", phase)
+        return phase
 
     def _sweep(self) -> Iterator[Snapshot]:
         """Every update of the paper, once."""
@@ -115,7 +167,7 @@ class Inference:
 
     def _look(self, each_view: bool = False) -> None:
         """Search the residual for factors, which the next iteration then adds."""
-        room = self.max_rank - self.state.subspace.rank
+        room = self.room - self.state.subspace.rank
         self.found = (
             rank.new_directions(self.state, room, self.seed, each_view) if room > 0 else None
         )
@@ -130,7 +182,7 @@ class Inference:
             return 0
         new, left_out = found
         self.next_look, self.examined = self.iteration + 2, self.iteration
-        if self.state.subspace.rank + new.shape[1] == self.max_rank and left_out.size:
+        if self.state.subspace.rank + new.shape[1] == self.room and left_out.size:
             self.state = misfit.allowed_for(self.state, new, left_out)
         yield from self._add(new)
         return new.shape[1]
@@ -150,15 +202,15 @@ class Inference:
 
     def _prune(self, thorough: bool) -> Generator[Snapshot, None, list[str]]:
         shares = rank.signal_shares(self.state.subspace)
-        dropped = shares < DEAD
+        dropped = shares < rank.DEAD
         if thorough and shares.size and not dropped.any():
-            dropped = (shares == shares.min()) & (shares < DOUBTFUL)
+            dropped = (shares == shares.min()) & (shares < rank.DOUBTFUL)
         if not dropped.any():
             return []
         trial = rank.without_factors(self.state, dropped)
         if trial.elbo < self.state.elbo:
             return []
-        self.state, self.max_rank = trial, trial.subspace.rank  # or it would come straight back
+        self.state, self.room = trial, trial.subspace.rank  # or it would come straight back
         phase = f"dropping {_count(dropped.sum(), 'factor')} that the data do not support"
         yield from self._update("rank", phase)
         return [phase]

@@ -1,40 +1,38 @@
 """Check the user's views, standardise them, and cut them into tiles that fit the cache."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 Array = NDArray[Any]
 
 TILE_ENTRIES = 2**16
 SINGLE_PRECISION_FROM = 1_000_000  # entries
+MOST_SPARSE_ENTRIES = 1_000_000_000
+RIGHT, WRONG = 1, 0  # verdicts
 LARGEST = 1e12  # in spreads from the median; its square must stay within single precision
 UNLIKE = 20.0  # features so far from the typical one start with noise levels of their own
 REACH = 0.97  # quantile of the deviations from the median
 
 
-def check_views(views: Any) -> list[Array]:
-    """A list of real (n, d_v) arrays with equal n. A lone table is one view."""
-    if getattr(views, "ndim", None) == 2:
-        views = [views]
-    if isinstance(views, str | dict) or not hasattr(views, "__len__") or len(views) == 0:
-        raise ValueError("views must be a non-empty list of (samples, features) arrays.")
-    arrays = [_as_table(view, index) for index, view in enumerate(views)]
-    if len({len(array) for array in arrays}) > 1:
-        counts = ", ".join(f"view {index} has {len(array)}" for index, array in enumerate(arrays))
-        raise ValueError(
-            f"Every view needs the same samples as its rows, but {counts} rows. "
-            "Transpose a view whose samples are columns, or add rows of NaN for absent samples."
-        )
-    return arrays
-
-
-def _as_table(view: Any, index: int) -> Array:
+def as_table(view: Any, name: Hashable) -> Array:
+    """A view as a real (n, d) array. What a sparse matrix does not store is 0."""
+    if issparse(view):
+        if math.prod(view.shape) > MOST_SPARSE_ENTRIES:
+            raise ValueError(
+                f"View {name!r} has shape {view.shape}, and a fit holds every entry, zeros too. "
+                f"Keep the most variable features, up to {MOST_SPARSE_ENTRIES:,} entries."
+            )
+        view = view.toarray()
     try:
-        if hasattr(view, "dtypes"):  # a data frame, whose own marks for missing become NaN
+        if hasattr(view, "dtypes") and hasattr(
+            view, "astype"
+        ):  # a data frame, whose own marks for missing become NaN
             view = view.astype(float)
         elif np.ma.isMaskedArray(view):
             view = np.ma.filled(view.astype(float), np.nan)
@@ -43,18 +41,18 @@ def _as_table(view: Any, index: int) -> Array:
             array = array.astype(float, casting="unsafe" if array.dtype == object else "same_kind")
     except (TypeError, ValueError) as error:
         raise ValueError(
-            f"View {index} is not a dense table of real numbers ({error}). "
+            f"View {name!r} is not a table of real numbers ({error}). "
             "Leave out text columns and dates, and mark missing entries with NaN."
         ) from error
     if array.ndim != 2 or array.size == 0:
         raise ValueError(
-            f"View {index} has shape {array.shape}; it must be (samples, features), with at least "
+            f"View {name!r} has shape {array.shape}; it must be (samples, features), with at least "
             "one of each. Use reshape(-1, 1) for one feature, reshape(len(view), -1) for images."
         )
     if np.isinf(array).any():
         row, column = np.argwhere(np.isinf(array))[0]
         raise ValueError(
-            f"View {index} is infinite at row {row}, column {column}. Use NaN for a missing entry."
+            f"View {name!r} is infinite at row {row}, column {column}. Use NaN for a missing entry."
         )
     return array
 
@@ -110,8 +108,13 @@ def measure_scaling(view: Array, feature_noise: str, dtype: type) -> Scaling:
 
     if feature_noise == "equal" and informative.any():
         step = np.full_like(step, step[informative].min())
-    floor = (np.minimum(step, spread) / unit) ** 2 / 12 + (1e-6 if dtype is np.float32 else 1e-10)
+    floor = (np.minimum(step, spread) / unit) ** 2 / 12 + least_variance(dtype)
     return Scaling(centre, unit, spread, floor, informative, ~informative & ~empty, mixed_units)
+
+
+def least_variance(dtype: type) -> float:
+    """The narrowest standardised noise that this precision can resolve."""
+    return 1e-6 if dtype == np.float32 else 1e-10
 
 
 def _describe(columns: Array) -> Array:
@@ -137,7 +140,7 @@ def _sorted_median(values: Array, start: Array | int, stop: Array) -> Array:
 
 @dataclass(frozen=True)
 class Tile:
-    """A rectangle of standardised values, with 0 where `missing`."""
+    """A rectangle of standardised values. Those that are `missing` are finite, and never used."""
 
     rows: Any
     """A slice, or indices."""
@@ -160,9 +163,13 @@ class View:
     shape: tuple[int, int]
     counts: Array
     """Observed entries per feature."""
+    verdicts: Array | None = None
+    """(n, d): the user's. Cells that are WRONG are missing from the tiles."""
 
     @classmethod
-    def standardise(cls, view: Array, scaling: Scaling, dtype: type) -> "View":
+    def standardise(
+        cls, view: Array, scaling: Scaling, dtype: type, verdicts: Array | None = None
+    ) -> "View":
         tiles, counts = [], np.zeros(view.shape[1])
         for rows, columns in _rectangles(*view.shape):
             with np.errstate(over="ignore"):
@@ -172,7 +179,29 @@ class View:
             counts[columns] += len(values) - missing.sum(axis=0)
             values = np.ascontiguousarray(values.clip(-LARGEST, LARGEST), dtype=dtype)
             tiles.append(Tile(rows, columns, values, missing if missing.any() else None))
-        return cls(scaling, tiles, (view.shape[0], view.shape[1]), counts)
+        return cls(scaling, tiles, (view.shape[0], view.shape[1]), counts, verdicts)
+
+    def without(self, cells: Array) -> "View":
+        """The same values, with these cells (a mask) missing as well."""
+        tiles, counts = [], np.zeros(self.shape[1])
+        for tile in self.tiles:
+            missing = cells[tile.rows, tile.columns] | (tile.missing is not None and tile.missing)
+            counts[tile.columns] += len(missing) - missing.sum(axis=0)
+            tiles.append(replace(tile, missing=missing if missing.any() else None))
+        return replace(self, tiles=tiles, counts=counts)
+
+    def dense(self) -> Array:
+        """The values, with NaN where missing."""
+        values = np.empty(self.shape, self.dtype)
+        for tile in self.tiles:
+            missing = tile.missing is not None and tile.missing
+            values[tile.rows, tile.columns] = np.where(missing, np.nan, tile.values)
+        return values
+
+    def known_right(self, tile: Tile) -> Array | None:
+        if self.verdicts is None:
+            return None
+        return self.verdicts[tile.rows, tile.columns] == RIGHT
 
     @property
     def dtype(self) -> Any:
@@ -187,13 +216,15 @@ def _rectangles(height: int, width: int) -> Iterator[tuple[slice, slice]]:
             yield slice(top, top + down), slice(left, left + across)
 
 
-def prepare(arrays: list[Array], feature_noise: str) -> list[View]:
+def prepare(
+    arrays: list[Array], feature_noise: str, verdicts: list[Array | None] | None = None
+) -> list[View]:
     """Standardise checked views for a fit."""
     if all(np.isnan(array).all() for array in arrays):
         raise ValueError("Every entry of every view is missing (NaN), so there is nothing to fit.")
     large = sum(array.size for array in arrays) >= SINGLE_PRECISION_FROM
     dtype = np.float32 if large else np.float64
     return [
-        View.standardise(array, measure_scaling(array, feature_noise, dtype), dtype)
-        for array in arrays
+        View.standardise(array, measure_scaling(array, feature_noise, dtype), dtype, known)
+        for array, known in zip(arrays, verdicts or [None] * len(arrays), strict=True)
     ]

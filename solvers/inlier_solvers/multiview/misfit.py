@@ -24,7 +24,7 @@ def allowed_for(state: State, new: Array, left_out: Array) -> State:
     basis = np.linalg.qr(np.column_stack([new, left_out]))[0]
     least = np.full(len(state.noise.mixtures), np.inf)
     for view, errors in enumerate(state.errors):
-        if state.views[view].counts.any():
+        if state.views[view].counts.any() and view not in state.screens:
             variance = errors.unit * _least_variance(state, view, basis, new.shape[1])
             least[state.group(view)] = min(least[state.group(view)], variance)
     return _with_least(state, np.where(np.isfinite(least), least, 0.0))

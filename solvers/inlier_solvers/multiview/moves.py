@@ -111,7 +111,7 @@ def _merges(noise: Noise, group: int) -> Iterator[Proposal]:
 def _splits(noise: Noise, group: int) -> Iterator[Proposal]:
     """Give a component's larger errors to a new one: half of its entries, or only its tail."""
     mixture, squared = noise.mixtures[group], noise.histograms[group].mean
-    if len(mixture.count) >= MOST_COMPONENTS:
+    if len(mixture.count) >= MOST_COMPONENTS or group in noise.gaussian:
         return
     atoms = np.append(noise.atoms[group], noise.unused_atoms(1))
     for component, precision in enumerate(noise.moments(group)[0]):

@@ -26,6 +26,8 @@ class Noise:
     least_variances: Array
     """Per group: none of its components may be narrower."""
     gamma: float = 1.0
+    gaussian: frozenset[int] = frozenset()
+    """Groups that keep to one component, whatever the model."""
 
     @classmethod
     def start(cls, model: str, histograms: tuple[Histogram, ...]) -> "Noise":
@@ -36,7 +38,7 @@ class Noise:
 
     def restarted(self, group: int, histogram: Histogram) -> "Noise":
         """A group begins anew on this histogram, with atoms of its own."""
-        gaussian = self.model == "gaussian"
+        gaussian = self.model == "gaussian" or group in self.gaussian
         variances = np.ones(1) if gaussian else starting_variances(histogram, STARTING_COMPONENTS)
         histograms = (*self.histograms[:group], histogram, *self.histograms[group + 1 :])
         return replace(self, histograms=histograms).with_group(

@@ -22,7 +22,7 @@ WIDEST_EQUAL = 1e4  # features further apart in spread than this cannot have equ
 def with_best_levels(state: State) -> State:
     """Switch each view between equal and separate levels where that pays; else `state` itself."""
     for index, view in enumerate(state.views):
-        if view.scaling.informative.sum() < 2:
+        if view.scaling.informative.sum() < 2 or index in state.screens:
             continue
         if state.features[index].separate:
             if view.scaling.unit.max() > WIDEST_EQUAL * view.scaling.unit.min():

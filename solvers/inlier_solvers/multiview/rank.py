@@ -18,6 +18,7 @@ NEAR_LARGEST = 0.7  # weaker directions wait until the stronger ones are fitted
 SPARE = 6  # directions sought beyond those that there is room for
 POWER_STEPS = 6  # even: every second one ends orthonormal
 NEW_VARIANCE = 1e-2
+DEAD, DOUBTFUL = 0.1, 0.7  # a factor's signal share
 
 
 def new_directions(

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .gaussians import Gaussians, positions, triangle
+from .gaussians import Gaussians, batches, positions, triangle
 from .inputs import Array
 from .priors import VAGUE_SHAPE
 from .subspace import RELEVANCE_RATE, Subspace
@@ -47,14 +47,10 @@ def _jump(
     best = gains.argmax()
     if gains[best] < LEAST_GAIN:
         return rows, 1.0
-    step, (first, second) = (
-        covariance * (changes[best] / shrink[best])[:, None],
-        triangle(rows.size),
-    )
-    dtype = rows.covariance.dtype
-    moved = Gaussians(
-        rows.mean - step * mean[:, None],
-        rows.covariance - step.astype(dtype)[:, first] * covariance.astype(dtype)[:, second],
-        rows.log_det - log_shrink[best],
-    )
+    step = covariance * (changes[best] / shrink[best])[:, None]
+    (first, second), packed = triangle(rows.size), np.empty_like(rows.covariance)
+    for batch in batches(len(packed), rows.size):
+        left, right = (part[batch].astype(packed.dtype) for part in (step, covariance))
+        packed[batch] = rows.covariance[batch] - left.take(first, 1) * right.take(second, 1)
+    moved = Gaussians(rows.mean - step * mean[:, None], packed, rows.log_det - log_shrink[best])
     return moved, MULTIPLES[best]

@@ -1,17 +1,20 @@
 """What a fit looks like at one moment, in the user's units. Everything is computed on demand."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
-from .inputs import Array, Tile, View
+from .blocks import absent_blocks, regression_fill
+from .inputs import RIGHT, WRONG, Array, Tile, View
+from .new_samples import new_factors
+from .samples import outlier_scores
+from .screen import Screen
 from .state import State
-from .subspace import Subspace, no_factors
+from .subspace import Subspace
 from .view_noise import NoiseComponent, ViewNoise
-
-TRANSFORM_ITERATIONS, TRANSFORM_TOLERANCE = 100, 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +29,11 @@ class Snapshot:
     atom_weights: dict[int, float] = field(repr=False)
     """Atom → its global stick weight. Empty for the baselines, which have no upper level."""
     gamma: float | None = field(repr=False)
+    noise_models: list[str] = field(repr=False)
     _views: list[View] = field(repr=False)
     _subspace: Subspace = field(repr=False)
     _noise: list[ViewNoise] = field(repr=False)
+    _screens: dict[int, Screen] = field(repr=False)
 
     @classmethod
     def of(
@@ -46,10 +51,12 @@ class Snapshot:
             atoms, sticks = state.noise.top_level
             weights = dict(zip(atoms.tolist(), sticks.weights().tolist(), strict=True))
             gamma = sticks.concentration
-        views, subspace = state.views, state.subspace
-        return cls(
-            iteration, phase, elbo, update, converged, weights, gamma, views, subspace, noise
-        )
+        models = [
+            "heavy-tailed" if view in state.screens else state.noise.model
+            for view in range(len(noise))
+        ]
+        parts = models, state.views, state.subspace, noise, state.screens
+        return cls(iteration, phase, elbo, update, converged, weights, gamma, *parts)
 
     @property
     def rank(self) -> int:
@@ -95,14 +102,25 @@ class Snapshot:
     @cached_property
     def noise_components(self) -> list[list[NoiseComponent]]:
         """Per view, narrowest first. A view in which nothing varies has none."""
-        return [
+        components = [
             noise.components(float(np.median(units))) if view.counts.any() else []
             for view, noise, units in zip(self._views, self._noise, self._noise_units, strict=True)
         ]
+        for view, screen in self._screens.items():
+            if components[view] and (flagged := screen.probability > 0.5).any():
+                (usual,), share = components[view], float(flagged.sum() / screen.view.counts.sum())
+                atom = 1 + max(part.atom for parts in components for part in parts)
+                gross = NoiseComponent(usual.std * self._size_of(view, flagged), share, atom, True)
+                components[view] = [replace(usual, weight=1 - share), gross]
+        return components
 
     def reconstruction(self, view: int, samples: slice | Array = slice(None)) -> Array:
         fitted = self.factors[samples] @ self.loadings[view]
         fitted += self.means[view]
+        wanted = np.arange(len(self.factors))[samples]
+        for rows, columns, values in self._block_fills.get(view, ()):
+            inside = np.flatnonzero(np.isin(wanted, rows))
+            fitted[np.ix_(inside, columns)] = values[np.searchsorted(rows, wanted[inside])]
         return fitted
 
     def reconstruction_std(self, view: int) -> Array:
@@ -116,16 +134,46 @@ class Snapshot:
 
     def outlier_probability(self, view: int, samples: slice | Array = slice(None)) -> Array:
         """The chance that each entry's noise is gross; 0 for a missing entry."""
-        data, noise = self._views[view], self._noise[view]
+        data = self._views[view]
         wanted = np.arange(data.shape[0])[samples]
         probability = np.zeros((len(wanted), data.shape[1]))
-        for tile in data.tiles if noise.is_gross.any() else []:
+        for tile in data.tiles:
             inside = (wanted >= tile.rows.start) & (wanted < tile.rows.stop)
-            part = tile.of_rows(wanted[inside])
-            probability[inside, tile.columns] = self._expect(
-                noise.is_gross, self._subspace, view, part
-            )
+            probability[inside, tile.columns] = self._gross(view, tile.of_rows(wanted[inside]))
+        if data.verdicts is not None:
+            verdicts = data.verdicts[samples]
+            probability[verdicts == RIGHT], probability[verdicts == WRONG] = 0.0, 1.0
         return np.minimum(probability, 1.0, out=probability)
+
+    def flagged_by_model(self, view: int) -> Array:
+        """The cells that are more likely gross than not, among those without a verdict."""
+        data = self._views[view]
+        flagged = np.zeros(data.shape, dtype=bool)
+        for tile in data.tiles:
+            flagged[tile.rows, tile.columns] = self._gross(view, tile) > 0.5
+        return flagged if data.verdicts is None else flagged & np.isnan(data.verdicts)
+
+    @cached_property
+    def sample_outlier_score(self) -> Array:
+        """(n, views), in robust stds above the view's typical sample."""
+        return outlier_scores(self._subspace, self._weights, self._whole_views, self._noise)
+
+    def filling_error(self, view: int) -> float:
+        """The squared error of cells left out one at a time, over that of their features' means."""
+        subspace, precision = self._subspace, self._noise[view].usual_precision
+        errors, totals, squares, counts = np.zeros((4, len(precision)))
+        for tile, weight in self._weights(view):
+            used = weight > 0.5 * precision[tile.columns]
+            residual = subspace.leave_one_out(view, tile, weight, precision)[0]
+            residual, values = np.where(used, residual, 0.0), np.where(used, tile.values, 0.0)
+            errors[tile.columns] += np.square(residual).sum(axis=0)
+            totals[tile.columns] += values.sum(axis=0)
+            squares[tile.columns] += np.square(values).sum(axis=0)
+            counts[tile.columns] += used.sum(axis=0)
+        variation = squares - totals**2 / np.maximum(counts, 1)
+        varied = variation > 1e-9 * squares
+        by_means = variation[varied] * (counts[varied] / (counts[varied] - 1)) ** 2
+        return float(np.median(errors[varied] / by_means)) if varied.any() else 0.0
 
     def transform(self, arrays: list[Array]) -> Array:
         """The factors of new samples, with the loadings and the noise model held fixed."""
@@ -133,37 +181,51 @@ class Snapshot:
             View.standardise(array, old.scaling, old.dtype)
             for array, old in zip(arrays, self._views, strict=True)
         ]
-        n, prior_variance = len(arrays[0]), 1 / self._subspace.relevance[-1, 1:]
-        factors = no_factors(n, self.rank, views[0].dtype, prior_variance)
-        factors.mean[:] = self._mean_factor
-        subspace = replace(self._subspace, factors=factors)
+        return self._present(new_factors(self._subspace, self._noise, self._screens, views))
 
-        def weights(view: int) -> Iterator[tuple[Tile, Array]]:
-            noise = self._noise[view]
-            for tile in views[view].tiles:
-                weight = self._expect(noise.precision, subspace, view, tile)
-                yield (
-                    tile,
-                    (weight * noise.feature_precision[tile.columns]).astype(tile.values.dtype),
-                )
+    def _weights(self, view: int) -> Iterator[tuple[Tile, Array]]:
+        return self._noise[view].weights(self._subspace, view, self._views[view])
 
-        for _ in range(TRANSFORM_ITERATIONS if self.rank else 0):
-            old, new = subspace.factors, self._subspace.infer_factors(weights, n)
-            subspace = replace(subspace, factors=new)
-            if np.abs(new.mean - old.mean).max() < TRANSFORM_TOLERANCE:
-                break
-        return self._present(subspace.factors.mean)
+    def _size_of(self, view: int, cells: Array) -> float:
+        """The root mean square of some cells' residuals, in stds of the usual noise."""
+        total, precision = 0.0, self._noise[view].usual_precision
+        for tile in self._views[view].tiles:
+            squares = np.square(self._subspace.residual(view, tile)) * precision[tile.columns]
+            total += squares[cells[tile.rows, tile.columns]].sum()
+        return float(np.sqrt(total / cells.sum()))
 
-    def _expect(self, values: Array, subspace: Subspace, view: int, tile: Tile) -> Array:
-        """Per entry, the mean of a value per component under ρ; 0 for a missing entry."""
-        noise = self._noise[view]
-        squared = subspace.squared_error(view, tile, self._views[view].scaling.floor)
-        squared = squared * noise.feature_precision[tile.columns]
-        expected = (values.astype(float) @ noise.shares(squared)).reshape(squared.shape)
-        return expected if tile.missing is None else expected * ~tile.missing
+    def _gross(self, view: int, tile: Tile) -> Array:
+        if view in self._screens:
+            return self._screens[view].probability[tile.rows, tile.columns]
+        noise, floor = self._noise[view], self._views[view].scaling.floor
+        if not noise.is_gross.any():
+            return np.zeros(tile.values.shape)
+        return noise.expect(noise.is_gross, self._subspace.squared_error(view, tile, floor), tile)
+
+    @property
+    def _whole_views(self) -> list[View]:
+        screens = self._screens
+        return [screens[at].view if at in screens else view for at, view in enumerate(self._views)]
 
     def _present(self, factors: Array) -> Array:
         return (factors - self._mean_factor)[:, 1:] @ self._arrangement
+
+    @cached_property
+    def _block_fills(self) -> dict[int, list[tuple[Array, Array, Array]]]:
+        """By heavy-tailed view: the rows, columns and values of each block that it lacks."""
+        fills, tables = defaultdict(list), cache(self._usable_values)
+        for view, screen in self._screens.items():
+            centre, unit = screen.view.scaling.centre, screen.view.scaling.unit
+            for rows, columns in absent_blocks(np.isnan(screen.view.dense())):
+                values = regression_fill(tables(), view, rows, columns)
+                fills[view].append((rows, columns, centre[columns] + unit[columns] * values))
+        return fills
+
+    def _usable_values(self) -> list[Array]:
+        return [
+            np.where(self.flagged_by_model(view), np.nan, data.dense())
+            for view, data in enumerate(self._views)
+        ]
 
     @cached_property
     def _mean_factor(self) -> Array:

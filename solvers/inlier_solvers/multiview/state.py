@@ -1,7 +1,7 @@
 """The whole variational posterior, its bound, and the updates that join signal and noise."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from .feature_noise import FeatureNoise
 from .inputs import Array, Tile, View
 from .noise import Noise
 from .paper_noise import PaperNoise
+from .screen import Screen
 from .subspace import Subspace
 
 
@@ -23,6 +24,8 @@ class State:
     features: tuple[FeatureNoise, ...]
     errors: tuple[Errors, ...]
     noise: Noise | PaperNoise
+    screens: dict[int, Screen] = field(default_factory=dict)
+    """By view, for the heavy-tailed ones. In `views`, their gross cells are missing."""
 
     @classmethod
     def start(cls, views: list[View], model: str, paper: bool) -> "State":
@@ -100,6 +103,11 @@ class State:
     @cached_property
     def elbo(self) -> float:
         """The bound on ln p(data) in the user's units. Valid right after a noise update."""
+        has_stand_ins = any(view.verdicts is not None for view in self.views)
+        return self.elbo_between_updates() if has_stand_ins else self._binned_elbo
+
+    @cached_property
+    def _binned_elbo(self) -> float:
         change_of_units = sum(
             view.counts @ (0.5 * np.log(errors.unit) - np.log(view.scaling.unit))
             for view, errors in zip(self.views, self.errors, strict=True)
@@ -108,23 +116,29 @@ class State:
         return float(self.subspace.bound + self.noise.bound + features + change_of_units)
 
     def elbo_between_updates(self) -> float:
-        """The bound when the subspace has moved since the errors were binned."""
+        """The bound when the errors are not those that were binned, as after the subspace moves."""
         change = sum(
             self.weighted_errors(view).sum()
             - self.bin_precision(view) @ errors.histogram.total / errors.unit
             for view, errors in enumerate(self.errors)
         )
-        return self.elbo - 0.5 * float(change)
+        return self._binned_elbo - 0.5 * float(change)
 
 
 def scaled_errors(
     view: View, index: int, subspace: Subspace, features: FeatureNoise
 ) -> Iterator[Array]:
-    """Per tile, E ω · E e²: the errors as the view's mixture sees them."""
+    """Per tile, E ω · E e²: the errors as the view's mixture sees them.
+
+    A cell known to be right shows a typical error, which gives it the weight of the usual noise.
+    """
     precision = features.precision.astype(view.dtype)
     for tile in view.tiles:
         squared = subspace.squared_error(index, tile, view.scaling.floor)
         squared *= precision[tile.columns]
+        if (right := view.known_right(tile)) is not None and right.any():
+            seen = squared if tile.missing is None else squared[~tile.missing]
+            squared[right] = np.median(seen) if seen.size else 1.0
         yield squared
 
 

@@ -14,6 +14,7 @@ from .inputs import Array, Tile, View
 from .priors import VAGUE_SHAPE, gamma_evidence
 
 RELEVANCE_RATE = 1e-8  # b0 and d0, for standardised data
+LEAST_KEPT = 1e-5  # of 1 − leverage, against rounding
 
 Weights = Callable[[int], Iterable[tuple[Tile, Array]]]
 """Gives a view's tiles, each with its entries' expected noise precision (0 where missing)."""
@@ -40,6 +41,19 @@ class Subspace:
         )
         origins = tuple(view.scaling.origin for view in views)
         return cls(no_factors(n, 0, dtype), loadings, origins, np.empty(0)).with_new_relevance()
+
+    def restarted(self, index: int, view: View) -> "Subspace":
+        """One view, newly standardised, has loadings of zero under a prior of unit variance."""
+        old, totals = self.loadings[index], self.relevance_totals.copy()
+        rows = Gaussians(np.zeros_like(old.mean), np.zeros_like(old.covariance), np.nan)
+        totals[index] = len(old.mean)
+        totals[index, 0] += np.square(view.scaling.origin).sum()
+        return replace(
+            self,
+            loadings=(*self.loadings[:index], rows, *self.loadings[index + 1 :]),
+            origins=(*self.origins[:index], view.scaling.origin, *self.origins[index + 1 :]),
+            relevance_totals=totals,
+        )
 
     @property
     def rank(self) -> int:
@@ -88,17 +102,26 @@ class Subspace:
 
     def infer_factors(self, weights: Weights, n: int) -> Gaussians:
         """q(R) for n samples (eq. 35 to 37)."""
+        precision, shift = self.factor_evidence(weights, n, range(len(self.loadings)))
+        free = from_natural(precision, self.relevance[-1, 1:], shift)
+        del precision
+        covariance = np.pad(free.covariance, ((0, 0), (self.factors.size, 0)))
+        return Gaussians(np.column_stack([np.ones(n), free.mean]), covariance, free.log_det)
+
+    def factor_evidence(
+        self, weights: Weights, n: int, views: Iterable[int]
+    ) -> tuple[Array, Array]:
+        """What some views say of the free factors: packed precisions, and precision @ mean."""
         size, old = self.factors.size, self.factors.covariance
         precision, shift = np.zeros((n, old.shape[1]), old.dtype), np.zeros((n, size))
-        for view, loadings in enumerate(self.loadings):
+        for view in views:
+            loadings = self.loadings[view]
             for tile, weight in weights(view):
                 precision[tile.rows] += weight @ loadings.second_moment(tile.columns)
                 mean = loadings.mean[tile.columns].astype(weight.dtype)
                 shift[tile.rows] += (weight * tile.values) @ mean
         shift -= precision[:, :size]  # the offsets' part of the data
-        free = from_natural(precision[:, size:], self.relevance[-1, 1:], shift[:, 1:])
-        precision[:, :size], precision[:, size:] = 0.0, free.covariance
-        return Gaussians(np.column_stack([np.ones(n), free.mean]), precision, free.log_det)
+        return precision[:, size:], shift[:, 1:]
 
     def residual(self, view: int, tile: Tile) -> Array:
         dtype = tile.values.dtype
@@ -112,6 +135,25 @@ class Subspace:
         variance = (factors.covariance[tile.rows] * twice) @ loadings.second_moment(tile.columns).T
         variance += (factors.outer(tile.rows) * twice) @ loadings.covariance[tile.columns].T
         return np.abs(variance, out=variance)
+
+    def leave_one_out(
+        self, view: int, tile: Tile, weight: Array, precision: Array
+    ) -> tuple[Array, Array]:
+        """Each entry's residual had it been left out, and its variance over that of the noise.
+
+        The sample's factors and the feature's loadings are each a weighted regression, in which
+        the entry has the leverage h = weight · x' Cov x. Leaving it out divides by 1 − h.
+        """
+        factors, loadings, twice = self.factors, self.loadings[view], multiplicity(self.rank + 1)
+        residual, inflation = self.residual(view, tile), np.ones_like(tile.values)
+        for variance in (
+            np.abs((factors.covariance[tile.rows] * twice) @ loadings.outer(tile.columns).T),
+            np.abs((factors.outer(tile.rows) * twice) @ loadings.covariance[tile.columns].T),
+        ):
+            kept = np.maximum(1 - weight * variance, LEAST_KEPT)
+            residual /= kept
+            inflation *= 1 + precision[tile.columns] * variance / kept
+        return residual, inflation
 
     def squared_error(self, view: int, tile: Tile, floor: Array) -> Array:
         """E (x − r·l)²: equation 57, as a sum of positive terms that cannot cancel."""

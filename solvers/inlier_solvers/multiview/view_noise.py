@@ -1,13 +1,15 @@
 """One view's fitted noise, apart from the data that it was fitted to."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from .inputs import Array
+from .inputs import Array, Tile, View
 from .mixture import responsibilities
 from .state import State
+from .subspace import Subspace
 
 # A component's std over that of all narrower noise together.
 PLAINLY_GROSS, GROSS = 8.0, 3.0
@@ -60,6 +62,19 @@ class ViewNoise:
         """ρ (components, entries) of scaled squared errors."""
         return responsibilities(self.level, self.precision, squared.ravel())
 
+    def expect(self, values: Array, squared: Array, tile: Tile) -> Array:
+        """Per entry, the mean of a value per component under ρ; 0 for a missing entry."""
+        shares = self.shares(squared * self.feature_precision[tile.columns])
+        expected = (values.astype(float) @ shares).reshape(squared.shape)
+        return expected if tile.missing is None else expected * ~tile.missing
+
+    def weights(self, subspace: Subspace, index: int, view: View) -> Iterator[tuple[Tile, Array]]:
+        """Each entry's expected precision."""
+        for tile in view.tiles:
+            squared = subspace.squared_error(index, tile, view.scaling.floor)
+            weight = self.expect(self.precision, squared, tile)
+            yield tile, (weight * self.feature_precision[tile.columns]).astype(view.dtype)
+
     @cached_property
     def is_gross(self) -> Array:
         """Which components are far wider than the usual noise.
@@ -82,6 +97,11 @@ class ViewNoise:
     def usual_variance(self) -> float:
         usual = ~self.is_gross
         return float(np.average(1 / self.precision[usual], weights=self.count[usual]))
+
+    @property
+    def usual_precision(self) -> Array:
+        """Of each feature's noise, gross errors left out."""
+        return self.feature_precision / self.usual_variance
 
     def components(self, unit: float) -> list[NoiseComponent]:
         """One per atom, narrowest first, with stds in multiples of `unit`."""

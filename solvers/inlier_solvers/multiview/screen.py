@@ -1,0 +1,120 @@
+"""Which cells of a heavy-tailed view are gross errors, judged by their leave-one-out residuals."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .inputs import RIGHT, Array, Tile, View
+from .subspace import Subspace
+from .tails import Tails, column_medians
+
+FIRST_VERDICT, TRIAL, LAST_ROUND = 2, 3, 6  # rounds
+SUSPECT = 8.0  # scales
+DOUBT = 0.05  # one missed error costs the refit more than many good cells left out
+BULK = 0.9  # quantile of a feature's deviations from its median
+WIDEST_BULK = 30.0  # spreads; beyond it, that quantile is itself an error
+PLAUSIBLE = 4.0  # times the bulk
+LEAST_SCALE = 0.05  # of the bulk
+PROPORTIONAL_NOISE = 0.15  # of a prediction's distance from the feature's centre
+TIED_SCALE = 0.4  # of a feature's spread, if all its values tied
+
+
+@dataclass(frozen=True)
+class Screen:
+    """One round of judgement. Sizes are in the standardised units of `view`.
+
+    An error that stays in the fit makes its neighbours look wrong, so the first rounds leave out
+    every cell that is far off, gross or not. But a subgroup that is left out whole can never be
+    learned, so one trial fit takes back all cells of a plausible size, and clears those that it
+    then predicts. After the first verdict, cells are only ever cleared, so the rounds must end.
+    """
+
+    view: View
+    """With all of its observed cells."""
+    least_scale: Array
+    plausible: Array
+    """Cells whose value would not stand out in their feature."""
+    tails: Tails
+    usual_inflation: Array
+    probability: Array
+    left_out: Array
+    round: int = 0
+    settled: bool = False
+
+    @classmethod
+    def of(
+        cls, view: View, least_scale: Array, plausible: Array, residuals: Array, inflation: Array
+    ) -> "Screen":
+        usual_inflation = np.maximum(column_medians(inflation), 1.0)
+        residuals = residuals / np.sqrt(inflation / usual_inflation)
+        tails = Tails.fitted(residuals, least_scale)
+        probability = tails.gross_probability(residuals).astype(np.float32)
+        suspect = (probability > 0.5) | (np.abs(residuals - tails.centre) > SUSPECT * tails.scale)
+        if view.verdicts is not None:
+            probability[view.verdicts == RIGHT], suspect[view.verdicts == RIGHT] = 0.0, False
+        return cls(view, least_scale, plausible, tails, usual_inflation, probability, suspect)
+
+    def next_round(self, residuals: Array, inflation: Array) -> "Screen":
+        new = Screen.of(self.view, self.least_scale, self.plausible, residuals, inflation)
+        new = replace(new, round=self.round + 1)
+        if new.round < FIRST_VERDICT:
+            return new
+        if new.round == FIRST_VERDICT:
+            return replace(new, left_out=(new.probability > DOUBT) & ~self.plausible)
+        was_cleared = (self.probability <= DOUBT) & (new.probability > DOUBT)
+        probability = np.where(was_cleared, self.probability, new.probability)
+        left_out = probability > DOUBT
+        unchanged = new.round > TRIAL and np.array_equal(left_out, self.left_out)
+        settled = unchanged or new.round == LAST_ROUND or not left_out.any()
+        return replace(new, probability=probability, left_out=left_out, settled=settled)
+
+    def doubts(self, residuals: Array, inflation: Array) -> Array:
+        """Which cells of other samples to leave out, by these tails."""
+        residuals = residuals / np.sqrt(inflation / self.usual_inflation)
+        return self.tails.gross_probability(residuals) > DOUBT
+
+
+def held_out_residuals(
+    subspace: Subspace,
+    index: int,
+    view: View,
+    weights: Iterable[tuple[Tile, Array]],
+    precision: Array,
+    least_scale: Array,
+) -> tuple[Array, Array]:
+    """`Subspace.leave_one_out` for a whole view, with NaN for its missing cells.
+
+    Real noise grows with the signal, so a residual counts for less where the prediction is extreme.
+    """
+    residuals, inflation = (np.empty(view.shape, view.dtype) for _ in range(2))
+    for tile, (_, weight) in zip(view.tiles, weights, strict=True):
+        parts = subspace.leave_one_out(index, tile, weight, precision.astype(view.dtype))
+        variance = np.maximum(parts[1] / precision[tile.columns], least_scale[tile.columns] ** 2)
+        growth = np.square(PROPORTIONAL_NOISE * (tile.values - parts[0])) / variance
+        np.divide(parts[0], np.sqrt(1 + growth), out=parts[0], casting="same_kind")
+        for whole, part in zip((residuals, inflation), parts, strict=True):
+            if tile.missing is not None:
+                part[tile.missing] = np.nan
+            whole[tile.rows, tile.columns] = part
+    return residuals, inflation
+
+
+def describe_features(values: Array) -> tuple[Array, Array]:
+    """The narrowest noise against which a feature's cells are judged, and the plausible cells.
+
+    Tied values, such as the zeros of a sparse count, would otherwise shrink the scale to nothing
+    and make every other value an error. So would a feature that others predict almost exactly.
+    """
+    ordered, count = np.sort(values, axis=0), np.count_nonzero(~np.isnan(values), axis=0)
+    position = np.arange(len(values))[:, None]
+    starts_run = np.diff(ordered, axis=0, prepend=np.nan) != 0
+    tied_pairs = (position - np.maximum.accumulate(position * starts_run)).sum(axis=0)
+    tie_chance = 2 * tied_pairs / np.maximum(count * (count - 1), 1)
+
+    deviations = np.abs(values - column_medians(values))
+    bulk = np.sort(deviations, axis=0)[(BULK * (count - 1)).astype(int), np.arange(len(count))]
+    spread = 1.4826 * column_medians(np.where(deviations > 0, deviations, np.nan))
+    bulk = np.minimum(bulk, WIDEST_BULK * spread)
+    least = np.fmax(TIED_SCALE * spread * tie_chance, LEAST_SCALE * bulk)
+    return least, deviations <= PLAUSIBLE * bulk
