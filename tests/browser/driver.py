@@ -100,9 +100,8 @@ class Lab:
 
     def finish(self):
         self.wait_for("!['waiting', 'running'].includes(app.root.dataset.state)")
-        self.evaluate("app.transport.skipToEnd()")
+        self.root.press("End")
         self.wait_for("app.transport.request == null && !app.stage.fetching")
-        self.wait_for("[...app.stage.cells.values()].every((cell) => !cell.drawing)")
         return self
 
     @contextmanager
@@ -119,7 +118,8 @@ class Lab:
     def set(self, name, value):
         """Use a control (a select takes an option's label), and wait for the new run."""
         row = self.control(name)
-        row.evaluate("(row) => (row.closest('details').open = true)")
+        if not row.is_visible():
+            row.locator("xpath=../summary").click()
         with self.new_run():
             if isinstance(value, bool):
                 row.locator("input").set_checked(value)
@@ -129,13 +129,34 @@ class Lab:
                 row.locator("input.number").fill(str(value))
                 row.locator("input.number").press("Enter")
 
-    def upload(self, name, files):
-        """`files` maps file names to bytes. Wrap it in `new_run` if it should succeed."""
-        chosen = [
-            {"name": n, "mimeType": "application/octet-stream", "buffer": b}
-            for n, b in files.items()
-        ]
-        self.root.locator(f"[data-upload='{name}']").set_input_files(chosen)
+    def upload(self, files):
+        """Press the page's file button. Wrap it in `new_run` if it should succeed."""
+        self._pick(files, self.control("files").get_by_role("button").click)
+
+    def load_lesson(self, content):
+        self._pick({"mine.toml": content}, lambda: self.choose("Lessons", "Load a lesson file"))
+
+    def _pick(self, files, press):
+        """`files` maps file names to bytes."""
+        with self.page.expect_file_chooser() as chooser:
+            press()
+        kind = "application/octet-stream"
+        chooser.value.set_files(
+            [{"name": name, "mimeType": kind, "buffer": data} for name, data in files.items()]
+        )
+
+    def loaded(self):
+        """The names in the list of the user's files."""
+        return self.root.locator(".files span").all_inner_texts()
+
+    def answer(self, label=""):
+        """Make a lesson's prediction, by default the first, and skip to the explanation."""
+        self.root.locator(".lesson .option", has_text=label).first.click()
+        self.wait_for("!app.transport.held")
+        self.finish().root.locator(".lesson .explain").wait_for()
+
+    def press(self, label):
+        self.root.get_by_role("button", name=label, exact=True).click()
 
     def choose(self, menu, label):
         self.root.locator(".menu > summary", has_text=menu).click()
@@ -161,6 +182,13 @@ class Lab:
         """Click at data coordinates."""
         self.page.mouse.click(*self.screen_position(plot, x, y))
 
+    def drag_plot(self, plot, start, end):
+        """Drag between data coordinates."""
+        self.page.mouse.move(*self.screen_position(plot, *start))
+        self.page.mouse.down()
+        self.page.mouse.move(*self.screen_position(plot, *end), steps=3)
+        self.page.mouse.up()
+
     def screen_position(self, plot, x, y):
         self.cell(plot).scroll_into_view_if_needed()
         return self.evaluate(
@@ -178,7 +206,7 @@ class Lab:
 
     def notice(self, text=""):
         """Wait for a notice that holds `text`, and return all of it."""
-        return self.root.locator(".notice", has_text=text).first.inner_text()
+        return self.root.locator(".notice, .reason", has_text=text).first.inner_text()
 
     def screenshot(self, path):
         self.page.wait_for_timeout(400)

@@ -17,7 +17,7 @@ def test_a_slide_is_mapped_and_then_an_own_table(lab):
     assert "plain GP" in lab.cell("scores").inner_text()
 
     drawn = lab.source("points")["value"]
-    lab.upload("table", {"two.csv": b"a,b\n" + b"1,2\n" * 20})
+    lab.upload({"two.csv": b"a,b\n" + b"1,2\n" * 20})
     lab.notice("needs 3 columns")
     assert np.array_equal(lab.source("points")["value"], drawn)
 
@@ -28,7 +28,7 @@ def test_a_slide_is_mapped_and_then_an_own_table(lab):
     expected = table.pH[7]
     table.loc[[3, 7], "pH"] = 30, np.nan
     with lab.new_run():
-        lab.upload("table", {"soil.csv": table.to_csv(index=False, sep=";").encode()})
+        lab.upload({"soil.csv": table.to_csv(index=False, sep=";").encode()})
     assert "s3" in lab.cell("suspects").inner_text()
     rows = read(lab.download("Readings"))
     assert list(rows.site) == list(table.site)

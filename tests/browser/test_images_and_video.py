@@ -35,7 +35,7 @@ def test_faces_are_recovered_and_then_own_images(lab):
     assert np.abs(recovered - clean).mean() < 0.3 * np.abs(corrupted - clean).mean()
     assert np.array_equal(greys(lab, "rivals")[4], recovered)
 
-    lab.upload("view1", {"a.png": b"words", "b.png": b"more words"})
+    lab.upload({"a.png": b"words", "b.png": b"more words"})
     lab.notice("a.png is not an image")
     assert np.array_equal(greys(lab, "pictures")[4], clean)
 
@@ -43,7 +43,7 @@ def test_faces_are_recovered_and_then_own_images(lab):
     stained = stack.copy()
     stained[10, 6:9, 6:9] = 0
     with lab.new_run():
-        lab.upload("view1", {f"img{n}.png": png_bytes(image) for n, image in enumerate(stained)})
+        lab.upload({f"img{n}.png": png_bytes(image) for n, image in enumerate(stained)})
     assert len(greys(lab, "pictures")) == 4
     archive = lab.download("Recovered")
     assert np.abs(picture(archive, "recovered/view 1/011 img10.png") / 255 - stack[10]).max() < 0.2
@@ -57,13 +57,17 @@ def test_a_clip_scrubs_through_frames_and_iterations_and_then_an_own_one(lab, tm
     with_visitor = greys(lab, "pictures")
     scrub(lab, "detection", 2)
     without = greys(lab, "pictures")
+    lab.page.wait_for_url("**/*scrub=3")
+    lab.page.reload()
+    assert np.array_equal(greys(lab.finish(), "pictures")[0], without[0])
     assert (with_visitor[2] > 127)[600:].sum() > (without[2] > 127)[600:].sum() + 10
-    lab.evaluate("app.transport.seek(0)")
-    lab.wait_for("app.stage.index === 0 && !app.stage.fetching")
+    lab.press("First frame (Home)")
+    lab.press("Step forward (→)")
+    lab.wait_for("app.stage.index === 1 && !app.stage.fetching")
     first = greys(lab, "pictures")
     assert np.array_equal(first[0], without[0]) and not np.array_equal(first[2], without[2])
 
-    lab.upload("video", {"holiday.mp4": b"\0\0\0\x18ftypmp42" + bytes(500)})
+    lab.upload({"holiday.mp4": b"\0\0\0\x18ftypmp42" + bytes(500)})
     lab.notice("holiday.mp4 is damaged")
     assert np.array_equal(greys(lab, "pictures")[0], without[0])
 
@@ -76,7 +80,7 @@ def test_a_clip_scrubs_through_frames_and_iterations_and_then_an_own_one(lab, tm
         writer.write(frame)
     writer.release()
     with lab.new_run():
-        lab.upload("video", {"a.avi": (tmp_path / "a.avi").read_bytes()})
+        lab.upload({"a.avi": (tmp_path / "a.avi").read_bytes()})
     lab.notice("Kept 24 of 24 frames, at 40 × 32")
     archive = lab.download("Masks")
     assert np.mean((picture(archive, "mask/017.png") > 0) == (frames[16, ..., 0] > 200)) > 0.98

@@ -4,6 +4,7 @@ import subprocess
 
 import nbformat
 import numpy as np
+import pytest
 
 from browser.driver import running
 
@@ -15,8 +16,11 @@ CELLS = [
 TOKEN = "for-this-test-only"
 
 
-def test_two_explorers_work_side_by_side_in_jupyterlab(new_lab, tmp_path):
-    cells = [nbformat.v4.new_code_cell(code) for code in [*CELLS, "first.settings.n_inliers = 25"]]
+@pytest.mark.parametrize("comms", ["default", "ipywidgets"])
+def test_explorers_work_in_jupyterlab_and_leave_a_picture_in_the_file(new_lab, tmp_path, comms):
+    start = f"import panel as pn\npn.extension(inline=True, comms={comms!r})\n"
+    codes = [start + CELLS[0], CELLS[1], "first.settings.n_inliers = 25"]
+    cells = [nbformat.v4.new_code_cell(code) for code in codes]
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), tmp_path / "two.ipynb")
     settings = tmp_path / "settings" / "@jupyterlab" / "apputils-extension"
@@ -63,4 +67,16 @@ def test_two_explorers_work_side_by_side_in_jupyterlab(new_lab, tmp_path):
 
         np.testing.assert_array_equal(explorer(1).source("curve")["mean"], second)
         assert "outlier_ratio" not in page.url
+
+        still = page.locator("[class^=inlier-still]").first
+        still.filter(has_text="n_inliers=25").wait_for(state="attached")
+        assert not still.is_visible()
+        page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+        page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+        page.reload()
+        assert "clicks=[[" in still.inner_text() and "outlier_ratio=0.2" in still.inner_text()
+        assert still.locator("img").bounding_box()["height"] > 300
         page.close()
+    if comms == "ipywidgets":  # there Panel links its own stylesheets, and does without them
+        panels = ("outside request: https://cdn.holoviz.org/", "Failed to load resource")
+        lab.problems[:] = [line for line in lab.problems if not line.startswith(panels)]

@@ -26,15 +26,16 @@ def test_the_sample_is_sorted_and_compared(lab):
 
 def test_two_uploads_are_matched_and_downloaded(lab):
     photograph = samples.photograph("chelsea")
-    lab.open("matching?source=homography&photograph=chelsea")
-    lab.upload("image1", {"left.png": png_bytes(photograph[:250, :350])})
-    lab.notice("Now upload image 2")
-    lab.upload("image2", {"notes.png": b"no picture"})
+    lab.open("matching?source=homography&photograph=chelsea&false_matches=500")
+    lab.upload({"left.png": png_bytes(photograph[:250, :350])})
+    lab.notice("Add 1 more")
+    lab.upload({"notes.png": b"no picture"})
     lab.notice("notes.png is not an image")
     with lab.new_run():
-        lab.upload("image2", {"right.png": png_bytes(photograph[20:, 60:])})
+        lab.upload({"right.png": png_bytes(photograph[20:, 60:])})
 
     matches = pd.read_csv(io.BytesIO(lab.download("Matches")))
+    assert lab.loaded() == ["left.png", "right.png"] and not matches.added.any()
     kept = matches[matches.inlier_probability > 0.5]
     assert 100 < len(kept) == int(lab.stats()["kept"])
     assert np.allclose([(kept.x1 - kept.x2).median(), (kept.y1 - kept.y2).median()], [60, 20], 0.01)

@@ -28,11 +28,20 @@ def test_uploaded_tables_are_matched_by_id_cleaned_and_downloaded(lab):
     ids = pd.Index([f"s{row}" for row in range(60)], name="id")
     first, second = (pd.DataFrame(view, index=ids).add_prefix("g") for view in data.observed)
     lab.open("multiview?n_samples=20&n_features=10")
-    with lab.new_run():
-        files = {"rna.csv": first.to_csv(), "protein.csv": second[::-1].to_csv(sep=";")}
-        lab.upload("tables", {name: text.encode() for name, text in files.items()})
+    files = {"rna.csv": first.to_csv(), "protein.csv": second[::-1].to_csv(sep=";")}
+    for name, text in files.items():
+        with lab.new_run():
+            lab.upload({name: text.encode()})
+    assert lab.loaded() == list(files)
     assert lab.stats()["rank"] == "2"
     assert lab.source("recovered")["image"].shape == (2, 60 * 15)
     results = zipfile.ZipFile(io.BytesIO(lab.download("Cleaned tables")))
     cleaned = pd.read_csv(results.open("protein_cleaned.csv"), index_col="id").loc[ids]
     assert np.abs(cleaned.to_numpy() - data.clean[1]).mean() < 0.06
+
+    with lab.new_run():
+        lab.press("Remove rna.csv")
+    assert lab.loaded() == ["protein.csv"] and len(lab.source("recovered")["image"]) == 1
+    with lab.new_run():
+        lab.press("Remove protein.csv")
+    assert lab.evaluate("app.state.values.source") == "generated"

@@ -8,7 +8,6 @@ import pytest
 from PIL import Image
 
 SMALL = "regression?n_inliers=30"
-STORED = Path(__file__).parents[1] / "explorer" / "stored"
 
 
 def test_playing_and_scrubbing_never_reach_the_server(lab):
@@ -41,9 +40,17 @@ def test_a_link_reopens_the_same_picture_and_a_bad_value_falls_back(lab, new_lab
         lab.click_plot("fit", 3.9, 5.2)
     lab.root.get_by_label("oracle", exact=True).check()
     lab.root.get_by_label("Light or dark theme").click()
+    lab.drag_plot("fit", (-1, 4), (2, -1))
     lab.page.keyboard.press("l")
+    lab.page.keyboard.press("Home")
+    lab.page.keyboard.press("ArrowRight")
+    lab.page.wait_for_url("**/*frame=2&zoom=*")
 
-    other = new_lab(lab.url).open(lab.page.url.removeprefix(f"{lab.url}/"))
+    other = new_lab(lab.url)
+    other.page.goto(lab.page.url)
+    other.wait_for("app.root.dataset.state === 'ended' && app.stage.index === 1")
+    x_range = "['start', 'end'].map((end) => app.stage.cells.get('fit').view.model.x_range[end])"
+    assert other.evaluate(x_range) == pytest.approx([-1, 2], abs=0.05)
     np.testing.assert_array_equal(other.source("points")["y"], lab.source("points")["y"])
     assert other.evaluate("[app.look.dark, app.look.large]") == [True, True]
     assert other.evaluate("app.stage.figures.named.get('oracle').some((model) => model.visible)")
@@ -59,6 +66,10 @@ def test_a_replay_plays_from_disk_and_a_plot_saves_as_an_image(lab, new_lab, tmp
     pixels = np.asarray(Image.open(io.BytesIO(Path(download.value.path()).read_bytes())))
     assert np.sum((pixels[..., 0] > 200) & (pixels[..., 2] < 80)) > 200  # the outliers' red
 
+    lab.root.get_by_label("oracle", exact=True).check()
+    lab.press("Light or dark theme")
+    lab.page.keyboard.press("l")
+    assert "Click to add" in lab.root.inner_text()
     (tmp_path / "replay.html").write_bytes(lab.download("Replay"))
     replay = new_lab(tmp_path.as_uri(), offline=True).open("replay.html")
     np.testing.assert_array_equal(replay.source("curve")["mean"], lab.source("curve")["mean"])
@@ -67,6 +78,9 @@ def test_a_replay_plays_from_disk_and_a_plot_saves_as_an_image(lab, new_lab, tmp
     replay.page.keyboard.press("Space")
     replay.wait_for("app.stage.index > 2")
     assert "Inliers: 30" in replay.root.locator(".settings").inner_text()
+    assert replay.evaluate("[app.look.dark, app.look.large]") == [True, True]
+    assert replay.root.get_by_label("oracle", exact=True).is_checked()
+    assert "Click" not in replay.root.inner_text()
 
 
 def test_single_updates_show_their_equation_and_mark_their_plot(lab):
@@ -80,29 +94,7 @@ def test_single_updates_show_their_equation_and_mark_their_plot(lab):
         assert lab.root.locator(".equation math").bounding_box()["width"] > 100
 
 
-def test_a_lesson_waits_for_a_prediction_then_plays_and_explains(lab):
-    lab.open(SMALL)
-    card = lab.root.locator(".lesson")
-    with lab.new_run():
-        lab.upload("lesson", {"mine.toml": (STORED / "lesson-v1.toml").read_bytes()})
-    assert lab.evaluate("app.stage.index") == 0 and len(lab.source("points")["x"]) == 40
-    card.get_by_role("button", name="Badly").click()
-    lab.finish()
-    explanation = card.locator(".explain").inner_text()
-    assert f"You said “Badly”; it is “Well”. The error is {lab.stats()['MAE']}" in explanation
-    with lab.new_run():
-        card.get_by_role("button", name="Next step").click()
-    assert lab.evaluate("app.state.values.likelihood") == "gaussian"
-
-    lab.set("seed", 5)
-    with lab.new_run():
-        card.get_by_role("button", name="Back to the lesson").click()
-    lab.upload("lesson", {"broken.toml": b"version = 1\ntitle = 'No steps'"})
-    assert "lacks" in lab.notice("The lesson")
-    assert "step 2 of 2" in card.inner_text()
-
-
-@pytest.mark.parametrize(("width", "height", "look"), [(820, 1180, ""), (1366, 768, "&type=large")])
+@pytest.mark.parametrize(("width", "height", "look"), [(820, 1180, ""), (1280, 720, "&type=large")])
 def test_a_tablet_and_a_projector_get_whole_plots(new_lab, server, width, height, look):
     lab = new_lab(server, width=width, height=height, has_touch=True).open(SMALL + look)
     frames = lab.evaluate(
@@ -110,5 +102,21 @@ def test_a_tablet_and_a_projector_get_whole_plots(new_lab, server, width, height
           [element.getBoundingClientRect().right, view.frame.bbox.width, view.frame.bbox.height])"""
     )
     right, plot_width, plot_height = np.array(frames).T
-    assert right.max() <= width and plot_width.min() > 150 and plot_height.min() > 50
+    assert right.max() <= width and plot_width.min() > 150 and plot_height.min() > 40
     assert lab.evaluate("app.root.scrollWidth") <= width
+    box = lab.cell("fit").bounding_box()
+    assert box["y"] + box["height"] <= height
+
+
+def test_a_page_needs_no_newer_javascript_than_bokeh(lab):
+    lab.page.add_init_script(
+        """for (const [owner, names] of [
+          [Map, "groupBy"], [Object, "groupBy"], [Promise, "withResolvers"],
+          [Uint8Array, "fromBase64"], [window, "OffscreenCanvas DecompressionStream"],
+          [Array.prototype, "findLast findLastIndex toSorted toReversed"],
+          [Element.prototype, "ariaLabel ariaValueText ariaCurrent role"],
+          [HTMLElement.prototype, "inert"],
+        ]) for (const name of names.split(" ")) delete owner[name]"""
+    )
+    assert lab.open(SMALL).source("field")["image"].max() > 200
+    assert lab.root.get_by_label("Outlier ratio").count() == 2

@@ -50,7 +50,7 @@ def test_dragging_the_ratio_to_80_percent_still_finds_the_curve(lab, tmp_path):
     assert lab.root.locator(".restarts i").count() > 0
 
     script = tmp_path / "repeat.py"
-    script.write_bytes(lab.download("Python code"))
+    script.write_bytes(lab.download("Python code that"))
     repeated = runpy.run_path(script)["gp"]
     np.testing.assert_allclose(repeated.inlier_probability_, points["p"], atol=1e-4)
 
@@ -83,10 +83,10 @@ def test_clicks_add_and_remove_points_and_can_be_undone(lab):
     assert len(added["x"]) == 32 and abs(added["x"][-1]) < 0.05 and -2.5 < added["y"][-1] < -1
 
 
-def test_an_uploaded_table_comes_back_with_its_outliers_marked(lab):
+def test_an_uploaded_table_comes_back_with_its_outliers_marked(lab, tmp_path):
     lab.open("regression?n_inliers=20")
     with lab.new_run():
-        lab.upload("table", {"cellar.csv": sensor_file()})
+        lab.upload({"cellar.csv": sensor_file()})
     assert "1 of 200 rows" in lab.notice("empty cell")
     assert "<b>ok</b>" in lab.root.locator(".preview").inner_text()
     points = lab.source("points")
@@ -98,16 +98,13 @@ def test_an_uploaded_table_comes_back_with_its_outliers_marked(lab):
     assert len(rows) == 200 and np.isnan(rows.inlier_probability[40])
     assert list(rows.index[rows.inlier_probability < 0.5]) == [20, 90, 150]
 
-    lab.root.locator("[data-upload='table']").evaluate(
-        """(input) => {
-          const transfer = new DataTransfer()
-          transfer.items.add(new File([new Uint8Array(60e6)], "huge.csv"))
-          input.files = transfer.files
-          input.dispatchEvent(new Event("change"))
-        }"""
-    )
+    huge = tmp_path / "huge.csv"
+    huge.write_bytes(bytes(60_000_000))
+    with lab.page.expect_file_chooser() as chooser:
+        lab.press("Upload a table")
+    chooser.value.set_files(huge)
     assert "limit" in lab.notice("60 MB")
-    lab.upload("table", {"words.csv": b"name,colour\nant,red\nbee,gold\n"})
+    lab.upload({"words.csv": b"name,colour\nant,red\nbee,gold\n"})
     assert "columns of numbers" in lab.notice("words.csv")
     lab.set("likelihood", "Student-t")
     assert len(lab.source("points")["x"]) == 199
@@ -120,16 +117,11 @@ def test_zooming_into_a_long_series_shows_every_point(lab):
     y[::50] += 4
     lab.open("regression?n_inliers=20")
     with lab.new_run():
-        lab.upload(
-            "table", {"long.csv": pd.DataFrame({"t": t, "y": y}).to_csv(index=False).encode()}
-        )
+        lab.upload({"long.csv": pd.DataFrame({"t": t, "y": y}).to_csv(index=False).encode()})
     assert len(lab.source("points")["x"]) < 5000
     assert set(t[::50]) <= set(lab.source("flagged")["x"])
 
-    lab.page.mouse.move(*lab.screen_position("fit", 50_000, 4.9))
-    lab.page.mouse.down()
-    lab.page.mouse.move(*lab.screen_position("fit", 53_000, -1.1), steps=3)
-    lab.page.mouse.up()
+    lab.drag_plot("fit", (50_000, 4.9), (53_000, -1.1))
     lab.wait_for("app.stage.detail.points")
     points, curve = lab.source("points"), lab.source("curve")
     assert np.all(np.diff(points["x"]) == 1) and 2500 < len(points["x"]) < 3500

@@ -9,7 +9,8 @@ def test_minibatches_play_over_a_field_that_tightens(lab):
     assert lab.source("batch_race")["error"][-1] < 0.03
     assert "Batch" in lab.cell("outcome").inner_text()
 
-    lab.evaluate("app.transport.seek(0)")
+    assert "within the noise" in lab.root.locator(".caption").inner_text()
+    lab.press("First frame (Home)")
     lab.wait_for("app.stage.index === 0")
     assert (lab.source("field")["image"] > 64).mean() > 3 * (last > 64).mean() > 0
     assert lab.source("trace")["seen"].tolist() == [128]

@@ -31,4 +31,20 @@ def test_a_table_fills_in_and_a_stopped_one_can_be_saved(lab):
     assert lab.evaluate("app.root.dataset.state") == "stopped"
     assert "0.012±0.008" in lab.cell("mae_table").inner_text()
     assert "0.012 at 10% is below" in lab.cell("remarks").inner_text()
-    assert 5 <= len(pd.read_csv(io.BytesIO(lab.download("Every fit")))) < 450
+    fits = pd.read_csv(io.BytesIO(lab.download("Every fit")))
+    assert lab.stats()["fits"] == f"{len(fits)} of 450"
+
+
+def test_table_s1_from_the_menu_runs_at_40_percent_and_fits_the_screen(new_lab, server):
+    lab = new_lab(server, width=1280, height=800)
+    lab.page.goto(f"{server}/sweeps?repeats=30")
+    lab.control("sweep").locator("select").select_option(label="Table S1: by type")
+    lab.cell("kl_table").get_by_text("457.143").wait_for()
+    assert lab.control("outlier_ratio").locator(".number").input_value() == "0.4"
+    table = lab.cell("kl_table").locator(".table")
+    assert table.evaluate("(table) => table.scrollWidth <= table.clientWidth")
+
+    lab.choose("Save", "Replay")
+    lab.notice("Preparing the file")
+    lab.control("seed").locator("[type=range]").press("ArrowRight")
+    lab.notice("The run changed before the file was ready")

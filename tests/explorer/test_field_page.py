@@ -6,7 +6,6 @@ from inlier_data.tables import Table
 from inlier_explorer import FieldExplorer
 from inlier_explorer.experiments.field import Grid, Readings, station_readings
 from inlier_explorer.pages.field.scene import Axes
-from inlier_explorer.player.uploads import File
 from page_runs import play
 
 COLUMNS = {"source": "own", "x": "east", "y": "north", "value": "depth", "outlier_ratio": 0}
@@ -77,7 +76,7 @@ def test_columns_that_are_not_named_are_guessed_among_the_rest():
     [
         (survey(), {"value": "height"}, "no column .height"),
         (survey(), {"x": "east", "y": "east"}, "three different columns"),
-        (survey(5), {}, "5 complete rows"),
+        (survey(5), {}, "5 rows; a map needs 10"),
         (survey().assign(north=1), {"x": "east", "y": "north", "value": "depth"}, "never varies"),
         (survey()[["east", "depth"]], {}, "needs 3 columns"),
     ],
@@ -95,7 +94,40 @@ def test_dates_are_no_coordinates():
 
 def test_an_upload_with_too_few_rows_is_refused_before_it_is_adopted():
     with pytest.raises(ValueError, match="5 rows; a map needs 10"):
-        FieldExplorer().receive("table", [File("a.csv", survey(5).to_csv(index=False).encode())])
+        FieldExplorer.receive([Table.from_frame(survey(5))])
+
+
+@pytest.mark.parametrize(
+    ("x", "y"),
+    [("Longitude (°E)", "Latitude (°N)"), ("decimalLongitude", "lat_dd"), ("Easting", "Northing")],
+)
+def test_latitude_goes_up_the_map_wherever_its_column_stands(x, y):
+    frame = survey().rename(columns={"east": x, "north": y})[[y, "depth", x]]
+    settings = FieldExplorer(frame).settings
+    assert (settings.x, settings.y, settings.value) == (x, y, "depth")
+
+
+def test_codes_for_a_missing_coordinate_are_left_off_the_map_with_a_note():
+    frame = survey()
+    frame.loc[[30, 31, 32], "east"], frame.loc[40, "north"] = -9999, 9e9
+    readings = Readings.from_table(Table.from_frame(frame), "east", "north", "depth")
+    assert readings.stray_rows == [30, 31, 32, 40] and np.ptp(readings.X, axis=0).max() < 1000
+    assert "-9999" in readings.problem.notes[-1]
+
+
+def test_a_second_site_far_away_is_no_stray():
+    frame = survey()
+    frame.loc[:9, "east"] += 50_000
+    assert not Readings.from_table(Table.from_frame(frame), "east", "north", "depth").stray_rows
+    assert not station_readings().stray_rows
+
+
+def test_suspects_keep_their_digits_and_with_no_truth_nobody_wins():
+    frame = survey(100).round(2).assign(depth=lambda frame: frame.depth + 101_000)
+    played = play("field", Table.from_frame(frame), **COLUMNS, gap=0.1)
+    worst = [float(cell) for cell in played.drawn["suspects"].rows[0][1:4]]
+    assert np.abs(frame.to_numpy() - worst).max(axis=1).min() < 0.01
+    assert len(played.drawn["scores"].rows) == 2 and not played.drawn["scores"].strong
 
 
 def test_a_constant_field_is_mapped():

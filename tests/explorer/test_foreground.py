@@ -39,6 +39,15 @@ def test_a_moving_object_is_masked_and_the_scene_behind_it_restored():
     assert f_measure(median_filtered(clip.median_distance() > 40), truth) > 0.95
 
 
+def test_a_codecs_ripples_on_a_clip_with_no_noise_are_no_foreground():
+    _, _, truth = staged_clip()
+    drawn = np.where(truth[..., None], [220, 30, 30], [212, 208, 196]).astype(np.uint8)
+    coded = [cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, 90])[1] for frame in drawn]
+    clip = Clip.of(np.array([cv2.imdecode(frame, cv2.IMREAD_COLOR) for frame in coded]))
+    mask = detect(clip).mask()
+    assert mask[truth].mean() > 0.95 and mask.sum() < 1.4 * truth.sum()  # JPEG smears colours
+
+
 def test_camera_shake_is_undone_and_results_stay_in_each_frames_coordinates():
     frames, backgrounds, truth = staged_clip()
     clip, some = Clip.of(shaken(frames, 4)), np.array([25, 3, 14])

@@ -60,17 +60,19 @@ def test_views_of_different_sizes_cannot_share_pixels():
         play("images", own, source="own", aligned_by="pixels")
 
 
-def test_uploads_must_pair_up_but_view_1_may_start_another_set():
+def test_uploaded_views_must_pair_up():
     page = ImagesExplorer()
-    with pytest.raises(ValueError, match="Upload view 1 first"):
-        page.receive("view2", files(FACES[1]))
-    page.adopt(page.receive("view1", files(FACES[0])))
-    page.adopt(page.receive("view2", files(FACES[1])))
-    with pytest.raises(ValueError, match="View 1 has 12 images, and this one 5"):
-        page.receive("view3", files(FACES[2][:5]))
-    again = page.receive("view1", files(FACES[2][:5]))
-    assert len(again.own) == 1 and "upload them again" in again.notices[0]
+    first, second, short = (page.upload.read(files(s)) for s in (*FACES[:2], FACES[2][:5]))
+    page.load(first + second)
+    with pytest.raises(ValueError, match=r"hold \[12, 12, 5\] images"):
+        page.load(first + second + short)
     assert len(page.own) == 2 and np.abs(page.own[1].images - FACES[1]).max() < 0.003
+
+
+def test_with_no_truth_no_model_is_marked_best(played):
+    own = play("images", [OwnView(FACES[0], ["a"] * 12)], source="own", **CLEAN)
+    assert len(own.drawn["scores"].rows) == 4 and played.drawn["scores"].strong
+    assert not own.drawn["scores"].strong and not own.drawn["view_scores"].strong
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,9 @@ def test_every_claim_of_a_lesson_holds(route, name):
     assert lesson.page == route
     for index, step in enumerate(lesson.steps):
         progress.go_to(index)
-        facts = play(route, **progress.settings()).facts
+        played = play(route, **progress.settings())
+        facts = played.facts
+        assert set(played.plots()) <= set(explorer_type(route).plot_names)
         card = progress.describe(progress.settings(), facts)
         assert step.claims and step.answer
         assert "{" in step.explain and "{" not in card["explain"]

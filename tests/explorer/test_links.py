@@ -7,7 +7,7 @@ import pytest
 
 from inlier_explorer.catalog import PAGES, explorer_type
 from inlier_explorer.pages.regression.settings import RegressionSettings
-from inlier_explorer.player.links import read_link, write_link
+from inlier_explorer.player.links import OTHER_KEYS, read_link, write_link
 
 STORED = json.loads((Path(__file__).parent / "stored" / "links-v1.json").read_text())
 
@@ -16,6 +16,11 @@ STORED = json.loads((Path(__file__).parent / "stored" / "links-v1.json").read_te
 def test_a_stored_link_opens_whole(link):
     route, _, query = link["url"].partition("?")
     assert read_link(explorer_type(route).settings_type, query) == (link["settings"], [])
+
+
+@pytest.mark.parametrize("route", PAGES)
+def test_no_setting_has_the_name_of_another_key(route):
+    assert not OTHER_KEYS & set(explorer_type(route).settings_type.param)
 
 
 def test_every_page_has_a_stored_link():

@@ -50,8 +50,8 @@ def test_results_are_in_the_pixels_of_a_large_sideways_upload():
     exif, file = PIL.Image.Exif(), io.BytesIO()
     exif[0x0112] = 6  # "turn right to view"
     large.rotate(90, expand=True).save(file, "JPEG", exif=exif)
-    own = {"image1": Photo.from_array(small, ""), "image2": Photo.from_file(file.getvalue(), "")}
-    assert own["image2"].size == large.size
+    own = [Photo.from_array(small, ""), Photo.from_file(file.getvalue(), "")]
+    assert own[1].size == large.size
     result = play("matching", own, source="own").kept["result"]
     points = np.array([[100.0, 100], [350, 200]])
     assert_allclose(result.warp(points), 4 * points + 1.5, atol=1.5)
@@ -59,14 +59,14 @@ def test_results_are_in_the_pixels_of_a_large_sideways_upload():
 
 def test_a_blank_image_gives_an_empty_result_and_a_message():
     blank = Photo.from_array(np.zeros((60, 90)), "")
-    played = play("matching", {"image1": blank, "image2": blank}, source="own", false_matches=500)
+    played = play("matching", [blank, blank], source="own", false_matches=500)
     assert played.facts["kept"] == 0
     assert ["blank" in notice for notice in played.notices] == [True]
     assert played.sent_bytes() > 0
 
 
 def test_missing_or_odd_images_are_refused_with_the_remedy():
-    with pytest.raises(ValueError, match="Upload both"):
+    with pytest.raises(ValueError, match="no pair yet"):
         play("matching", source="own")
     with pytest.raises(ValueError, match="both image1 and image2"):
         MatchingExplorer(np.zeros((50, 50)))

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from inlier_data.views import Noise, make_views
 from inlier_explorer import MultiViewExplorer
-from inlier_explorer.pages.multiview import s_curve
+from inlier_explorer.pages.multiview import results_file, s_curve
 from inlier_explorer.pages.multiview.dataset import as_tables, table_problem
 from inlier_explorer.pages.multiview.drawing import MISSING
 from inlier_explorer.pages.multiview.settings import KINDS, MultiViewSettings
@@ -120,7 +120,7 @@ def test_the_explorer_fits_dataframes_by_id_and_downloads_their_labels():
     first, second = (pd.DataFrame(view, index=ids).add_prefix("g") for view in data.observed)
     explorer = MultiViewExplorer({"rna": first, "protein": second[::-1]})
     assert np.abs(explorer.model.reconstruction_[1] - data.clean[1]).mean() < 0.06
-    files = zipfile.ZipFile(io.BytesIO(explorer._results_file()[1]))
+    files = zipfile.ZipFile(io.BytesIO(results_file(explorer.outcome())[1]))
     cleaned = pd.read_csv(files.open("protein_cleaned.csv"), index_col="id")
     assert list(cleaned.index) == list(ids[::-1]) and list(cleaned) == list(second)
 

@@ -11,6 +11,7 @@ from inlier_explorer.catalog import PAGES, explorer_type
 from inlier_explorer.lessons.format import bundled_lessons
 from inlier_explorer.player.controls import describe_controls
 from inlier_explorer.player.events import Facts, Frame
+from inlier_explorer.player.settings import FILES
 
 ROOT = Path(__file__).parents[2]
 
@@ -25,9 +26,9 @@ def test_a_page_is_exported_and_has_a_launcher_and_a_lesson(route):
 @pytest.mark.parametrize("route", PAGES)
 def test_every_setting_has_a_control_with_help_and_limits(route):
     page = explorer_type(route)
-    groups = describe_controls(page.settings_type, page.uploads)
+    groups = describe_controls(page.settings_type, page.upload)
     controls = {control["name"]: control for group in groups for control in group["controls"]}
-    assert set(controls) == {*page.settings_type().values(), *(each.name for each in page.uploads)}
+    assert set(controls) == {*page.settings_type().values(), *([FILES] if page.upload else [])}
     assert all(15 < len(control["help"]) < 140 for control in controls.values())
     for parameter in page.settings_type.param.objects().values():
         assert not isinstance(parameter, param.Number) or None not in parameter.bounds

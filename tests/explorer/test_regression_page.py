@@ -7,9 +7,11 @@ import pytest
 
 from inlier_data.tables import Table
 from inlier_explorer import RegressionExplorer
+from inlier_explorer.pages.regression.exports import rows_file
 from inlier_explorer.player.encoding import encode
-from inlier_explorer.player.replay import replay_html
+from inlier_explorer.player.replay import _html
 from inlier_explorer.player.uploads import Transfer, Upload
+from inlier_explorer.plots.style import share_text
 from inlier_solvers import RobustGP
 from page_runs import play
 
@@ -38,7 +40,7 @@ def test_model_is_the_estimator_fitted_to_the_users_frame(frame):
         explorer.model.inlier_probability_, expected.inlier_probability_, atol=1e-6
     )
     explorer.settings.clicks = [[*frame.iloc[3, :2], 0], [5.0, 3.0, 1]]
-    rows = pd.read_csv(io.StringIO(explorer._rows_file()[1]))
+    rows = pd.read_csv(io.StringIO(rows_file(explorer.outcome())[1]))
     assert len(rows) == 80 and np.isnan(rows.inlier_probability[3])
     assert list(rows.index[rows.inlier_probability < 0.5]) == [10, 50]
     explorer.settings.param.update(x="Flux", y="T")
@@ -79,13 +81,18 @@ def test_dates_keep_their_precision_on_the_way_to_the_browser():
 
 
 def test_a_users_text_cannot_end_a_replays_script():
-    page = replay_html("Title", "y column: </script><b>", [])
+    page = _html("Title", json.dumps("y column: </script><b>"))
     assert "</script><b>" not in page and "\\u003c/script>" in page
 
 
 def test_an_upload_is_refused_as_soon_as_it_passes_its_limit():
-    transfer = Transfer(Upload("table", "", "", "", max_bytes=5))
+    transfer = Transfer(Upload("", "", "", list, max_bytes=5))
     transfer.add(0, "a.csv", "YWJj")
     assert transfer.files() == [("a.csv", b"abc")]
     with pytest.raises(ValueError, match="past the limit"):
         transfer.add(0, "a.csv", "YWJj")
+
+
+def test_a_few_flags_among_many_rows_do_not_read_as_none():
+    assert share_text(np.arange(100_000) < 6) == "6 of 100,000"
+    assert [share_text(np.arange(100) < count) for count in (0, 6)] == ["0%", "6%"]

@@ -12,7 +12,7 @@ from inlier_explorer.experiments.sweep_results import Results, summarise
 from inlier_explorer.experiments.trials import GRID, OURS, Sample, Score, Trial, run_trial
 from inlier_explorer.pages.sweeps.opening import nearest_fit
 from inlier_explorer.pages.sweeps.settings import SweepsSettings
-from inlier_explorer.player.explorer import Tap
+from inlier_explorer.player.events import Tap
 from inlier_explorer.plots.sweep import chart, layers, x_position, y_limits
 from inlier_solvers import RobustGP
 from inlier_solvers.gp.oracle import fit_oracle
@@ -115,12 +115,16 @@ def test_the_remarks_say_where_the_paper_cannot_be_compared():
 def test_a_click_finds_the_fit_under_it_on_a_log_axis():
     results = invented(replace(sweeps.RATIO, repeats=5))
     bottom, top = y_limits(results, "kl")
+    per_pixel = (top / bottom) ** (1 / 900)
     for case, method in [(0, 0), (3, 4), (8, 2)]:
         indices = results.indices(case, method)
         by_size = sorted(indices, key=lambda index: results.scores[index].kl)
         for index in by_size[::2]:  # the lowest, the median and the highest
             x, y = x_position(results.sweep, case, method), results.scores[index].kl
-            assert nearest_fit(results, Tap("kl", x, y, 0.15, (top - bottom) / 900, 0)) == index
+            for pixels_off in (-2, 0, 2):
+                at = y * per_pixel**pixels_off
+                tap = Tap("kl", x, at, 0.15, at - at / per_pixel, 0)
+                assert nearest_fit(results, tap) == index
 
 
 def test_the_page_gives_the_numbers_of_the_plain_experiment():

@@ -3,7 +3,7 @@ import pytest
 
 from inlier_data.media import Video
 from inlier_explorer import VideoExplorer
-from inlier_explorer.experiments.foreground import median_filtered
+from inlier_explorer.experiments.foreground import CODEC_ERROR, median_filtered
 from inlier_explorer.experiments.walkers import with_visitor
 from inlier_explorer.pages.video import dataset
 from inlier_explorer.pages.video.settings import VideoSettings
@@ -18,8 +18,11 @@ def played():
 
 
 def test_the_mask_is_the_estimators_outliers_in_any_colour_then_filtered(played):
-    gross = np.array(VideoExplorer(**SMALL).model.outlier_probability_) > 0.5
-    raw = gross.any(axis=0).reshape(-1, 45, 60)
+    model = VideoExplorer(**SMALL).model
+    gross = (np.array(model.outlier_probability_) > 0.5).any(axis=0)
+    background = np.array(model.reconstruction_).clip(0, 255).round()
+    change = np.abs(played.kept["clip"].views() - background).max(axis=0)
+    raw = (gross & (change > CODEC_ERROR)).reshape(-1, 45, 60)
     assert np.array_equal(played.kept["answer"].probability > 127, raw)
     mask = played.frames[-1].updates["pictures"]["image"][3].pixels
     assert mask.any() and np.array_equal(mask > 0, median_filtered(raw)[len(raw) // 2])

@@ -1,5 +1,7 @@
 """Scattered readings of a 2-D field: spoiling them, scoring a map, and the grid to draw it on."""
 
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
@@ -11,10 +13,35 @@ from scipy.spatial import KDTree
 
 from inlier_data import samples, tissue
 from inlier_data.tables import Table
-from inlier_explorer.experiments.table_fit import Array, TableProblem
+from inlier_explorer.experiments.table_fit import Array, TableProblem, suggest_columns
 
 FEWEST_READINGS = 10
 FAULT_OFFSET = 3.0  # of a faulty region, in standard deviations of the readings
+STRAY_GAP = 3  # a stray coordinate lies this many widths of the map away from all the rest
+_AXIS_NAMES = {
+    "x": re.compile(r"(?<![a-z])(x|lon|long|lng|longitude|east|easting)(?![a-z])"),
+    "y": re.compile(r"(?<![a-z])(y|lat|latitude|north|northing)(?![a-z])"),
+}
+
+
+def suggest_roles(table: Table, named: Mapping[str, str]) -> dict[str, str]:
+    """The columns for "x", "y" and "value". Those that are not `named` are guessed."""
+    (x, y), value = suggest_columns(table, inputs=2)
+    roles, usable = dict(named), table.usable_columns()
+    for role, pattern in _AXIS_NAMES.items():
+        free = [name for name in usable if name not in roles.values()]
+        if found := [name for name in free if pattern.search(_words(name))]:
+            roles.setdefault(role, min(found, key=len))
+    for role, guess in {"x": x, "y": y, "value": value}.items():
+        free = [name for name in (guess, x, y, value) if name not in roles.values()]
+        if role not in roles:
+            roles[role] = free[0]
+    return roles
+
+
+def _words(name: str) -> str:
+    """In lower case, with "decimalLatitude" as two words."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +55,7 @@ class Readings:
     truth: Array | None = None  # free of noise, where a generator knows it
     outlier_range: tuple[float, float] | None = None
     credit: str = ""
+    stray_rows: Sequence[int] = ()  # of the table; left out for their coordinates
 
     @classmethod
     def from_table(cls, table: Table, x: str, y: str, value: str) -> Self:
@@ -39,12 +67,23 @@ class Readings:
                 raise ValueError(f"{column.name!r} holds dates or times; choose two coordinates.")
             if np.ptp(column.values[problem.rows]) == 0:
                 raise ValueError(f"{column.name!r} never varies; choose two coordinates that do.")
+        is_stray = np.any([_is_stray(coordinate) for coordinate in problem.X.T], axis=0)
+        stray_rows = problem.rows[is_stray].tolist()
+        if stray_rows:
+            place = "{:.10g}, {:.10g}".format(*problem.X[is_stray][0])
+            note = (
+                f"{len(stray_rows):,} reading(s) lie far from all the others, as a code for a "
+                f"missing coordinate would (first: {table.where(stray_rows[0])}, at {place}). "
+                "They are left off the map, and kept in the output."
+            )
+            kept = {name: getattr(problem, name)[~is_stray] for name in ("rows", "X", "y")}
+            problem = replace(problem, **kept, notes=[*problem.notes, note])
         if len(problem.y) < FEWEST_READINGS:
             raise ValueError(
                 f"{table.name} has {len(problem.y)} complete rows; a map needs {FEWEST_READINGS}."
             )
         nothing = np.zeros(len(problem.y), bool)
-        return cls(problem, problem.y, nothing, ~nothing)
+        return cls(problem, problem.y, nothing, ~nothing, stray_rows=stray_rows)
 
     @property
     def X(self) -> Array:
@@ -83,6 +122,18 @@ class Readings:
             return self.problem.X, self.truth
         hidden = self.is_spoiled | ~self.seen
         return self.problem.X[hidden], self.problem.y[hidden]
+
+
+def _is_stray(coordinate: Array) -> np.ndarray:
+    """Which lie beyond a wide gap at either end: at most two distinct values there, or 1%."""
+    values = np.unique(coordinate)
+    few = max(2, len(values) // 100)
+    if len(values) < FEWEST_READINGS:
+        return np.zeros(len(coordinate), bool)
+    is_wide = np.diff(values) > STRAY_GAP * (values[-1 - few] - values[few])
+    low = values[np.flatnonzero(is_wide[:few]).max(initial=-1) + 1]
+    high = values[-2 - np.flatnonzero(is_wide[::-1][:few]).max(initial=-1)]
+    return (coordinate < low) | (coordinate > high)
 
 
 def _nearness(places: Array, centre: Array) -> np.ndarray:

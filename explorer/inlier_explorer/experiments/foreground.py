@@ -14,6 +14,7 @@ Array = NDArray[Any]
 
 ITERATIONS = 20  # the masks settle long before the bound does
 FILTER_SIZE = 5
+CODEC_ERROR = 8  # grey levels by which compression moves the pixels around an object
 STILL = np.eye(2, 3)
 LEAST_CORNERS = 8
 LEAST_IMPROVEMENT = 0.9  # a motion must cut a frame's mismatch to this share, or it is ignored
@@ -32,7 +33,10 @@ class Detection:
     background: Array
     """(frames, height, width, 3) uint8."""
     probability: Array
-    """(frames, height, width): the largest outlier probability among R, G and B."""
+    """(frames, height, width): the largest outlier probability among R, G and B.
+
+    It is 0 where no colour is further than `CODEC_ERROR` from the background.
+    """
 
     def mask(self, filtered: bool = True) -> Array:
         mask = self.probability > 0.5
@@ -80,7 +84,10 @@ class Clip:
             background[..., colour] = fitted.clip(0, 255).round()
             gross = snapshot.outlier_probability(colour, chosen).reshape(shape)
             np.maximum(probability, gross, out=probability)
-        return Detection(self._unsteady(background, chosen), self._unsteady(probability, chosen))
+        background = self._unsteady(background, chosen)
+        # With no sensor noise to hide it, the codec's error would stand out as foreground.
+        change = np.abs(self.frames[chosen].astype(np.int16) - background).max(axis=-1)
+        return Detection(background, self._unsteady(probability, chosen) * (change > CODEC_ERROR))
 
     def median_distance(self) -> Array:
         """The baseline: each pixel's largest colour difference from the temporal median."""

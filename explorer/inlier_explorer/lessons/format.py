@@ -17,7 +17,8 @@ _NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _CLAIM = re.compile(
     rf"\s*({_FACT})\s*(<=|>=|==|<|>)\s*(?:({_NUMBER})|(?:({_NUMBER})\s*\*\s*)?({_FACT}))\s*"
 )
-_PLACEHOLDER = re.compile(rf"\{{({_FACT})(?::(,?\.\d[fg%]))?\}}")
+_FORMAT = r"[-+ ]?\d{0,2}[,_]?(?:d|(?:\.\d{1,2})?[eEfFgG%]?)"  # Python's, for a number
+_PLACEHOLDER = re.compile(rf"\{{({_FACT})(?::({_FORMAT}))?\}}")
 _COMPARISONS = {
     "<": operator.lt,
     "<=": operator.le,
@@ -38,8 +39,13 @@ class Step:
 
     def explanation(self, facts: Mapping[str, float]) -> str:
         return _PLACEHOLDER.sub(
-            lambda found: format(_fact(facts, found[1]), found[2] or ".3g"), self.explain
+            lambda found: _formatted(_fact(facts, found[1]), found[2]), self.explain
         )
+
+    def quoted_steps(self) -> set[int]:
+        """The numbers of the steps that it names, as in "step1.mae"."""
+        text = " ".join([self.explain, *self.claims])
+        return {int(number) for number in re.findall(r"step(\d{1,8})\.", text)}
 
     def broken_claims(self, facts: Mapping[str, float]) -> list[str]:
         return [claim for claim in self.claims if not _holds(claim, facts)]
@@ -57,6 +63,12 @@ def _fact(facts: Mapping[str, float], name: str) -> float:
     if name not in facts:
         raise ValueError(f"The lesson asks for {name!r}; this run has {', '.join(facts)}.")
     return facts[name]
+
+
+def _formatted(value: float, spec: str | None) -> str:
+    """Facts are floats, which "d" refuses, and which "," alone would end in ".0"."""
+    spec = re.sub(r"d$|(?<=[,_])$", ".0f", spec or ".3g")
+    return format(value, spec)
 
 
 def _claim_parts(claim: str) -> tuple[Any, ...]:
@@ -100,6 +112,8 @@ def _step(table: Any, number: int, shared: Mapping[str, Any]) -> Step:
 
 
 def parse_lesson(source: bytes) -> Lesson:
+    if len(source) > MAX_LESSON_BYTES:
+        raise ValueError(f"A lesson file may hold up to {MAX_LESSON_BYTES // 10**6} MB.")
     try:
         table = tomllib.loads(source.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:

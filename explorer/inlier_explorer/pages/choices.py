@@ -1,14 +1,6 @@
 """Settings that several pages offer alike. Each function makes a fresh parameter."""
 
-from dataclasses import replace
-
-import pandas as pd
 import param
-
-from inlier_data.tables import MAX_TABLE_BYTES, Table
-from inlier_explorer.player import events
-from inlier_explorer.player.settings import Settings
-from inlier_explorer.player.uploads import Upload
 
 LIKELIHOODS = {
     "Gaussian + uniform": "mixture",
@@ -92,41 +84,3 @@ def single_updates() -> param.Boolean:
         label="Inside one iteration",
         doc="Step through the single updates, each with its equation and the plot that it changes.",
     )
-
-
-def table_upload(name: str, label: str, max_files: int = 1) -> Upload:
-    help_text = f"CSV, TSV or xlsx, up to {MAX_TABLE_BYTES >> 20} MB. It is held in memory only."
-    return Upload(name, label, help_text, ".csv,.tsv,.txt,.xlsx,.dat", MAX_TABLE_BYTES, max_files)
-
-
-class TableSettings(Settings):
-    """For pages that read tables: what settles a file that can be read in two ways."""
-
-    decimal = param.Selector(
-        objects={"Detect": "auto", "Point: 1,234.5": "point", "Comma: 1.234,5": "comma"},
-        label="Decimal mark",
-        doc="Needed only where a number such as 1,234 can be read in two ways.",
-    )
-    date_order = param.Selector(
-        objects={"Detect": "auto", "Day first": "dmy", "Month first": "mdy", "Year first": "ymd"},
-        label="Date order",
-        doc="Needed only where a date such as 01/02/2024 can be read in two ways.",
-    )
-
-    def reading(self, table: Table) -> Table:
-        """The table, to be parsed as these settings say."""
-        told = {"decimal": self.decimal, "date_order": self.date_order}
-        told = {option: value for option, value in told.items() if value != "auto"}
-        return replace(table, options=replace(table.options, **told)) if told else table
-
-
-def frame_table(frame: pd.DataFrame, **roles: str | None) -> tuple[Table, dict[str, str]]:
-    """A DataFrame as a table, with the real column name for each role that was given one."""
-    table = Table.from_frame(pd.DataFrame(frame))
-    return table, {role: table.find(str(name)) for role, name in roles.items() if name is not None}
-
-
-def preview(table: Table, rows: int = 4, columns: int = 30) -> events.Table:
-    names = table.columns[:columns]
-    cells = [[str(cell)[:40] for cell in table.cells[name][:rows]] for name in names]
-    return events.Table(names, list(zip(*cells, strict=True)))

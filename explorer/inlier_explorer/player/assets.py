@@ -4,8 +4,8 @@ from importlib.resources import files
 
 # One module, in this order: a notebook or a saved file has no server to import parts from.
 _SCRIPTS = (
-    "dom", "decode", "theme", "figures", "pointer", "cell", "stage",
-    "transport", "controls", "uploads", "lesson", "header", "app",
+    "dom", "decode", "theme", "figures", "pointer", "picture", "cell", "stage", "transport",
+    "controls", "uploads", "lesson", "header", "address", "channel", "reconnect", "app",
 )  # fmt: skip
 
 

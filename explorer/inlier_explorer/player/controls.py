@@ -1,26 +1,43 @@
 """Settings and uploads, described for web/controls.js."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import param
 
-from inlier_explorer.player.settings import Clicks, Column, Settings
+from inlier_explorer.player.settings import FILES, OWN, Clicks, Column, Settings
 from inlier_explorer.player.uploads import Upload
 
 
-def describe_controls(settings: type[Settings], uploads: Sequence[Upload]) -> list[dict[str, Any]]:
-    by_name = {upload.name: {"kind": "upload", **vars(upload)} for upload in uploads}
+def describe_controls(settings: type[Settings], upload: Upload | None) -> list[dict[str, Any]]:
+    def describe(name: str) -> dict[str, Any]:
+        if name != FILES:
+            return _control(settings.param[name])
+        fields = ("label", "help", "accept", "max_bytes", "max_files", "most")
+        return {"name": name, "kind": "upload", **{key: getattr(upload, key) for key in fields}}
+
     return [
-        {
-            "title": group.title,
-            "folded": group.folded,
-            "controls": [
-                by_name.get(name) or _control(settings.param[name]) for name in group.names
-            ],
-        }
+        {"title": group.title, "folded": group.folded, "controls": [*map(describe, group.names)]}
         for group in settings.groups
     ]
+
+
+def spoiling(settings: Settings) -> list[str]:
+    """The labels of the controls that are spoiling the data."""
+    hidden = settings.hidden()
+    active = [n for n, clean in settings.unspoiled.items() if getattr(settings, n) != clean]
+    return list(dict.fromkeys(settings.param[n].label for n in active if n not in hidden))
+
+
+def as_code(class_name: str, settings: Settings) -> str:
+    """Python that makes an explorer with these settings."""
+    values, usual = settings.values(), type(settings)().values()
+    arguments = []
+    if values.get("source") == OWN:
+        arguments, usual = ["...,  # your data"], {**usual, **settings.unspoiled, "source": OWN}
+    arguments += [f"{name}={value!r}," for name, value in values.items() if value != usual[name]]
+    body = "".join(f"\n    {argument}" for argument in arguments) + "\n" * bool(arguments)
+    return f"from inlier_explorer import {class_name}\n\n{class_name}({body})"
 
 
 def summarise(settings: Settings) -> str:

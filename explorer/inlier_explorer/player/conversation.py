@@ -3,23 +3,28 @@
 import asyncio
 import contextvars
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import PurePath
 from typing import Any
-from urllib.parse import parse_qs
+from urllib.parse import parse_qsl
 
 from inlier_explorer.catalog import PAGES
-from inlier_explorer.lessons.format import MAX_LESSON_BYTES, bundled_lessons, parse_lesson
-from inlier_explorer.lessons.progress import Progress
-from inlier_explorer.player.controls import describe_controls, summarise
+from inlier_explorer.lessons.format import MAX_LESSON_BYTES, bundled_lessons
+from inlier_explorer.lessons.progress import FROM_FILE
+from inlier_explorer.player.controls import as_code, describe_controls, spoiling
 from inlier_explorer.player.encoding import encode, to_base64
-from inlier_explorer.player.explorer import Explorer, Tap, View
-from inlier_explorer.player.feed import feed
+from inlier_explorer.player.events import Tap, View
+from inlier_explorer.player.feed import Feed
+from inlier_explorer.player.guide import Guide
 from inlier_explorer.player.links import read_link, write_link
-from inlier_explorer.player.replay import replay_html
+from inlier_explorer.player.outcome import Outcome
+from inlier_explorer.player.page import Download, Page
+from inlier_explorer.player.replay import replay_file
 from inlier_explorer.player.settings import OWN
-from inlier_explorer.player.uploads import Transfer, Upload
-from inlier_explorer.runs.run import Run
+from inlier_explorer.player.still import Still
+from inlier_explorer.player.uploads import Loaded, Transfer
+from inlier_explorer.runs.run import STOPPED
 
 _LOG = logging.getLogger(__name__)
 MAX_OPEN_REQUESTS = 32
@@ -27,27 +32,36 @@ MAX_OPEN_REQUESTS = 32
 _READERS = ThreadPoolExecutor(2)
 # A download may wait for its run, and must not hold up other students' clicks meanwhile.
 _WAITERS = ThreadPoolExecutor(64)
-LESSON_UPLOAD = Upload("lesson", "Load a lesson file", "", ".toml", MAX_LESSON_BYTES)
 
 
 class Conversation:
     """A request {"ask": name, ...} is answered by the method `_on_<name>`."""
 
-    def __init__(self, explorer: Explorer, send: Callable[[Any], None], *, served: bool) -> None:
-        self._explorer = explorer
-        self._settings = explorer.settings
+    def __init__(
+        self,
+        page: Page,
+        send: Callable[[Any], None],
+        fills_window: Callable[[], bool],
+        still: Still | None = None,
+    ) -> None:
+        self._page = page
+        self._settings = page.settings
         self._send = send
-        self._served = served
+        self._fills_window = fills_window
+        self._still = still
+        self._guide = Guide(page, self._tell)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._watcher: Any = None
-        self._run: Run | None = None
+        self._outcome: Outcome | None = None
+        self._feed = Feed(send)
         self._feeding: asyncio.Task[None] | None = None
         self._requests: set[asyncio.Task[None]] = set()
         self._transfer: Transfer | None = None
-        self._lesson: Progress | None = None
+        self._loading = asyncio.Lock()
 
     def hear(self, request: dict[str, Any], loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
+        self._tell("Heard")
         if len(self._requests) >= MAX_OPEN_REQUESTS:
             self._tell("Reply", id=request.get("id"), error="Too many requests at once.")
             return
@@ -58,9 +72,10 @@ class Conversation:
     def close(self) -> None:
         if self._watcher is not None:
             self._settings.param.unwatch(self._watcher)
-        self._watcher = self._run = self._transfer = None
+        self._watcher = self._outcome = self._transfer = None
         self._stop_feeding()
-        self._explorer._release()
+        self._guide.close()
+        self._page.release()
 
     def _spawn(self, coroutine: Any) -> asyncio.Task[None]:
         # Outside Panel's context, so that it takes the document's lock for each message.
@@ -89,26 +104,42 @@ class Conversation:
     def _follow(self) -> None:
         if self._watcher is None:
             return
+        page, settings = self._page, self._settings
+        is_own = settings.values().get("source") == OWN
         self._tell(
             "State",
-            values=self._settings.values(),
-            hidden=sorted(self._settings.hidden()),
-            choices=self._explorer.choices(),
-            preview=self._explorer.preview,
-            link=write_link(self._settings),
+            values=settings.values(),
+            hidden=sorted(settings.hidden()),
+            choices=page.received.choices,
+            preview=page.received.preview if is_own else None,
+            loaded=[(each.name, each.summary) for each in page.loaded],
+            spoiling=spoiling(settings) if is_own and page.loaded else [],
+            link=write_link(settings),
+            code=as_code(type(page).__name__, settings),
         )
-        run = self._explorer._current_run()
-        if run is not self._run:
-            self._stop_feeding()
-            self._run = run
+        if (outcome := page.outcome()) is not self._outcome:
             self._tell("Begin")
-            self._feeding = self._spawn(self._feed(run))
-        self._tell_lesson()
+            self._feed = Feed(self._send)
+            self._show(outcome)
+        self._guide.tell()
 
-    async def _feed(self, run: Run) -> None:
-        await feed(run, self._send)
-        self._tell("End", error=run.error)
-        self._tell_lesson()
+    def _show(self, outcome: Outcome) -> None:
+        self._stop_feeding()
+        self._outcome = outcome
+        self._feeding = self._spawn(self._play(outcome))
+
+    async def _play(self, outcome: Outcome) -> None:
+        page, run = self._page, outcome.run
+        await self._feed.send(run)
+        stopped = run.error == STOPPED
+        self._tell("End", error="" if stopped else run.error, stopped=stopped)
+        self._guide.tell()
+        model_of = type(page).model_of
+        is_wanted = not page.refits_model or page.param.watchers.get("fitted")
+        if model_of and is_wanted and not run.error and page.fitted is None:
+            model = await asyncio.to_thread(model_of, outcome)
+            if outcome is page.outcome():
+                page.publish(model)
 
     def _stop_feeding(self) -> None:
         if self._feeding is not None and self._loop is not None and not self._loop.is_closed():
@@ -118,141 +149,158 @@ class Conversation:
         try:
             for name, value in changes.items():
                 self._settings.check(name, value)
-            self._settings.param.update(changes)
-        finally:
-            self._on_settings_changed()  # also puts a refused control back
+        except ValueError:
+            self._on_settings_changed()  # puts the refused control back
+            raise
+        self._settings.param.update(changes)
 
-    def _tell_lesson(self) -> None:
-        if self._lesson is not None:
-            run = self._run
-            facts = run.facts if run and run.ended and not run.error else None
-            self._tell("Lesson", **self._lesson.describe(self._settings.values(), facts))
+    # Requests: the page and its run
 
-    # Requests
-
-    async def _on_open(self, query: str) -> dict[str, Any]:
-        explorer, notices = self._explorer, list[str]()
-        if self._served:
-            values, notices = read_link(explorer.settings_type, query)
-            if values.get("source") == OWN and explorer.own is None:
-                values = {}
-                notices.append("A link does not carry files: upload yours again.")
-            self._settings.param.update(values)
-        if self._watcher is None:
-            names = list(self._settings.values())
-            self._watcher = self._settings.param.watch(self._on_settings_changed, names)
-        lessons = bundled_lessons(explorer.route)
+    async def _on_open(self, query: str, lesson: str = "") -> dict[str, Any]:
+        """`lesson` is the text of the lesson file that this tab had before a reload."""
+        page, whole_window = self._page, self._fills_window()
+        notices = self._open_link(query, lesson) if whole_window else []
+        self._watcher = self._watcher or self._settings.on_change(self._on_settings_changed)
         self._tell(
             "Page",
-            route=explorer.route,
-            title=PAGES[explorer.route].title,
-            served=self._served,
+            route=page.route,
+            title=PAGES[page.route].title,
+            whole_window=whole_window,
+            has_controls=page.controls,
+            plots=page.plots,
+            still=self._still and self._still.name,
             pages={route: entry.label for route, entry in PAGES.items()},
-            groups=describe_controls(explorer.settings_type, explorer.uploads),
+            groups=describe_controls(page.settings_type, page.upload),
             presets=list(self._settings.presets),
-            downloads=list(explorer.downloads),
-            lessons={name: lesson.title for name, lesson in lessons.items()},
-            lesson_upload=LESSON_UPLOAD,
+            downloads=list(page.downloads),
+            lessons={name: each.title for name, each in bundled_lessons(page.route).items()},
+            max_lesson_bytes=MAX_LESSON_BYTES,
         )
-        self._run = None
-        for name in parse_qs(query.removeprefix("?")).get("lesson", []) if self._served else []:
-            if name in lessons:
-                await self._on_lesson(name)
-            else:
-                notices.append(f"This page has no lesson {name[:40]!r}.")
+        self._outcome = None
         self._follow()
         return {"notices": notices}
+
+    def _open_link(self, query: str, lesson: str) -> list[str]:
+        values, notices = read_link(self._page.settings_type, query)
+        if values.get("source") == OWN and self._page.own is None:
+            values = {}
+            notices.append("A link does not carry files: upload yours again.")
+        self._settings.param.update(values)
+        if "lesson" in (link := dict(parse_qsl(query.removeprefix("?")))):
+            try:
+                self._guide.resume(link, lesson.encode())
+            except ValueError as error:
+                notices.append(str(error))
+        return notices
 
     async def _on_leave(self) -> None:
         self.close()
 
+    async def _on_ping(self) -> None:
+        """The reply shows that the connection is alive."""
+
     async def _on_set(self, changes: dict[str, Any]) -> None:
-        self._change(changes)
+        self._change({**self._settings.implied(changes), **changes})
 
     async def _on_preset(self, name: str) -> None:
-        defaults = self._explorer.settings_type().values()
-        self._change({**defaults, **self._settings.presets[name]})
+        self._change({**self._page.settings_type().values(), **self._settings.presets[name]})
 
     async def _on_stop(self) -> None:
-        self._stop_feeding()
-        self._explorer._release(stopped=True)
-        self._run = self._explorer._current_run()
-        self._tell("End", stopped=True)
+        self._follow()
+        self._page.stop()
+        self._show(self._page.outcome())
 
     async def _on_again(self) -> None:
-        self._explorer._release()
-        self._run = None
+        self._page.release()
         self._follow()
 
     async def _on_tap(self, **tap: Any) -> Any:
-        answer: Any = await asyncio.to_thread(self._explorer.tap, Tap(**tap))
+        answer: Any = await asyncio.to_thread(self._page.tap, self._page.outcome(), Tap(**tap))
         if "settings" not in answer:
             return answer
         self._change(answer["settings"])
         return {}
 
     async def _on_detail(self, **view: Any) -> Any:
-        return await asyncio.to_thread(self._explorer.detail, View(**view))
+        return await asyncio.to_thread(self._page.detail, self._page.outcome(), View(**view))
 
-    async def _on_upload(self, upload: str) -> None:
-        known = {each.name: each for each in (*self._explorer.uploads, LESSON_UPLOAD)}
-        self._transfer = Transfer(known[upload])
+    async def _on_still(self, png: str) -> None:
+        if self._still is not None:
+            self._still.show(png, as_code(type(self._page).__name__, self._settings))
+
+    # Requests: the user's files
+
+    async def _on_upload(self) -> None:
+        self._transfer = Transfer(self._page.upload) if self._page.upload else None
 
     async def _on_piece(self, index: int, name: str, piece: str) -> None:
-        transfer, self._transfer = self._transfer, None
-        if transfer is None:
-            raise ValueError("The upload was interrupted; choose the file again.")
+        transfer = self._take_transfer()
         transfer.add(index, name, piece)
         self._transfer = transfer
 
     async def _on_uploaded(self) -> dict[str, Any]:
+        transfer = self._take_transfer()
+        upload = transfer.upload
+        async with self._loading:
+            added = await asyncio.wrap_future(_READERS.submit(upload.read, transfer.files()))
+            await self._load(upload.after_adding(self._page.loaded, added))
+        notices = [note for each in added for note in each.notes]
+        if (lacking := upload.fewest - len(self._page.loaded)) > 0:
+            notices.append(f"Got {added[-1].name}. Add {lacking} more to start.")
+        return {"notices": notices}
+
+    async def _on_unload(self, index: int) -> None:
+        async with self._loading:
+            await self._load([each for at, each in enumerate(self._page.loaded) if at != index])
+
+    def _take_transfer(self) -> Transfer:
         transfer, self._transfer = self._transfer, None
         if transfer is None:
             raise ValueError("The upload was interrupted; choose the file again.")
-        files = transfer.files()
-        if transfer.upload is LESSON_UPLOAD:
-            self._begin_lesson(parse_lesson(files[0].content))
-            return {"notices": []}
-        received = await asyncio.wrap_future(
-            _READERS.submit(self._explorer.receive, transfer.upload.name, files)
-        )
-        self._explorer.adopt(received)
-        return {"notices": received.notices}
+        return transfer
+
+    async def _load(self, loaded: Sequence[Loaded]) -> None:
+        received = await asyncio.wrap_future(_READERS.submit(self._page.combine, loaded))
+        self._page.adopt(loaded, received)
+        self._follow()
+
+    # Requests: saving
 
     async def _on_download(self, label: str) -> dict[str, str]:
-        make = getattr(self._explorer, self._explorer.downloads[label])
-        return _file(*await asyncio.wrap_future(_WAITERS.submit(make)))
+        return await self._save(self._page.downloads[label])
 
-    async def _on_replay(self) -> dict[str, str]:
-        route, run = self._explorer.route, self._run
-        if run is None:
-            raise ValueError("There is no run to save.")
-        await asyncio.wrap_future(_WAITERS.submit(run.wait))
-        if not run.messages:
-            raise ValueError(run.error)
-        arguments = (PAGES[route].title, summarise(self._settings), run.messages)
-        return _file(f"{route}-replay.html", await asyncio.to_thread(replay_html, *arguments))
+    async def _on_replay(self, look: str) -> dict[str, str]:
+        return await self._save(lambda outcome: replay_file(self._page, outcome, look))
 
-    async def _on_lesson(self, name: str) -> None:
-        self._begin_lesson(bundled_lessons(self._explorer.route)[name])
+    async def _save(self, make: Download) -> dict[str, str]:
+        outcome = self._page.outcome()
+        making = asyncio.wrap_future(_WAITERS.submit(make, outcome))
+        await asyncio.wait([making])
+        if outcome is not self._outcome:
+            making.exception()  # whatever it came to is of no use
+            raise ValueError("The run changed before the file was ready. Save it again.")
+        name, content = making.result()
+        if spoiling(outcome.settings):
+            name = f"{PurePath(name).stem}-spoiled{PurePath(name).suffix}"
+        return _file(name, content)
 
-    def _begin_lesson(self, lesson: Any) -> None:
-        if lesson.page != self._explorer.route:
-            raise ValueError(f"This lesson is for the page /{lesson.page}; load it there.")
-        self._lesson = Progress(lesson, self._explorer.settings_type)
-        self._change(self._lesson.settings())
+    # Requests: lessons
+
+    async def _on_lesson(self, name: str = FROM_FILE, source: str = "") -> None:
+        self._guide.begin(name, source.encode())
 
     async def _on_lesson_step(self, step: int | None) -> None:
-        if step is None or self._lesson is None:
-            self._lesson = None
-            return
-        self._lesson.go_to(step)
-        self._change(self._lesson.settings())
+        if step is None:
+            self._guide.close()
+        else:
+            self._guide.go_to(step)
+
+    async def _on_predict(self, option: int) -> None:
+        self._guide.progress.predict(option)
+        self._guide.tell()
 
     async def _on_lesson_file(self) -> dict[str, str]:
-        if self._lesson is None:
-            raise ValueError("Open a lesson first.")
-        return _file("lesson.toml", self._lesson.lesson.source)
+        return _file("lesson.toml", self._guide.progress.lesson.source)
 
 
 def _file(name: str, content: str | bytes) -> dict[str, str]:

@@ -2,9 +2,9 @@
 
 import base64
 import hashlib
+import io
 import json
 import math
-import zlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import is_dataclass
 from functools import lru_cache
@@ -15,7 +15,7 @@ from bokeh.core.json_encoder import serialize_json
 from bokeh.document import Document
 from latex2mathml.converter import convert as tex_to_mathml
 
-from inlier_explorer.player.events import Chart, Equation, Picture, Plot, Scene
+from inlier_explorer.player.events import Equation, Picture, Plot, Scene
 
 
 def encode(value: Any) -> str:
@@ -40,8 +40,6 @@ def _plain(value: Any) -> Any:
             return {key: _plain(item) for key, item in value.items()}
         case Picture():
             return {"$picture": to_base64(_compress(value))}
-        case Chart():
-            return {"type": "Chart", "document": _document([_render(value)])}
         case Equation():
             return {**vars(value), "mathml": tex_to_mathml(value.tex, display="block")}
         case Scene():
@@ -60,8 +58,8 @@ def _plain(value: Any) -> Any:
 def _array(values: np.ndarray) -> Any:
     if values.dtype.kind not in "biuf":
         return values.tolist()
-    if values.dtype == np.uint8 and values.ndim == 2:  # fields are mostly blank
-        return {"$deflated": to_base64(zlib.compress(values.tobytes(), 1)), "shape": values.shape}
+    if values.dtype == np.uint8 and values.ndim == 2 and values.size:  # fields are mostly blank
+        return {"$grey": to_base64(_grey_png(values))}
     if values.dtype in (np.bool_, np.uint8):
         dtype = "uint8"
     else:
@@ -93,13 +91,13 @@ def _compress(picture: Picture) -> bytes:
     return cv2.imencode(".png" if picture.lossless or has_alpha else ".jpg", pixels)[1].tobytes()
 
 
-def _render(chart: Chart) -> Any:
-    import holoviews as hv
-    import holoviews.plotting.bokeh
+def _grey_png(values: np.ndarray) -> bytes:
+    """Every browser can unpack a PNG, while older ones have no other way to inflate."""
+    import PIL.Image
 
-    figure = hv.render(chart.element, backend="bokeh")
-    figure.update(sizing_mode="stretch_both", width=None, height=None)
-    return figure
+    file = io.BytesIO()
+    PIL.Image.fromarray(values).save(file, "png", compress_level=1)
+    return file.getvalue()
 
 
 def _document(figures: Sequence[Any]) -> str:

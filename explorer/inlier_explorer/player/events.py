@@ -1,4 +1,4 @@
-"""What a page's `run` yields. docs/extending.md shows them in use."""
+"""What a page's `run` yields, and what its plots report back. See docs/extending.md."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ class Key:
 class Plot:
     """A cell of the page's grid, whose first screen is 12 wide and 12 high.
 
-    Without a `figure`, it shows the `Table`, `Text` or `Chart` that is sent to its name.
+    Without a `figure`, it shows the `Table` or `Text` that is sent to its name.
     """
 
     name: str
@@ -35,6 +35,8 @@ class Plot:
     tap: bool = False  # clicks go to `Explorer.tap`
     zoom: bool = False  # the visible range goes to `Explorer.detail`
     scrub: str = ""  # the label of a slider whose value goes to `Explorer.detail`
+    hint: str = ""  # what to click or drag; a replay, which cannot answer, leaves it out
+    given: bool = False  # shown while a lesson asks its question; if none is, the first plot
 
 
 @dataclass(frozen=True)
@@ -70,13 +72,6 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Chart:
-    """A HoloViews object, drawn anew each time that it is sent."""
-
-    element: Any
-
-
-@dataclass(frozen=True)
 class Picture:
     """An image for an `image_rgba` column: uint8 grey, RGB or RGBA, top row first."""
 
@@ -86,7 +81,7 @@ class Picture:
 
 # By name: columns of a data source, properties of any other Bokeh model, a cell's content,
 # or {"count": n, "value": k} for the slider of a cell.
-Updates = Mapping[str, Mapping[str, Any] | Table | Text | Chart]
+Updates = Mapping[str, Mapping[str, Any] | Table | Text]
 
 
 @dataclass(frozen=True)
@@ -136,3 +131,25 @@ class Facts:
 
 
 Event = Scene | Draw | Frame | Notice | Progress | Keep | Facts
+
+
+@dataclass(frozen=True)
+class Tap:
+    """A click in data coordinates, and how far off the next screen pixel lies on each axis."""
+
+    plot: str
+    x: float
+    y: float
+    x_per_pixel: float  # to the right
+    y_per_pixel: float  # downwards
+    frame: int
+
+
+@dataclass(frozen=True)
+class View:
+    """What the user is looking at, where a frame alone does not say."""
+
+    frame: int
+    is_last: bool
+    scrub: int | None = None
+    zoom: Sequence[float] | None = None  # x start, x end, y start, y end

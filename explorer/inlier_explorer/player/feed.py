@@ -4,49 +4,52 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
+from inlier_explorer.player.outcome import is_frame
 from inlier_explorer.runs.run import Run
 
 PAUSE_SECONDS = 0.1  # between batches, once the browser has a frame to show
 BATCH_BYTES = 1_000_000
 
 
-async def feed(run: Run, send: Callable[[list[str]], None]) -> None:
-    """Returns when the whole run is sent. Cancel it, and nothing more of that run is."""
-    loop = asyncio.get_running_loop()
-    grown = asyncio.Event()
+class Feed:
+    """It remembers its place, so a stopped copy of the run can be sent from there on."""
 
-    def wake() -> None:
-        if not grown.is_set():
-            with suppress(RuntimeError):  # the loop has closed
-                loop.call_soon_threadsafe(grown.set)
+    def __init__(self, send: Callable[[list[str]], None]) -> None:
+        self._send = send
+        self._sent = 0
+        self._has_frame = False
 
-    run.listeners.add(wake)
-    sent, has_frame = 0, False
-    try:
-        while True:
-            grown.clear()
-            ended = run.ended
-            if batch := _next_batch(run.messages[sent:], up_to_first_frame=not has_frame):
-                send(batch)
-                sent += len(batch)
-                has_frame = has_frame or any(map(_is_frame, batch))
-                await asyncio.sleep(PAUSE_SECONDS if has_frame else 0)
-            elif ended:
-                return
-            else:
-                await grown.wait()
-    finally:
-        run.listeners.discard(wake)
+    async def send(self, run: Run) -> None:
+        """Returns when the whole run is sent. Cancel it, and nothing more of that run is."""
+        loop = asyncio.get_running_loop()
+        grown = asyncio.Event()
 
+        def wake() -> None:
+            if not grown.is_set():
+                with suppress(RuntimeError):  # the loop has closed
+                    loop.call_soon_threadsafe(grown.set)
 
-def _is_frame(message: str) -> bool:
-    return message.startswith('{"type":"Frame"')
+        run.listeners.add(wake)
+        try:
+            while True:
+                grown.clear()
+                ended = run.ended
+                if batch := self._next_batch(run.messages[self._sent :]):
+                    self._send(batch)
+                    self._sent += len(batch)
+                    self._has_frame = self._has_frame or any(map(is_frame, batch))
+                    await asyncio.sleep(PAUSE_SECONDS if self._has_frame else 0)
+                elif ended:
+                    return
+                else:
+                    await grown.wait()
+        finally:
+            run.listeners.discard(wake)
 
-
-def _next_batch(messages: list[str], *, up_to_first_frame: bool) -> list[str]:
-    size = 0
-    for count, message in enumerate(messages, start=1):
-        size += len(message)
-        if size > BATCH_BYTES or (up_to_first_frame and _is_frame(message)):
-            return messages[:count]
-    return messages
+    def _next_batch(self, messages: list[str]) -> list[str]:
+        size = 0
+        for count, message in enumerate(messages, start=1):
+            size += len(message)
+            if size > BATCH_BYTES or (not self._has_frame and is_frame(message)):
+                return messages[:count]
+        return messages

@@ -9,8 +9,8 @@ import param
 from inlier_explorer.player.settings import Column, Settings
 
 VERSION = 1
-# How the page looks, which the browser reads and writes, and the lesson to open.
-OTHER_KEYS = {"theme", "type", "toggled", "lesson"}
+# What a link holds besides settings: the look, the place in a lesson, and the place in the run.
+OTHER_KEYS = {"theme", "type", "toggled", "lesson", "step", "answers", "frame", "scrub", "zoom"}
 
 
 def write_link(settings: Settings) -> str:

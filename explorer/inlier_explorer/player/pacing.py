@@ -2,12 +2,13 @@
 
 import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from typing import Any, TypeVar
 
 from inlier_explorer.player.events import Progress
 
 T = TypeVar("T")
+EVERY_UPDATE = 240  # how many single updates are shown before any is skipped
 
 
 def paced(snapshots: Iterable[T], dense: int = 120) -> Iterator[T]:
@@ -27,15 +28,33 @@ def paced(snapshots: Iterable[T], dense: int = 120) -> Iterator[T]:
     yield from skipped
 
 
-def in_background(snapshots: Iterator[Any], text: str) -> Iterator[Progress]:
-    """Drain a fit that is not shown, pausing often enough to be cancelled.
+def numbered(snapshots: Iterable[T], dense: int, single_updates: bool) -> Iterator[tuple[int, T]]:
+    """`paced`, with each snapshot's place in the run. Skipping single updates is announced."""
+    shown = paced(enumerate(snapshots), EVERY_UPDATE if single_updates else dense)
+    for count, (step, snapshot) in enumerate(shown):
+        if single_updates and step > count:
+            warnings.warn(
+                f"The first {EVERY_UPDATE} frames show every update; later ones skip some.",
+                stacklevel=1,
+            )
+        yield step, snapshot
 
-    Its warnings are dropped: they would read as if they were about the fit on screen.
+
+def in_background(
+    snapshots: Iterator[Any], text: str, iterations: int | None = None
+) -> Generator[Progress, None, Any]:
+    """Drain a fit that is not shown, pausing often enough to be cancelled; return its last step.
+
+    Its warnings are dropped: they would read as if they were about the fit on screen. Given the
+    most `iterations` that it can take, the progress is a fraction.
     """
+    last = None
     while True:
-        yield Progress(text)
+        yield Progress(text, last.iteration / iterations if iterations and last else None)
         pause_at = time.perf_counter() + 0.1
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            if not any(time.perf_counter() > pause_at for _ in snapshots):
-                return
+        with warnings.catch_warnings(action="ignore"):
+            for last in snapshots:  # noqa: B007 - it is read after the loop
+                if time.perf_counter() > pause_at:
+                    break
+            else:
+                return last

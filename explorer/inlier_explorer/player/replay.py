@@ -2,16 +2,37 @@
 
 import html
 import json
-from collections.abc import Sequence
 
 from bokeh.util.paths import static_path
 
+from inlier_explorer.catalog import PAGES
 from inlier_explorer.player.assets import SCRIPT, STYLE
+from inlier_explorer.player.controls import summarise
+from inlier_explorer.player.outcome import Outcome
+from inlier_explorer.player.page import Page
+from inlier_explorer.runs.run import STOPPED
 
 
-def replay_html(title: str, settings: str, messages: Sequence[str]) -> str:
+def replay_file(page: Page, outcome: Outcome, look: str) -> tuple[str, str]:
+    """It waits for the run to end. `look` is the theme, type size and layers, as in a link."""
+    outcome.run.wait()
+    error = outcome.run.error
+    if error and (error != STOPPED or not outcome.frame_count):
+        raise ValueError(error)
+    title = PAGES[page.route].title
+    run = {
+        "title": title,
+        "settings": summarise(outcome.settings),
+        "look": look,
+        "plots": page.plots,
+        "messages": outcome.run.messages,
+        "stopped": bool(error),
+    }
+    return f"{page.route}-replay.html", _html(title, json.dumps(run))
+
+
+def _html(title: str, run: str) -> str:
     # "<" is escaped so that no text of a user's can close the script element.
-    run = json.dumps({"title": title, "settings": settings, "messages": messages})
     run = run.replace("<", "\\u003c")
     # Not `Resources`, to which Panel adds scripts that only its server has.
     bokeh = (static_path() / "js" / "bokeh.min.js").read_text(encoding="utf-8")

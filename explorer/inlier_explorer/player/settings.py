@@ -1,15 +1,16 @@
 """A page's settings. Bounds, labels and help are declared once, on the parameter."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import param
 
 OWN = "own"  # the value of a `source` setting that means the user's own data
+FILES = "files"  # in a `Group`, the upload button and the list of what is loaded
 
 
 class Group(NamedTuple):
-    """Controls under one heading. A name is a setting or an upload."""
+    """Controls under one heading. A name is a setting, or `FILES`."""
 
     title: str
     names: Sequence[str]
@@ -17,7 +18,25 @@ class Group(NamedTuple):
 
 
 class Column(param.String):
-    """A choice that the user's file offers, through `Explorer.choices`. Links leave it out."""
+    """A choice that the user's file offers, through `Received.choices`. Links leave it out."""
+
+
+class _Optional:
+    """A number that may be left empty. With no soft bounds, `pn.Param` gives it a box, not a
+    slider, which cannot be empty."""
+
+    __slots__ = ()
+
+    def get_soft_bounds(self) -> tuple[None, None]:
+        return None, None
+
+
+class OptionalNumber(_Optional, param.Number):
+    pass
+
+
+class OptionalInteger(_Optional, param.Integer):
+    pass
 
 
 class Clicks(param.List):
@@ -48,10 +67,20 @@ class Settings(param.Parameterized):
 
     groups: ClassVar[Sequence[Group]] = ()
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    # The settings that spoil data on purpose, at the values that leave it alone.
+    unspoiled: ClassVar[Mapping[str, Any]] = {}
 
     def hidden(self) -> set[str]:
         """The controls that have no effect under the present values."""
         return set()
+
+    def implied(self, changes: Mapping[str, Any]) -> Mapping[str, Any]:
+        """What else changes when the user makes these changes in the controls."""
+        return {}
+
+    def on_change(self, callback: Callable[..., None]) -> Any:
+        """Call back after every assignment, even of the same value: the data may be new."""
+        return self.param.watch(callback, list(self.values()), onlychanged=False)
 
     def values(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.param if name != "name"}

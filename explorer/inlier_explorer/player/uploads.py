@@ -1,23 +1,11 @@
 """Users' files. They come in pieces, as Bokeh and Jupyter both cap the size of a message."""
 
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from inlier_explorer.player.events import Table
-
-
-@dataclass(frozen=True)
-class Upload:
-    """A file button. The limits hold for all the files of one choice together."""
-
-    name: str
-    label: str
-    help: str
-    accept: str
-    max_bytes: int
-    max_files: int = 1
 
 
 class File(NamedTuple):
@@ -25,14 +13,45 @@ class File(NamedTuple):
     content: bytes
 
 
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """One entry in a page's list of the user's files: a table, an image, a view or a clip."""
+
+    name: str
+    summary: str
+    value: Any
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A page's file button. `max_bytes` and `max_files` hold for the files of one choice."""
+
+    label: str
+    help: str
+    accept: str
+    read: Callable[[Sequence[File]], Sequence[Loaded]]  # in a thread; a ValueError is shown
+    max_bytes: int
+    max_files: int = 1
+    fewest: int = 1  # entries that a run needs
+    most: int = 1  # entries that the page holds
+
+    def after_adding(self, loaded: Sequence[Loaded], added: Sequence[Loaded]) -> list[Loaded]:
+        """A choice that fills the page alone takes the place of what it held."""
+        entries = [*added] if len(added) == self.most else [*loaded, *added]
+        if len(entries) > self.most:
+            raise ValueError(f"This page holds up to {self.most}; remove one from the list first.")
+        return entries
+
+
 @dataclass(frozen=True)
 class Received:
-    """What a page makes of an upload: its own data, and the settings that show it."""
+    """What a page makes of all that is loaded: its own data, and the settings that show it."""
 
     own: Any
-    settings: Mapping[str, Any]
+    settings: Mapping[str, Any] = field(default_factory=dict)
     preview: Table | None = None
-    notices: Sequence[str] = ()
+    choices: Mapping[str, Sequence[str]] = field(default_factory=dict)  # for `Column` settings
 
 
 @dataclass

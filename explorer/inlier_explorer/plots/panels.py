@@ -22,6 +22,11 @@ _LABEL = {
 }
 
 
+def panel_shape(*sizes: Sequence[int]) -> float:
+    """A panel's height over its width, for pictures of these (height, width) sizes."""
+    return max(size[0] / size[1] for size in sizes)
+
+
 def panel_figure(
     name: str, columns: Sequence[str], rows: Sequence[str], height: float = 1.0
 ) -> figure:

@@ -73,6 +73,14 @@ def span(values: Any, margin: float = 0.04) -> dict[str, float]:
     return {"start": float(low - padding), "end": float(high + padding)}
 
 
+def share_text(flags: np.ndarray) -> str:
+    """The share that is true, as a percentage. Where that would round to 0%, as a count."""
+    count = np.count_nonzero(flags)
+    if 0 < count < 0.005 * flags.size:
+        return f"{count:,} of {flags.size:,}"
+    return f"{count / flags.size:.0%}"
+
+
 def blank_figure(x_label: str, y_label: str, *, zoomable: bool = False, **options: Any) -> figure:
     plot = figure(
         sizing_mode="stretch_both",

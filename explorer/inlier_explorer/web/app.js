@@ -1,57 +1,84 @@
-// A page in the browser. `send` reaches player/conversation.py, and is null in a saved replay.
+// A page in the browser. `channel` reaches player/conversation.py, and is null in a saved replay.
+const [NARROW_PIXELS, DRAWER_EMS, PHONE_PIXELS] = [1000, 56, 520]
+
 class App {
-  constructor(parent, send) {
-    this.send = send
+  constructor(parent, channel) {
+    this.channel = channel
     this.root = el("div.lab", {tabIndex: -1, "data-state": "waiting"})
     this.root.app = this
-    this.pending = new Map()
-    this.requests = 0
     this.runs = 0
     this.inbox = Promise.resolve()
     this.notices = new Notices()
-    this.uploader = new Uploader((ask, fields) => this.request(ask, fields), this.notices)
+    this.uploader = new Uploader(channel, this.notices)
     parent.append(this.root)
   }
 
-  // Lay out the parts that live pages and replays share.
-  build(isWholeWindow) {
+  // Lay out the parts that live pages and replays share. `look` is a URL query.
+  build({wholeWindow, look, plots}) {
     const ask = (name, fields) => this.ask(name, fields)
-    this.root.classList.toggle("whole-window", isWholeWindow)
-    this.look = new Look(this.root, isWholeWindow)
-    this.stage = new Stage(this.look, this.send && ask)
+    const onMove = () => this.address?.writeSoon()
+    if (wholeWindow) fillWindow(this.root)
+    this.look = new Look(this.root, look)
+    this.stage = new Stage(this.look, this.channel && ask, {plots, onMove})
     this.lesson = new LessonCard(ask, {
-      onRelease: () => this.transport.held && this.transport.hold(false),
+      onClose: () => this.followLesson(),
       onDownload: () => this.download("lesson_file"),
     })
     this.transport = new Transport(this.stage, {
       onStop: () => ask("stop"),
       onAgain: () => ask("again"),
       onFinish: () => this.lesson.finish(),
+      onRest: () => {
+        onMove()
+        this.keepStill()
+      },
     })
     this.main = el("main", {}, this.lesson.element, this.transport.element, this.stage.element, this.notices.element)
     this.look.onchange = () => {
+      this.fit()
       this.stage.restyle()
       this.writeLinks()
     }
+    onResize(this.root, () => this.fit())
     // Empty plots make Bokeh warn at every paint.
-    if (isWholeWindow) Bokeh.set_log_level("error")
-    const keyboard = isWholeWindow ? document : this.root
+    if (wholeWindow) Bokeh.set_log_level("error")
+    const keyboard = wholeWindow ? document : this.root
     keyboard.addEventListener("keydown", (event) => this.press(event))
     this.root.addEventListener("pointerdown", (event) => {
       for (const open of this.root.querySelectorAll(".menu[open]")) open.open = open.contains(event.target)
+      if (this.main.contains(event.target)) this.root.classList.remove("drawer-open")
     })
   }
 
-  request(ask, fields = {}) {
-    const id = this.requests++
-    this.send(JSON.stringify({ask, id, ...fields}))
-    return new Promise((resolve, reject) => this.pending.set(id, {resolve, reject}))
+  // By the page's own width, not the window's: it may be one of several.
+  fit() {
+    const {clientWidth: width, classList} = this.root
+    if (!width) return
+    classList.toggle("narrow", width < NARROW_PIXELS)
+    classList.toggle("phone", width < PHONE_PIXELS)
+    classList.toggle("drawer", width < DRAWER_EMS * emOf(this.root))
   }
 
-  // Like `request`, but a refusal is shown rather than thrown.
+  switchControls() {
+    const {classList} = this.root
+    if (this.controls) classList.toggle(classList.contains("drawer") ? "drawer-open" : "bare")
+  }
+
+  async open() {
+    const handover = await takeHandover()
+    const opened = await this.ask("open", {query: location.search, lesson: tabMemory(LESSON_FILE) ?? ""})
+    if (!handover) return opened?.notices.forEach((text) => this.notices.add(text))
+    const {wanted} = this.address
+    await this.uploader.repeat(handover.journal)
+    await this.ask("set", {changes: handover.values})
+    this.address.wanted = wanted
+    if (!this.transport.computing) this.address.resume()
+  }
+
+  // A request whose refusal is shown rather than thrown.
   ask(name, fields) {
-    if (name !== "detail") this.notices.clear()
-    return this.request(name, fields).catch((error) => void this.notices.add(error.message, true))
+    if (!["detail", "still"].includes(name)) this.notices.clear()
+    return this.channel.request(name, fields).catch((error) => void this.notices.add(error.message, true))
   }
 
   async download(ask, fields) {
@@ -64,39 +91,69 @@ class App {
     if (file) saveBlob(file.name, new Blob([fromBase64(file.content)]))
   }
 
+  async loadLesson(file, maxBytes) {
+    if (file.size > maxBytes) return this.notices.add(`A lesson file may hold up to ${megabytes(maxBytes)}.`, true)
+    let source
+    try {
+      source = new TextDecoder("utf-8", {fatal: true}).decode(await file.arrayBuffer())
+    } catch {
+      return this.notices.add("The lesson is not TOML saved as UTF-8.", true)
+    }
+    if ((await this.ask("lesson", {source})) === null) tabMemory(LESSON_FILE, source)
+  }
+
   // Messages are handled strictly in order, though pictures and figures take time.
   receive(messages) {
     const decoded = Promise.all(messages.map(decode))
     this.inbox = this.inbox.then(async () => {
       for (const message of await decoded) await this[`on${message.type}`](message)
-    }).catch((error) => console.error(error))
+    }).catch((error) => {
+      console.error(error)
+      if (!this.notices.element.isConnected) this.root.append(this.notices.element)
+      this.notices.add(`This browser could not draw the page (${error.message}). A newer one may.`, true)
+    })
   }
 
-  onReply({id, value, error}) {
-    const waiting = this.pending.get(id)
-    this.pending.delete(id)
-    if (error) waiting?.reject(new Error(error))
-    else waiting?.resolve(value)
+  onHeard() {
+    this.channel.onHeard()
+  }
+
+  onReply(reply) {
+    this.channel.onReply(reply)
   }
 
   onPage(page) {
-    if (this.controls) return
-    this.served = page.served
-    this.build(page.served)
-    this.controls = new Controls(page, (name, fields) => this.ask(name, fields), this.uploader)
-    this.root.append(pageHeader(page, this), this.controls.element, this.main)
+    if (this.main) return
+    const wholeWindow = page.whole_window
+    this.build({wholeWindow, look: wholeWindow ? location.search : "", plots: page.plots})
+    if (wholeWindow) Object.assign(this, {address: new Address(this), reconnector: new Reconnector(this)})
+    if (page.still) {
+      this.stillHider = el("style", {}, `.${page.still} { display: none }`)
+      document.head.append(this.stillHider)
+    }
+    if (page.has_controls) {
+      this.controls = new Controls(page, (name, fields) => this.ask(name, fields), this.uploader)
+      this.root.append(pageHeader(page, this), this.controls.element)
+    }
+    this.root.classList.toggle("bare", !page.has_controls)
+    this.root.append(this.main)
+    this.fit()
   }
 
   onState(state) {
     this.state = state
-    this.controls.show(state)
+    this.controls?.show(state)
     this.writeLinks()
   }
 
   onBegin() {
+    if (this.runs > 0 && this.address) this.address.wanted = null
     this.root.dataset.state = "running"
     this.root.dataset.run = ++this.runs
     this.notices.clear(true)
+    const spoiling = this.state.spoiling.join(", ")
+    if (spoiling) this.notices.addForRun(`Your data is altered by: ${spoiling}. Saved files are named “spoiled”.`)
+    this.stage.outdate()
     this.transport.wait()
   }
 
@@ -124,20 +181,57 @@ class App {
   }
 
   onEnd({error, stopped}) {
-    if (error) this.notices.addForRun(error, true)
+    if (this.stage.isOutdated) { // what is on screen belongs to an earlier run
+      this.stage.blank(error || "The run was stopped before it had anything to show.")
+      this.transport.begin({frames_per_second: 1, equations: {}}, false)
+    } else if (error) this.notices.addForRun(error, true)
     this.stage.forgetDetail()
-    this.transport.end(stopped)
+    this.transport.end(error ? "Failed" : stopped ? "Stopped" : "")
+    this.address?.resume()
     this.root.dataset.state = error ? "failed" : stopped ? "stopped" : "ended"
+    this.keepStill()
   }
 
   onLesson(card) {
     const isNewStep = this.lesson.show(card)
-    if (isNewStep || (this.transport.held && !card.on_track)) this.transport.hold(this.lesson.awaitsPrediction)
+    if (isNewStep) {
+      this.stage.resetView()
+      this.root.classList.remove("drawer-open")
+      if (this.address || this.root.matches(":focus-within")) this.lesson.focus()
+    }
+    this.followLesson(isNewStep)
+  }
+
+  followLesson(isNewStep = false) {
+    const held = this.lesson.awaitsPrediction
+    this.root.classList.toggle("asking", held)
+    if (isNewStep || held !== Boolean(this.transport.held)) this.transport.hold(held)
+    this.writeLinks()
+  }
+
+  // A notebook saves the picture on screen, for when it is opened with no kernel.
+  keepStill() {
+    if (!this.stillHider) return
+    clearTimeout(this.stillTimer)
+    this.stillTimer = setTimeout(() => {
+      const cells = this.stage.cellsInView()
+      if (cells.length) this.ask("still", {png: pictureOf(cells, this.look).toDataURL().split(",")[1]})
+    }, 500)
   }
 
   writeLinks() {
     for (const link of this.root.querySelectorAll("a[data-route]")) link.href = this.look.carry(link.dataset.route)
-    if (this.served && this.state) history.replaceState(null, "", this.look.carry(`?${this.state.link}`, true))
+    this.address?.write()
+  }
+
+  onConnectionLost() {
+    if (this.reconnector) this.reconnector.reconnect()
+    else this.notices.addForRun("The connection to the server is lost. Reload the page.", true)
+  }
+
+  remove() {
+    this.stage?.remove()
+    this.stillHider?.remove()
   }
 
   press(event) {
@@ -147,13 +241,14 @@ class App {
     const isToggle = target.matches("button, summary, a, [type=checkbox]")
     const takesKeys = target.matches("select, textarea, .table, input:not([type=checkbox], [type=range])")
     const isSlider = target.matches("[type=range]")
+    if (event.key === "Escape") this.root.classList.remove("drawer-open")
     if (takesKeys || event.ctrlKey || event.metaKey || event.altKey) return
     const {transport} = this
     const action = {
       " ": !isToggle && (() => transport.toggle()),
       k: () => transport.toggle(),
       l: () => this.look.switchType(),
-      c: () => this.root.classList.toggle("bare"),
+      c: () => this.switchControls(),
       arrowleft: !isSlider && (() => transport.step(-1)),
       arrowright: !isSlider && (() => transport.step(1)),
       home: !isSlider && (() => transport.seek(0)),
@@ -165,22 +260,29 @@ class App {
   }
 }
 
-function replay({title, settings, messages}) {
+function replay({title, settings, look, plots, messages, stopped}) {
   const app = new App(document.body, null)
-  app.build(true)
+  app.build({wholeWindow: true, look, plots})
   app.root.classList.add("bare")
   app.root.append(el("header", {}, el("h1", {}, title), el("p.settings", {title: settings}, settings), lookButtons(app.look)), app.main)
-  app.receive([...messages, '{"type":"End"}'])
+  app.receive([...messages, JSON.stringify({type: "End", stopped})])
 }
 
 // Panel's entry point.
 export function render({model, el: parent, view}) {
-  const app = new App(parent, (request) => model.send_msg(request))
+  const app = new App(parent, new Channel((request) => model.send_msg(request)))
+  const followHeight = () => {
+    const {height, sizing_mode} = view.model
+    app.root.classList.toggle("sized", height != null || /stretch_(height|both)/.test(sizing_mode))
+  }
+  followHeight()
+  model.on(["height", "sizing_mode"], followHeight)
   model.on("msg:custom", (messages) => app.receive(messages))
-  model.on("remove", () => app.stage?.remove())
-  app.ask("open", {query: location.search}).then((opened) => opened?.notices.forEach((text) => app.notices.add(text)))
+  model.on("remove", () => app.remove())
+  app.open()
   // Bokeh notices a closed tab only after many seconds.
-  addEventListener("pagehide", (event) => app.served && !event.persisted && app.request("leave"))
-  view.model.document.on_event("connection_lost", () =>
-    app.notices.addForRun("The connection to the server is lost. Reload the page: its address holds your settings.", true))
+  addEventListener("pagehide", (event) => {
+    if (app.address && !event.persisted && !app.reconnector.began) app.channel.request("leave")
+  })
+  view.model.document.on_event("connection_lost", () => app.onConnectionLost())
 }

@@ -1,4 +1,6 @@
 // One cell of the grid: a title, a legend, and a figure, a table or a text.
+const SMALLEST_TYPE_PIXELS = 10
+
 function swatch({color, mark}) {
   const paint = (name) => (name === "ink" ? "var(--ink)" : name)
   const node = el(`span.swatch.${Array.isArray(color) ? "ramp" : mark}`)
@@ -16,14 +18,16 @@ class Cell {
     this.element = el(
       "figure.cell",
       {"data-plot": plot.name, "aria-label": plot.title},
-      el("div.heading", {}, el("h2", {}, plot.title), this.saveButton),
+      el("div.heading", {}, el("h2", {}, plot.title), stage.isLive && el("span.hint", {}, plot.hint), this.saveButton),
       plot.legend.length > 0 && el("div.legend", {}, plot.legend.map((key) => this.legendEntry(key))),
-      el("div.body", {}, this.canvas),
+      el("div.body", {}, this.canvas, el("p.veil", {}, "Shown after your prediction")),
       plot.scrub && stage.isLive ? this.scrubber() : null,
       plot.caption ? el("figcaption", {}, plot.caption) : null,
     )
     this.element.style.cssText = `--width: ${plot.width}; --height: ${plot.height}`
     this.element.classList.toggle("wide", plot.width > 6)
+    this.element.classList.toggle("given", plot.given)
+    if (!plot.figure) onResize(this.canvas, () => this.fitTable())
   }
 
   legendEntry(key) {
@@ -36,13 +40,14 @@ class Cell {
 
   scrubber() {
     this.position = el("output")
-    this.slider = el("input", {type: "range", min: 0, max: 0, oninput: () => {
-      this.showPosition()
-      this.stage.lookAt({scrub: this.slider.valueAsNumber})
-    }})
-    this.slider.ariaLabel = this.plot.scrub
+    this.slider = el("input", {type: "range", min: 0, max: 0, "aria-label": this.plot.scrub, oninput: () => this.scrub()})
     this.playButton = iconButton("play", "Play through these", () => this.setPlaying(this.timer == null))
     return el("div.scrubber", {}, this.playButton, this.plot.scrub, this.slider, this.position)
+  }
+
+  scrub() {
+    this.showPosition()
+    this.stage.lookAt({scrub: this.slider.valueAsNumber})
   }
 
   setPlaying(playing) {
@@ -55,7 +60,7 @@ class Cell {
     if (!this.element.isConnected) return this.setPlaying(false)
     if (this.stage.fetching) return
     this.slider.value = (this.slider.valueAsNumber + 1) % (Number(this.slider.max) + 1)
-    this.slider.oninput()
+    this.scrub()
   }
 
   showPosition() {
@@ -91,6 +96,19 @@ class Cell {
     this.stage.lookAt({zoom: [x_range.start, x_range.end, y_range.start, y_range.end]})
   }
 
+  zoomTo([left, right, bottom, top]) {
+    if (!this.plot.zoom || left === right || bottom === top) return
+    this.view.model.x_range.setv({start: left, end: right})
+    this.view.model.y_range.setv({start: bottom, end: top})
+    this.reportZoom()
+  }
+
+  // Back to the whole plot and the run's own picture.
+  resetView() {
+    if (this.slider) this.setPlaying(false)
+    if (this.plot.zoom) this.view?.model.reset.emit()
+  }
+
   fill(content) {
     if (content?.count != null) {
       if (!this.slider) return
@@ -98,76 +116,23 @@ class Cell {
       this.slider.value = this.stage.view.scrub ?? content.value
       if (this.stage.view.scrub != null) this.stage.view.scrub = this.slider.valueAsNumber
       this.showPosition()
-    } else if (content?.type === "Chart") {
-      this.nextChart = content
-      this.drawing ??= this.drawCharts().finally(() => (this.drawing = null))
     } else if (!this.plot.figure) {
-      this.remove()
       const text = content?.text ?? ""
       this.canvas.replaceChildren(content?.type === "Table" ? tableElement(content) : el("p", {}, text))
+      this.fitTable()
     }
   }
 
-  // The new chart is drawn over the old one, and charts that came meanwhile are skipped.
-  async drawCharts() {
-    while (this.nextChart) {
-      const chart = new Figures(this.nextChart.document)
-      const canvas = el("div.canvas")
-      this.nextChart = null
-      this.canvas.after(canvas)
-      chart.restyle(this.stage.look)
-      await chart.show([canvas])
-      await chart.views.roots[0].ready
-      this.chart?.remove()
-      this.canvas.remove()
-      Object.assign(this, {chart, canvas})
-      this.attach(chart, chart.document.roots()[0])
-      this.saveButton.hidden = false
-    }
+  // A table that is a little too wide gets smaller type; only a much wider one scrolls.
+  fitTable() {
+    const table = this.canvas.querySelector(".table")
+    if (!table) return
+    table.style.fontSize = ""
+    const room = table.clientWidth / table.scrollWidth
+    if (room < 1) table.style.fontSize = `${Math.max(0.98 * room * emOf(table), SMALLEST_TYPE_PIXELS)}px`
   }
 
-  remove() {
-    this.nextChart = null
-    this.chart?.remove()
-    this.chart = null
-    this.saveButton.hidden = !this.plot.figure
-  }
-
-  // The figure with its title and legend, which Bokeh does not know of, where they are on the page.
   save() {
-    const {look} = this.stage
-    const box = this.element.getBoundingClientRect()
-    const scale = Math.max(devicePixelRatio, 1)
-    const picture = el("canvas", {width: box.width * scale, height: box.height * scale})
-    const pen = picture.getContext("2d")
-    const place = (node) => {
-      const {x, y, width, height} = node.getBoundingClientRect()
-      return [x - box.x, y - box.y, width, height]
-    }
-    const write = (text, node, x) => {
-      const [, y, , height] = place(node)
-      Object.assign(pen, {fillStyle: look.color("ink"), font: getComputedStyle(node).font, textBaseline: "middle"})
-      pen.fillText(text, x, y + height / 2)
-    }
-    pen.scale(scale, scale)
-    pen.fillStyle = look.color("paper")
-    pen.fillRect(0, 0, box.width, box.height)
-    pen.drawImage(this.view.export("png").canvas, ...place(this.canvas))
-    const title = this.element.querySelector("h2")
-    write(this.plot.title, title, place(title)[0])
-    this.element.querySelectorAll(".swatch").forEach((node, index) => {
-      const key = this.plot.legend[index]
-      if (key.layer && !look.shows(key)) return
-      const [x, y, width, height] = place(node)
-      const colors = [key.color].flat().map((color) => (color === "ink" ? look.color("ink") : color))
-      pen.globalAlpha = Number(getComputedStyle(node).opacity)
-      colors.forEach((color, i) => {
-        pen.fillStyle = color
-        pen.fillRect(x + (i * width) / colors.length, y, width / colors.length, height)
-      })
-      pen.globalAlpha = 1
-      write(key.label, node.parentElement, x + width + 4)
-    })
-    picture.toBlob((blob) => saveBlob(`${this.plot.name}.png`, blob))
+    pictureOf([this], this.stage.look).toBlob((blob) => saveBlob(`${this.plot.name}.png`, blob))
   }
 }

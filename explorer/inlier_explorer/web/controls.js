@@ -1,7 +1,7 @@
 // The sidebar: native inputs for what player/controls.py describes. Python checks every value.
 function numberInput(control, set, optional) {
   const box = el("input.number", {
-    type: "number", step: control.step, ariaLabel: control.label, placeholder: optional ? "auto" : "",
+    type: "number", step: control.step, "aria-label": control.label, placeholder: optional ? "auto" : "",
     onchange: () => set(box.value === "" && optional && !box.validity.badInput ? null : box.valueAsNumber),
   })
   return box
@@ -9,7 +9,7 @@ function numberInput(control, set, optional) {
 
 function optionsInput(control, set) {
   let options = control.options
-  const select = el("select", {ariaLabel: control.label, onchange: () => set(options[select.selectedIndex][1])})
+  const select = el("select", {"aria-label": control.label, onchange: () => set(options[select.selectedIndex][1])})
   const show = (value, choices) => {
     if (choices) options = choices.map((choice) => [choice || "none", choice])
     const labels = options.map(([label]) => label)
@@ -36,14 +36,15 @@ const INPUTS = {
       const rounded = Math.round(Number((10 ** slider.valueAsNumber).toPrecision(2)))
       return Math.min(Math.max(rounded, control.low), control.high)
     }
+    const write = (value) => slider.setAttribute("aria-valuetext", (box.value = value))
     const slider = el("input", {
-      type: "range", ...scale, ariaLabel: control.label,
-      oninput: () => (box.value = slider.ariaValueText = chosen()),
+      type: "range", ...scale, "aria-label": control.label,
+      oninput: () => write(chosen()),
       onchange: () => set(chosen()),
     })
     const show = (value) => {
       if (slider.matches(":active")) return
-      box.value = slider.ariaValueText = value
+      write(value)
       // Rounding would pull a log slider back from a key press too small to change the value.
       if (chosen() !== value) slider.value = isLog ? Math.log10(value) : value
     }
@@ -56,7 +57,7 @@ const INPUTS = {
   },
 
   switch(control, set) {
-    const box = el("input", {type: "checkbox", ariaLabel: control.label, onchange: () => set(box.checked)})
+    const box = el("input", {type: "checkbox", "aria-label": control.label, onchange: () => set(box.checked)})
     return {nodes: [box], show: (value) => (box.checked = value)}
   },
 
@@ -85,20 +86,22 @@ class Controls {
     this.rows = new Map()
     this.help = el("p.help", {}, "Point at a control, or tab to it, for help.")
     this.preview = el("div.preview")
+    this.files = el("ol.files", {"aria-label": "Your files"})
+    this.uploader = uploader
     this.groups = page.groups.map((group) => {
       const rows = group.controls.map((control) => this.row(control, ask, uploader))
-      const hasUpload = group.controls.findLastIndex((control) => control.kind === "upload")
+      const hasUpload = group.controls.findIndex((control) => control.kind === "upload")
       const element = el("details", {open: !group.folded}, el("summary", {}, group.title), rows)
-      if (hasUpload >= 0) rows[hasUpload].after(this.preview)
+      if (hasUpload >= 0) rows[hasUpload].after(this.files, this.preview)
       return {element, rows}
     })
-    this.element = el("aside.controls", {ariaLabel: "Controls"},
+    this.element = el("aside.controls", {"aria-label": "Controls"},
       el("div.groups", {}, page.presets.length > 0 && this.presets(page.presets, ask), this.groups.map((group) => group.element)),
       this.help)
   }
 
   presets(names, ask) {
-    const select = el("select", {ariaLabel: "Preset", onchange: () => ask("preset", {name: select.value})},
+    const select = el("select", {"aria-label": "Preset", onchange: () => ask("preset", {name: select.value})},
       el("option", {disabled: true, selected: true}, "Choose a case…"), names.map((name) => el("option", {}, name)))
     this.preset = select
     return this.explained(el("div.control.select", {}, el("span", {}, "Preset"), select), "Sets every control to a case worth seeing.")
@@ -125,12 +128,15 @@ class Controls {
     return this.explained(row, control.help)
   }
 
-  show({values, hidden, choices, preview}) {
+  show({values, hidden, choices, preview, loaded}) {
     for (const [name, {row, show}] of this.rows) {
       row.hidden = hidden.includes(name)
       show?.(values[name], choices[name])
     }
     for (const {element, rows} of this.groups) element.hidden = rows.every((row) => row.hidden)
-    this.preview.replaceChildren(preview && values.source === "own" ? tableElement(preview) : "")
+    this.preview.replaceChildren(preview ? tableElement(preview) : "")
+    this.files.replaceChildren(...loaded.map(([name, summary], index) =>
+      el("li", {}, el("span", {title: name}, name), el("small", {}, summary),
+        iconButton("close", `Remove ${name}`, () => this.uploader.remove(index)))))
   }
 }

@@ -13,17 +13,27 @@ function bokehArray(values, dtype, shape) {
   return Bokeh.require("core/util/ndarray").ndarray(values.buffer, {dtype, shape})
 }
 
-async function decodePicture(text) {
+async function readPixels(text) {
   const bitmap = await createImageBitmap(new Blob([fromBase64(text)]))
   const {width, height} = bitmap
-  const context = new OffscreenCanvas(width, height).getContext("2d", {willReadFrequently: true})
+  const canvas = el("canvas", {width, height})
+  const context = canvas.getContext("2d", {willReadFrequently: true})
   context.drawImage(bitmap, 0, 0)
-  return bokehArray(context.getImageData(0, 0, width, height).data, "uint32", [height, width])
+  const {data} = context.getImageData(0, 0, width, height)
+  canvas.width = 0 // Safari limits the memory of canvases, and frees it late
+  return {data, shape: [height, width]}
 }
 
-async function inflate(text, shape) {
-  const stream = new Response(fromBase64(text)).body.pipeThrough(new DecompressionStream("deflate"))
-  return bokehArray(new Uint8Array(await new Response(stream).arrayBuffer()), "uint8", shape)
+async function decodePicture(text) {
+  const {data, shape} = await readPixels(text)
+  return bokehArray(data, "uint32", shape)
+}
+
+async function decodeGrey(text) {
+  const {data, shape} = await readPixels(text)
+  const greys = new Uint8Array(data.length / 4)
+  for (let i = 0; i < greys.length; i++) greys[i] = data[4 * i]
+  return bokehArray(greys, "uint8", shape)
 }
 
 async function decode(text) {
@@ -33,7 +43,7 @@ async function decode(text) {
       const values = new ARRAY_TYPES[value.dtype](fromBase64(value.$array).buffer)
       return value.shape.length > 1 ? bokehArray(values, value.dtype, value.shape) : values
     }
-    const image = value?.$picture ? decodePicture(value.$picture) : value?.$deflated && inflate(value.$deflated, value.shape)
+    const image = value?.$picture ? decodePicture(value.$picture) : value?.$grey && decodeGrey(value.$grey)
     if (image) pictures.push(image.then((decoded) => (this[key] = decoded)))
     return value
   })

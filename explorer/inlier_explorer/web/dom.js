@@ -5,6 +5,7 @@ function el(selector, properties = {}, ...children) {
   node.classList.add(...classes)
   for (const [name, value] of Object.entries(properties)) {
     if (name.includes("-") || name === "role") node.setAttribute(name, value)
+    else if (name.startsWith("on")) node.addEventListener(name.slice(2), value)
     else node[name] = value
   }
   node.append(...children.flat().filter((child) => child != null && child !== false))
@@ -26,7 +27,8 @@ const ICONS = {
 
 function setIcon(button, icon, label) {
   button.innerHTML = `<svg viewBox="0 0 24 24" aria-hidden="true"><path fill-rule="evenodd" d="${ICONS[icon]}"/></svg>`
-  button.title = button.ariaLabel = label
+  button.title = label
+  button.setAttribute("aria-label", label)
   return button
 }
 
@@ -40,6 +42,44 @@ function tableElement({header, rows, strong}) {
     el("tr", {}, cells.map((cell, c) => el(isStrong(r, c) ? "td.strong" : "td", {}, cell))))
   const head = el("tr", {}, header.map((cell) => el("th", {}, cell)))
   return el("div.table", {tabIndex: 0}, el("table", {}, el("thead", {}, head), el("tbody", {}, body)))
+}
+
+function emOf(node) {
+  return parseFloat(getComputedStyle(node).fontSize)
+}
+
+// Not within the observer's own turn, where a change of layout would be an error.
+function onResize(node, callback) {
+  new ResizeObserver(() => requestAnimationFrame(callback)).observe(node)
+}
+
+// Panel's pages do not tell a phone to lay them out at its own width.
+function fillWindow(root) {
+  root.classList.add("whole-window")
+  if (document.querySelector("meta[name=viewport]")) return
+  document.head.append(el("meta", {name: "viewport", content: "width=device-width, initial-scale=1"}))
+}
+
+// Read or write a text that lasts through a reload of this tab. A browser may forbid it.
+function tabMemory(key, text) {
+  try {
+    return text == null ? sessionStorage.getItem(key) : sessionStorage.setItem(key, text)
+  } catch {
+    return null
+  }
+}
+
+// A button that opens the file chooser.
+function fileButton(label, properties, onChoose) {
+  const input = el("input", {
+    type: "file", hidden: true, ...properties,
+    onchange: () => {
+      const files = [...input.files]
+      input.value = ""
+      if (files.length) onChoose(files)
+    },
+  })
+  return [el("button", {onclick: () => input.click()}, label), input]
 }
 
 function saveBlob(name, blob) {

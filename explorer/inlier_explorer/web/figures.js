@@ -1,26 +1,15 @@
 // A Bokeh document that lives in the browser alone.
 const THEMED_COLORS = {"#1b1f24": "ink", "#fffffe": "paper"} // INK and PAPER of plots/style.py
 
-// Trims Bokeh 3.9's painting. It reaches into internals, so check it when the bound on Bokeh moves.
-function hasten(view) {
-  // Bokeh waits 1/60 s after a paint before it asks for an animation frame, and so misses every other one.
-  if (view.throttled_paint) {
-    view.throttled_paint = Bokeh.require("core/util/throttle").throttle(() => view.is_destroyed || view.repaint(), 0)
-  }
-  // Each paint rewrites stylesheets and asks CSS for every colour and font. Ours come from `restyle`, in pixels.
-  if (view.model.type === "GlyphRenderer") view.update_position = () => {} // of an element that we leave empty
-  const [sheet, write] = [view.position, view.position?._update]
-  if (write) sheet._update = (css) => css === sheet.css || write.call(sheet, css)
-  for (const visual of view.visuals ?? []) visual._get_css_value = () => ""
-  if ("base_font_size" in view) Object.defineProperty(view, "base_font_size", {value: view.base_font_size})
-}
-
 class Figures {
   constructor(json) {
     this.document = Bokeh.require("document").Document.from_json(JSON.parse(json))
     this.models = [...this.document.all_models]
     this.textSizes = {}
-    this.named = Map.groupBy(this.models.filter((model) => model.name), (model) => model.name)
+    this.named = new Map()
+    for (const model of this.models.filter(({name}) => name)) {
+      this.named.set(model.name, [...(this.named.get(model.name) ?? []), model])
+    }
     this.themed = this.models.flatMap((model) =>
       Object.keys(model.properties).filter((name) => name.endsWith("_color")).flatMap((name) => {
         const role = THEMED_COLORS[model[name]?.value ?? model[name]]
@@ -28,9 +17,12 @@ class Figures {
       }))
   }
 
+  // `elements` has the place of each figure, or nothing for one that is left out.
   async show(elements) {
-    this.views = await Bokeh.embed.add_document_standalone(this.document, elements[0], elements)
-    for (const view of this.views.all_views()) hasten(view)
+    this.roots = [...this.document.roots()]
+    this.roots.forEach((root, index) => elements[index] || this.document.remove_root(root))
+    const places = elements.filter(Boolean)
+    if (places.length) this.views = await Bokeh.embed.add_document_standalone(this.document, places[0], places)
   }
 
   remove() {

@@ -1,8 +1,9 @@
 // Panel's entry point for the front page. The cards are markup that gallery.py has escaped.
 export function render({model, el: parent}) {
-  const root = el("div.lab.whole-window.gallery")
+  const root = el("div.lab.gallery")
+  fillWindow(root)
   parent.append(root)
-  const look = new Look(root, true)
+  const look = new Look(root, location.search)
   const cards = el("div.cards", {innerHTML: model.cards})
   const links = [...cards.querySelectorAll("a")].map((link) => [link, link.getAttribute("href")])
   look.onchange = () => {

@@ -1,11 +1,13 @@
 // The top bar, and the notices at the bottom.
 function menu(label, items) {
-  const list = el("div.items", {onclick: () => (details.open = false)}, items)
+  const close = () => {
+    details.open = false
+    details.firstChild.focus()
+  }
+  const list = el("div.items", {onclick: () => close()}, items)
   const details = el("details.menu", {
     onkeydown: (event) => {
-      if (event.key !== "Escape") return
-      details.open = false
-      details.firstChild.focus()
+      if (event.key === "Escape") close()
     },
   }, el("summary", {}, label), list)
   details.addEventListener("focusout", (event) => {
@@ -17,23 +19,28 @@ function menu(label, items) {
 function lookButtons(look) {
   const label = "Large type, for a projector (L)"
   return [
-    el("button.icon.type", {title: label, ariaLabel: label, onclick: () => look.switchType()}, "Aa"),
+    el("button.icon.type", {title: label, "aria-label": label, onclick: () => look.switchType()}, "Aa"),
     iconButton("theme", "Light or dark theme", () => look.switchTheme()),
   ]
 }
 
 function pageHeader(page, app) {
   const link = (route, label) =>
-    el("a", {"data-route": route, ariaCurrent: route === page.route ? "page" : null}, label)
+    el("a", {"data-route": route, ...(route === page.route && {"aria-current": "page"})}, label)
   const action = (label, onclick) => el("button", {onclick}, label)
   const lessons = Object.entries(page.lessons).map(([name, title]) => action(title, () => app.ask("lesson", {name})))
   const downloads = page.downloads.map((label) => action(label, () => app.download("download", {label})))
+  const lessonFile = fileButton("Load a lesson file", {accept: ".toml"}, ([file]) => app.loadLesson(file, page.max_lesson_bytes))
   return el("header", {},
-    iconButton("controls", "Show or hide the controls (C)", () => app.root.classList.toggle("bare")),
-    page.served ? el("h1", {}, link("gallery", "Inlier Lab")) : el("h1", {}, page.title),
-    el("nav", {ariaLabel: "Pages"}, page.served && Object.entries(page.pages).map(([route, label]) => link(route, label))),
-    menu("Lessons", [...lessons, ...app.uploader.button(page.lesson_upload)]),
-    menu("Save", [...downloads, action("Replay for slides (HTML)", () => app.download("replay"))]),
+    iconButton("controls", "Show or hide the controls (C)", () => app.switchControls()),
+    page.whole_window ? el("h1", {}, link("gallery", "Inlier Lab")) : el("h1", {}, page.title),
+    el("nav", {"aria-label": "Pages"}, page.whole_window && Object.entries(page.pages).map(([route, label]) => link(route, label))),
+    menu("Lessons", [...lessons, ...lessonFile]),
+    menu("Save", [
+      ...downloads,
+      action("Replay for slides (HTML)", () => app.download("replay", {look: app.look.query(true, true)})),
+      action("The settings as Python code", () => app.notices.addCode(app.state.code)),
+    ]),
     lookButtons(app.look))
 }
 
@@ -48,6 +55,15 @@ class Notices {
       el("p", {}, text), iconButton("close", "Dismiss", () => notice.remove()))
     this.element.append(notice)
     return notice
+  }
+
+  // Selected, ready to be copied.
+  addCode(code) {
+    this.clear()
+    const box = el("textarea", {readOnly: true, value: code, rows: Math.min(code.split("\n").length, 8), "aria-label": "Python code"})
+    this.add("Copy this into a notebook:").firstChild.after(box)
+    box.focus()
+    box.select()
   }
 
   // A run's notices go when the next run begins; the others go when the user next acts.

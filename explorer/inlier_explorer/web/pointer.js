@@ -4,10 +4,10 @@ class KeyboardPointer {
     this.cell = cell
     this.mark = el("div.pointer", {hidden: true})
     const body = cell.canvas.parentElement
+    body.setAttribute("role", "application")
+    body.setAttribute("aria-label", `${cell.plot.title}. Enter shows a pointer; arrow keys move it, and Enter clicks.`)
     Object.assign(body, {
       tabIndex: 0,
-      role: "application",
-      ariaLabel: `${cell.plot.title}. Enter shows a pointer; arrow keys move it, and Enter clicks.`,
       onkeydown: (event) => this.press(event),
       onblur: () => (this.mark.hidden = true),
     })

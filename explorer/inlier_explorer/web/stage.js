@@ -4,9 +4,17 @@ function sameFields(a, b) {
   return names.length === Object.keys(b).length && names.every((name) => a[name] === b[name])
 }
 
+// The plots that the user chose, in that order, in equal cells that fill the first screen.
+function chosenPlots(plots, names) {
+  const chosen = names.flatMap((name) => plots.filter((plot) => plot.name === name))
+  const columns = Math.min(Math.ceil(Math.sqrt(chosen.length)), 4)
+  const height = Math.max(Math.floor(12 / Math.ceil(chosen.length / columns)), 3)
+  return chosen.map((plot) => ({...plot, width: 12 / columns, height}))
+}
+
 class Stage {
-  constructor(look, ask) {
-    this.look = look
+  constructor(look, ask, {plots, onMove}) {
+    Object.assign(this, {look, onMove, plotNames: plots})
     this.ask = ask // null in a saved replay
     this.isLive = ask != null
     this.grid = el("div.grid")
@@ -15,37 +23,74 @@ class Stage {
     this.cells = new Map()
     this.view = {}
     this.clear()
+    onResize(this.element, () => this.fit())
+  }
+
+  fit() {
+    const {clientHeight, offsetWidth, style, classList} = this.element
+    if (!offsetWidth) return
+    const ems = offsetWidth / emOf(this.element)
+    style.setProperty("--screen", `${clientHeight}px`)
+    classList.toggle("halves", ems < 50)
+    classList.toggle("single", ems < 36)
   }
 
   clear() {
-    Object.assign(this, {fixed: {}, detail: {}, frames: [], traces: null, index: -1, asked: null})
+    Object.assign(this, {fixed: {}, opening: null, detail: {}, frames: [], traces: null, index: -1, asked: null})
+    this.outdate(false)
+  }
+
+  // The picture is of an earlier run. It fades until the new run's scene comes.
+  outdate(isOutdated = true) {
+    this.isOutdated = isOutdated
+    this.element.classList.toggle("outdated", isOutdated)
+  }
+
+  // Show a reason in place of the plots.
+  blank(reason) {
+    this.remove()
+    this.clear()
+    Object.assign(this, {key: null, figures: null, cells: new Map(), view: {}})
+    this.credit.textContent = ""
+    this.grid.replaceChildren(el("p.reason", {role: "alert"}, reason))
   }
 
   async begin(scene) {
+    const plots = this.plotNames ? chosenPlots(scene.plots, this.plotNames) : scene.plots
+    if (!plots.length) return this.blank(`These settings have no plot ${this.plotNames.join(" or ")}.`)
     this.clear()
     this.credit.textContent = scene.credit
     if (scene.key === this.key) return
     this.remove()
-    Object.assign(this, {key: scene.key, view: {}, shown: new Map(), ranges: new Map()})
-    this.cells = new Map(scene.plots.map((plot) => [plot.name, new Cell(plot, this)]))
+    this.fit()
+    if (!plots.some((plot) => plot.given)) plots[0].given = true
+    Object.assign(this, {key: scene.key, view: {}, shown: new Map()})
+    this.cells = new Map(plots.map((plot) => [plot.name, new Cell(plot, this)]))
     this.grid.replaceChildren(...[...this.cells.values()].map((cell) => cell.element))
     const figures = (this.figures = new Figures(scene.document))
     this.empty = new Map(figures.models.filter((model) => "data" in model.properties).map((source) => [source, source.data]))
     this.restyle()
-    const drawn = [...this.cells.values()].filter((cell) => cell.plot.figure)
-    if (drawn.length) await figures.show(drawn.map((cell) => cell.canvas))
-    drawn.forEach((cell, index) => cell.attach(figures, figures.document.roots()[index]))
+    const drawn = scene.plots.filter((plot) => plot.figure).map((plot) => this.cells.get(plot.name))
+    await figures.show(drawn.map((cell) => cell?.canvas))
+    drawn.forEach((cell, index) => cell?.attach(figures, figures.roots[index]))
   }
 
   remove() {
-    this.cells.forEach((cell) => cell.remove())
     this.figures?.remove()
   }
 
+  cellsInView() {
+    const {top, bottom} = this.element.getBoundingClientRect()
+    return [...this.cells.values()].filter(({view, canvas}) => {
+      const box = canvas.getBoundingClientRect()
+      return view && box.width > 0 && box.height > 0 && box.bottom > top && box.top < bottom
+    })
+  }
+
   restyle() {
+    this.fit()
     this.figures?.restyle(this.look)
     for (const cell of this.cells.values()) {
-      cell.chart?.restyle(this.look)
       for (const key of cell.plot.legend.filter((key) => key.layer)) {
         for (const model of this.figures.named.get(key.layer) ?? []) {
           if ("visible" in model.properties) model.visible = this.look.shows(key)
@@ -67,6 +112,7 @@ class Stage {
   }
 
   add(frame) {
+    this.opening ??= {...this.fixed}
     this.frames.push(frame)
     this.traces = null
   }
@@ -78,7 +124,9 @@ class Stage {
   show(index = this.index, isLast = this.isLast) {
     if (!this.figures) return
     Object.assign(this, {index, isLast})
-    const layers = [this.fixed, this.traceSources(), this.frames[index]?.updates ?? {}, this.detail]
+    // While a lesson asks its question, what the run drew after its first frame would answer it.
+    const fixed = this.isHeld ? this.opening ?? this.fixed : this.fixed
+    const layers = [fixed, this.traceSources(), this.frames[index]?.updates ?? {}, this.detail]
     for (const name of new Set([...this.shown.keys(), ...layers.flatMap(Object.keys)])) {
       const parts = layers.map((layer) => layer[name]).filter(Boolean)
       const update = parts.at(-1)?.type ? parts.at(-1) : Object.assign({}, ...parts)
@@ -124,12 +172,33 @@ class Stage {
   lookAt(view) {
     this.view = {...this.view, ...view}
     this.fetchDetail()
+    this.onMove()
+  }
+
+  restoreView({scrub, zoom}) {
+    this.show()
+    for (const cell of this.cells.values()) {
+      if (zoom) cell.zoomTo(zoom)
+      if (scrub != null && cell.slider) {
+        cell.slider.value = scrub
+        cell.scrub()
+      }
+    }
+  }
+
+  resetView() {
+    Object.assign(this, {view: {}, detail: {}})
+    for (const [name, cell] of this.cells) {
+      cell.resetView()
+      if (cell.slider) this.shown.delete(name)
+    }
+    this.element.scrollTop = 0
   }
 
   // One request at a time: the next asks for wherever the user has got to by then.
   async fetchDetail() {
     const {zoom = null, scrub = null} = this.view
-    if (!this.isLive || this.fetching || this.index < 0) return
+    if (!this.isLive || this.fetching || this.index < 0 || this.isOutdated) return
     const isPlain = zoom == null && scrub == null
     const view = {frame: this.index, is_last: this.isLast, zoom, scrub}
     const wanted = isPlain ? null : JSON.stringify(view)
@@ -139,14 +208,14 @@ class Stage {
     this.fetching = true
     const detail = isPlain ? {} : await this.ask("detail", view)
     this.fetching = false
-    if (frames === this.frames) this.detail = detail ?? {}
+    if (frames === this.frames && !this.isOutdated) this.detail = detail ?? {}
     this.show()
   }
 
   async tap(tap) {
     const {frames} = this
     const updates = await this.ask("tap", {...tap, frame: this.index})
-    if (frames !== this.frames || !updates) return
+    if (frames !== this.frames || this.isOutdated || !updates) return
     this.fix(updates)
     this.show()
   }

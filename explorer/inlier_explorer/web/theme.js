@@ -1,7 +1,7 @@
 // How a page looks, apart from its settings. On a served page the URL holds it.
 class Look {
-  constructor(root, inUrl) {
-    const query = new URLSearchParams(inUrl ? location.search : "")
+  constructor(root, search) {
+    const query = new URLSearchParams(search)
     const notebook = document.body.dataset.jpThemeLight
     const prefersDark = notebook ? notebook === "false" : matchMedia("(prefers-color-scheme: dark)").matches
     this.root = root
@@ -43,13 +43,18 @@ class Look {
     return getComputedStyle(this.root).getPropertyValue(`--${name}`).trim()
   }
 
-  // `href` with the theme and the type size, which follow the user from page to page.
-  carry(href, withLayers = false) {
-    const parts = [
-      this.theme && `theme=${this.dark ? "dark" : "light"}`,
+  // As part of a URL query.
+  query(withLayers, withTheme = this.theme != null) {
+    return [
+      withTheme && `theme=${this.dark ? "dark" : "light"}`,
       this.large && "type=large",
       withLayers && this.toggled.size > 0 && `toggled=${[...this.toggled].map(encodeURIComponent)}`,
-    ].filter(Boolean)
-    return parts.length ? href + (href.includes("?") ? "&" : "?") + parts.join("&") : href
+    ].filter(Boolean).join("&")
+  }
+
+  // `href` with the theme and the type size, which follow the user from page to page.
+  carry(href) {
+    const query = this.query(false)
+    return query ? href + (href.includes("?") ? "&" : "?") + query : href
   }
 }

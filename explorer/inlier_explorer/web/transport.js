@@ -2,13 +2,13 @@
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 8]
 
 class Transport {
-  constructor(stage, {onStop, onAgain, onFinish}) {
-    Object.assign(this, {stage, onFinish, position: 0, playing: true, ended: false, speed: 1, drawn: 0})
+  constructor(stage, {onStop, onAgain, onFinish, onRest}) {
+    Object.assign(this, {stage, onFinish, onRest, position: 0, playing: true, ended: false, speed: 1, drawn: 0})
     this.scene = {frames_per_second: 15, equations: {}}
     this.playButton = iconButton("pause", "Pause (space)", () => this.toggle())
     this.playButton.classList.add("primary")
     this.slider = el("input", {
-      type: "range", min: 0, max: 0, value: 0, ariaLabel: "Frame", oninput: () => this.seek(this.slider.valueAsNumber),
+      type: "range", min: 0, max: 0, value: 0, "aria-label": "Frame", oninput: () => this.seek(this.slider.valueAsNumber),
     })
     this.restarts = el("div.restarts")
     this.counter = el("span.counter")
@@ -19,9 +19,9 @@ class Transport {
     this.stats = el("dl.stats")
     this.equation = el("div.equation", {hidden: true})
     const speed = el(
-      "select", {ariaLabel: "Speed", title: "Speed", onchange: () => (this.speed = Number(speed.value))},
+      "select", {"aria-label": "Speed", title: "Speed", onchange: () => (this.speed = Number(speed.value))},
       SPEEDS.map((value) => el("option", {value, selected: value === 1}, `${value}×`)))
-    this.buttons = el("div.buttons", {},
+    this.buttons = el("fieldset.buttons", {},
       iconButton("first", "First frame (Home)", () => this.seek(0)),
       iconButton("back", "Step back (←)", () => this.step(-1)),
       this.playButton,
@@ -35,6 +35,11 @@ class Transport {
 
   get last() {
     return this.stage.frames.length - 1
+  }
+
+  // The frame that the user has stopped at, unless it is the last.
+  get chosenFrame() {
+    return this.playing || this.held || this.followEnd || this.position >= this.last ? null : Math.floor(this.position)
   }
 
   // A new run has been asked for; the old picture stays until its scene comes.
@@ -53,8 +58,8 @@ class Transport {
 
   // A lesson holds the player until the student has made a prediction.
   hold(held) {
-    this.held = this.buttons.inert = held
-    if (held) this.position = 0
+    this.held = this.stage.isHeld = this.buttons.disabled = held
+    Object.assign(this, {position: 0, followEnd: false})
     this.setPlaying(!held)
   }
 
@@ -63,11 +68,12 @@ class Transport {
     this.progress.replaceChildren(text, fraction == null ? "…" : bar)
   }
 
-  end(stopped) {
+  // `status` is "Stopped", "Failed" or nothing.
+  end(status) {
     Object.assign(this, {ended: true, computing: false})
-    this.progress.replaceChildren(stopped ? "Stopped" : "")
+    this.progress.replaceChildren(status)
     this.stopButton.hidden = true
-    this.againButton.hidden = !stopped
+    this.againButton.hidden = !(status && this.stage.isLive)
     this.refresh()
   }
 
@@ -83,6 +89,7 @@ class Transport {
     if (!this.playing && this.ended && this.position >= this.last) this.position = 0
     this.followEnd = false
     this.setPlaying(!this.playing)
+    this.stage.onMove()
   }
 
   seek(index) {
@@ -120,6 +127,7 @@ class Transport {
     if (finished && !this.computing) this.onFinish()
     if (this.playing && index < this.last) this.request ??= requestAnimationFrame((time) => this.tick(time))
     else this.clock = this.playing ? time : null
+    if (!this.playing) this.onRest()
   }
 
   draw(index, finished) {
@@ -134,10 +142,11 @@ class Transport {
     if (index >= 0 && index !== this.shown) this.drawn++
     this.shown = index < 0 ? null : index
     this.caption.replaceChildren(frame.restart ? el("span.restart", {}, "Restart") : "", frame.caption)
-    this.slider.ariaValueText = this.caption.title = frame.caption
+    this.caption.title = frame.caption
+    this.slider.setAttribute("aria-valuetext", frame.caption)
     this.stats.replaceChildren(...Object.entries(frame.stats).map(([name, value]) =>
       el("div", {}, el("dt", {}, name), el("dd", {}, value))))
-    this.showEquation(this.scene.equations[frame.equation])
+    this.showEquation(this.scene.equations[frame.equation], frame.caption)
   }
 
   markRestarts(frames) {
@@ -146,10 +155,12 @@ class Transport {
       frame.restart ? [el("i", {style: `left: ${(100 * index) / Math.max(frames.length - 1, 1)}%`})] : []))
   }
 
-  showEquation(equation) {
+  showEquation(equation, caption) {
     this.equation.hidden = Object.keys(this.scene.equations).length === 0
     this.stage.mark(equation?.plots ?? [])
     // The MathML is made from our own TeX, never from a user's text.
-    this.equation.replaceChildren(el("div", {innerHTML: equation?.mathml ?? ""}), el("p", {}, equation?.meaning ?? ""))
+    const formula = equation ? el("div", {innerHTML: equation.mathml}) : ""
+    const meaning = equation?.meaning ?? (caption && `${caption}. This frame is not one of the paper's updates, so it has no equation.`)
+    this.equation.replaceChildren(formula, el("p", {}, meaning))
   }
 }

@@ -10,52 +10,67 @@ function pieceAsBase64(blob) {
   })
 }
 
+function megabytes(bytes) {
+  return `${Math.ceil(bytes / 1e5) / 10} MB`
+}
+
 class Uploader {
-  constructor(request, notices) {
-    Object.assign(this, {request, notices})
+  constructor(channel, notices) {
+    Object.assign(this, {channel, notices})
+    this.journal = [] // each choice of files and each removal, to do again after a lost connection
   }
 
   button(upload) {
-    const input = el("input", {
-      type: "file", hidden: true, accept: upload.accept, multiple: upload.max_files > 1, "data-upload": upload.name,
-      onchange: async () => {
-        const files = [...input.files]
-        input.value = ""
-        if (!files.length) return
-        button.disabled = true
-        await this.send(upload, files, (text) => (button.textContent = text))
-        Object.assign(button, {disabled: false, textContent: upload.label})
-      },
-    })
-    const button = el("button", {onclick: () => input.click()}, upload.label)
+    const properties = {accept: upload.accept, multiple: upload.max_files > 1}
+    const [button, input] = fileButton(upload.label, properties, (files) => this.add(files))
+    Object.assign(this, {upload, pressed: button})
     return [button, input]
   }
 
-  async send(upload, files, report) {
-    const size = files.reduce((sum, file) => sum + file.size, 0)
-    const megabytes = (bytes) => `${Math.ceil(bytes / 1e5) / 10} MB`
-    if (this.busy) return this.notices.add("Another upload is under way; wait for it to end.", true)
+  add(files) {
+    return this.attempt({files}, async () => {
+      const {max_bytes, max_files} = this.upload
+      const size = files.reduce((sum, file) => sum + file.size, 0)
+      if (size > max_bytes) throw new Error(`That is ${megabytes(size)}; the limit is ${megabytes(max_bytes)}.`)
+      if (files.length > max_files) throw new Error(`That is ${files.length} files; the limit is ${max_files}.`)
+      await this.send(files, size)
+      this.pressed.textContent = "Reading…"
+      for (const text of (await this.channel.request("uploaded")).notices) this.notices.add(text)
+    })
+  }
+
+  remove(index) {
+    return this.attempt({index}, () => this.channel.request("unload", {index}))
+  }
+
+  async repeat(journal) {
+    for (const {files, index} of journal) await (files ? this.add(files) : this.remove(index))
+  }
+
+  async attempt(entry, action) {
+    if (this.pressed.disabled) return this.notices.add("An upload is under way; wait for it to end.", true)
     this.notices.clear()
-    this.busy = true
+    this.pressed.disabled = true
     try {
-      if (size > upload.max_bytes) throw new Error(`That is ${megabytes(size)}; the limit is ${megabytes(upload.max_bytes)}.`)
-      if (files.length > upload.max_files) throw new Error(`That is ${files.length} files; the limit is ${upload.max_files}.`)
-      await this.request("upload", {upload: upload.name})
-      let sent = 0
-      for (const [index, file] of files.entries()) {
-        for (let start = 0; start === 0 || start < file.size; start += PIECE_BYTES) {
-          report(`Sending ${Math.round((100 * sent) / (size || 1))}%`)
-          const piece = file.slice(start, start + PIECE_BYTES)
-          await this.request("piece", {index, name: file.name, piece: await pieceAsBase64(piece)})
-          sent += piece.size
-        }
-      }
-      report("Reading…")
-      for (const text of (await this.request("uploaded")).notices) this.notices.add(text)
+      await action()
+      this.journal = this.upload.most === 1 ? [entry] : [...this.journal, entry]
     } catch (error) {
       this.notices.add(error.message, true)
     } finally {
-      this.busy = false
+      Object.assign(this.pressed, {disabled: false, textContent: this.upload.label})
+    }
+  }
+
+  async send(files, size) {
+    await this.channel.request("upload")
+    let sent = 0
+    for (const [index, file] of files.entries()) {
+      for (let start = 0; start === 0 || start < file.size; start += PIECE_BYTES) {
+        this.pressed.textContent = `Sending ${Math.round((100 * sent) / (size || 1))}%`
+        const piece = file.slice(start, start + PIECE_BYTES)
+        await this.channel.request("piece", {index, name: file.name, piece: await pieceAsBase64(piece)})
+        sent += piece.size
+      }
     }
   }
 }

@@ -24,9 +24,9 @@ from inlier_explorer.player.events import (
 )
 from inlier_explorer.player.pacing import in_background, paced
 from inlier_explorer.player.settings import OWN
-from inlier_explorer.plots.style import span
+from inlier_explorer.plots.style import share_text, span
 from inlier_solvers.gp.estimator import RobustGP
-from inlier_solvers.metrics import mae, precision_recall_f1
+from inlier_solvers.metrics import precision_recall_f1
 
 SHOWN_READINGS = 6000
 SCORED_PLACES = 5000
@@ -112,7 +112,7 @@ def _frame(snapshot: Any, readings: Readings, shown: np.ndarray, grid: Grid) -> 
     else:
         probability = snapshot.model.inlier_probability(readings.X[shown], readings.y[shown])
     mean, std = snapshot.model.predict(grid.points)
-    flagged = np.mean(snapshot.inlier_probability < 0.5)
+    is_flagged = snapshot.inlier_probability < 0.5
     inducing = snapshot.inducing_inputs
     # They may wander off the map, which would stretch its axes.
     inducing = inducing[((inducing > grid.corner) & (inducing < grid.corner + grid.size)).all(1)]
@@ -125,9 +125,9 @@ def _frame(snapshot: Any, readings: Readings, shown: np.ndarray, grid: Grid) -> 
             "doubt_colors": {"high": float(f"{np.quantile(std, 0.99):.2g}")},
             "inducing": {"x": inducing[:, 0], "y": inducing[:, 1]},
         },
-        trace={"iteration": snapshot.iteration, "flagged": 100 * flagged},
+        trace={"iteration": snapshot.iteration, "flagged": 100 * is_flagged.mean()},
         stats={
-            "flagged": f"{flagged:.0%}",
+            "flagged": share_text(is_flagged),
             "σ": f"{snapshot.noise_std:.3g}",
             "inducing": str(len(snapshot.inducing_inputs)),
             "ELBO": f"{snapshot.elbo:,.0f}",
@@ -145,10 +145,13 @@ def _suspects(readings: Readings, gp: RobustGP, axes: scene.Axes) -> Table | Tex
     table, label = problem.table, problem.table.columns[0]
     has_names = label not in axes
     listed = []
+    # Two digits of the noise: more would mean nothing.
+    decimals = int(np.clip(1 - np.floor(np.log10(gp.noise_std_)), 0, 15))
     for index in np.argsort(-np.abs(y - fitted))[:LISTED_SUSPECTS]:
         name = table.cells[label][rows[index]] if has_names else table.where(rows[index])
-        numbers = (f"{number:.5g}" for number in (*X[index], y[index], fitted[index]))
-        listed.append([str(name)[:40], *numbers])
+        place = (f"{number:.10g}" for number in X[index])
+        values = (f"{number:.{decimals}f}" for number in (y[index], fitted[index]))
+        listed.append([str(name)[:40], *place, *values])
     return Table([label if has_names else "", axes.x, axes.y, "reading", "map"], listed)
 
 
@@ -167,8 +170,11 @@ def _against_plain_gp(
         yield Draw({"scores": Text(hint)})
         return {}
     some = spread(np.arange(len(answers)), SCORED_PLACES)
-    errors = [mae(model.predict(places[some]), answers[some]) for model in (gp, plain)]
-    facts = {"mae": errors[0], "plain_mae": errors[1]}
+    misses = [np.abs(model.predict(places[some]) - answers[some]) for model in (gp, plain)]
+    # Hidden readings may be faulty themselves: the median ignores those, and nobody wins.
+    has_truth = readings.truth is not None
+    errors = [each.mean() if has_truth else np.median(each) for each in misses]
+    facts = {"mae": misses[0].mean(), "plain_mae": misses[1].mean()}
     rows = [
         ["Error of this model", f"{errors[0]:.3g}"],
         ["Error of a plain GP", f"{errors[1]:.3g}"],
@@ -177,5 +183,5 @@ def _against_plain_gp(
         precision, recall, _ = precision_recall_f1(gp.inlier_probability_ < 0.5, is_spoiled)
         facts |= {"precision": precision, "recall": recall}
         rows.append(["Outliers caught", f"{recall:.0%}"])
-    yield Draw({"scores": Table([], rows, [(int(np.argmin(errors)), 1)])})
+    yield Draw({"scores": Table([], rows, [(int(np.argmin(errors)), 1)] if has_truth else [])})
     return facts

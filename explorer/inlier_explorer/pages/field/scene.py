@@ -1,5 +1,6 @@
 """The empty plots of /field."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ class Axes(NamedTuple):
         width, height = np.ptp(problem.X, axis=0)
         x_unit = 1.0
         latitudes = problem.X[:, 1]
-        if y.casefold().startswith("lat") and np.abs(latitudes).max() <= 90:
+        if re.search(r"(?<![a-z])lat|latitude", y.casefold()) and np.abs(latitudes).max() <= 90:
             x_unit = np.cos(np.radians(np.median(latitudes)))
         if not 1 / LONGEST_TRUE_SHAPE < x_unit * width / height < LONGEST_TRUE_SHAPE:
             x_unit = 1.5 * height / width
@@ -51,7 +52,11 @@ def build(axes: Axes, has_truth: bool) -> list[Plot]:
     ):
         dots = plot.scatter("x", "y", source=points, fill_color=color, line_color=None)
         dots.glyph.name = name
-        tips = [("place", "@x, @y"), ("reading", "@value"), ("P(inlier)", "@p{0.00}")]
+        tips = [
+            ("place", "@x{0[.][000000]}, @y{0[.][000000]}"),
+            ("reading", "@value"),
+            ("P(inlier)", "@p{0.00}"),
+        ]
         plot.add_tools(HoverTool(renderers=[dots], tooltips=tips, limit=1, visible=False))
 
     fitted = _image_figure(axes, "mean", colors)
@@ -64,10 +69,11 @@ def build(axes: Axes, has_truth: bool) -> list[Plot]:
     verdict_key = Key("outlier to inlier", style.PROBABILITY_COLORS, "dot")
     doubt = _image_figure(axes, "std", doubt_colors)
     plain = _image_figure(axes, "plain", colors)
-    against = (
-        "the true field" if has_truth else "the real values of the spoiled or removed readings"
+    scoring = (
+        "Mean absolute errors against the true field."
+        if has_truth
+        else "Median distances from the readings that we spoiled or removed, right or wrong."
     )
-    scoring = f"Errors are mean absolute errors against {against}."
     return [
         Plot("readings", f"The readings: {axes.value}", readings, 6, 7),
         Plot("map", "The map that the model makes of them", fitted, 6, 7, legend=[inducing_key]),

@@ -7,10 +7,11 @@ import param
 from inlier_data.tables import Table
 from inlier_explorer.experiments.field import Readings, station_readings, tissue_readings
 from inlier_explorer.pages import choices
-from inlier_explorer.player.settings import OWN, Column, Group
+from inlier_explorer.pages.tables import TableSettings
+from inlier_explorer.player.settings import FILES, OWN, Column, Group, OptionalInteger
 
 
-class FieldSettings(choices.TableSettings):
+class FieldSettings(TableSettings):
     source = param.Selector(
         objects={"Weather stations": "stations", "Tissue (synthetic)": "tissue", "Your table": OWN},
         label="Data",
@@ -59,7 +60,7 @@ class FieldSettings(choices.TableSettings):
         label="Likelihood",
         doc="What the model expects of the noise: the paper's mixture, or a baseline.",
     )
-    n_inducing = param.Integer(
+    n_inducing = OptionalInteger(
         None,
         bounds=(1, 512),
         label="Inducing points",
@@ -67,11 +68,12 @@ class FieldSettings(choices.TableSettings):
     )
 
     groups = (
-        Group("Data", ("source", "table", "x", "y", "value", "n_spots")),
+        Group("Data", ("source", FILES, "x", "y", "value", "n_spots")),
         Group("Reading the file", ("decimal", "date_order")),
         Group("Spoil it", ("outlier_ratio", "outlier_type", "noise", "gap", "seed")),
         Group("Model", ("likelihood", "n_inducing")),
     )
+    unspoiled: ClassVar[dict[str, Any]] = {"outlier_ratio": 0, "noise": 0, "gap": 0}
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "One gene on a slide": {"source": "tissue"},
         "The stations as reported": {"outlier_ratio": 0},

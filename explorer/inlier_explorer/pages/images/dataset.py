@@ -13,7 +13,7 @@ from inlier_data.views import corrupt
 from inlier_explorer.experiments.sketch import Sketch
 from inlier_explorer.pages.choices import NOISE_MODELS
 from inlier_explorer.pages.images.settings import ImagesSettings
-from inlier_explorer.plots.panels import panels
+from inlier_explorer.plots.panels import panel_shape, panels
 
 CREDITS = {
     "faces": faces.CREDIT,
@@ -40,6 +40,10 @@ class Dataset:
         """An odd one, as blocks hit those, and far enough along for the light to cast shadows."""
         return self.count // 4 | 1
 
+    @property
+    def shape(self) -> float:
+        return panel_shape(*(stack.shape[1:] for stack in self.observed))
+
     def compact(self) -> "Dataset":
         """At the precision of a picture."""
         clean = replace(self.clean, images=[s.astype(np.float16) for s in self.clean.images])
@@ -52,14 +56,15 @@ class Dataset:
             recovered = self._recovered(sketch, view, index)
             probability = sketch.outlier_probability(view, stack[index] - recovered)
             rows.append([self.clean.images[view][index], stack[index], recovered, probability])
-        return panels(rows)
+        return panels(rows, self.shape)
 
     def side_by_side(self, sketches: Mapping[str, Sketch], index: int) -> dict[str, Any]:
         """The source "rivals": a column for each noise model that has been fitted."""
         columns = [sketches.get(noise) for noise in NOISE_MODELS.values()]
         views = range(len(self.observed))
         return panels(
-            [[self._recovered(s, view, index) if s else None for s in columns] for view in views]
+            [[self._recovered(s, view, index) if s else None for s in columns] for view in views],
+            self.shape,
         )
 
     def _recovered(self, sketch: Sketch, view: int, index: int) -> np.ndarray:
@@ -89,7 +94,7 @@ def _faces(size: int) -> ImageViews:
 
 def _own_views(own: Sequence[OwnView] | None, pixels_are_samples: bool) -> ImageViews:
     if not own:
-        raise ValueError("There are no images yet: press “Upload view 1”.")
+        raise ValueError("There are no images yet: press “Add the images of a view”.")
     shapes = {view.images.shape[:0:-1] for view in own}
     if pixels_are_samples and len(shapes) > 1:
         sizes = " and ".join("{} × {}".format(*shape) for shape in sorted(shapes))

@@ -11,8 +11,8 @@ from inlier_explorer.pages.choices import NOISE_MODELS
 from inlier_explorer.pages.images import scene
 from inlier_explorer.pages.images.dataset import CREDITS, Dataset, OwnView, make_dataset
 from inlier_explorer.pages.images.settings import ImagesSettings
-from inlier_explorer.player.events import Draw, Event, Facts, Frame, Keep, Progress, Scene, Table
-from inlier_explorer.player.pacing import paced
+from inlier_explorer.player.events import Draw, Event, Facts, Frame, Keep, Scene, Table
+from inlier_explorer.player.pacing import in_background, paced
 from inlier_explorer.player.settings import OWN
 from inlier_explorer.plots.components import component_discs
 from inlier_explorer.plots.noise import AtomColors
@@ -55,12 +55,15 @@ def run(settings: ImagesSettings, own: Sequence[OwnView] | None) -> Iterator[Eve
     data = make_dataset(settings, own)
     clean, views = data.clean.matrices(), data.clean.matrices(data.observed)
     snapshots = solver(settings.noise_model, settings.max_rank).iterate(views)
-    arguments = (tuple(data.clean.names), ORIGINALS[settings.source], settings.compare)
+    has_truth = settings.source == "faces"
+    original = ORIGINALS[settings.source]
+    arguments = (tuple(data.clean.names), original, has_truth, settings.compare, data.shape)
     yield Scene(
         scene.build, arguments, frames_per_second=4, credit=CREDITS.get(settings.source, "")
     )
     yield Keep("data", data.compact())
-    yield Draw({"recovery": {"count": data.count, "value": data.first_shown}, **_tables(data, {})})
+    slider = {"count": data.count, "value": data.first_shown}
+    yield Draw({"recovery": slider, **_tables(data, {}, has_truth)})
     palette = AtomColors()
     for index, snapshot in enumerate(paced(snapshots, dense=20)):
         sketch, score = Sketch.of(snapshot), Scores.of(snapshot, clean)
@@ -76,7 +79,7 @@ def run(settings: ImagesSettings, own: Sequence[OwnView] | None) -> Iterator[Eve
         )
         yield frame
     yield Keep(f"frame {index + 1}", sketch)
-    yield replace(frame, caption="The answer. The slider below goes through the images.")
+    yield replace(frame, caption="The answer")
     yield Keep("answer", _answer(data, snapshot))
     components = [component for view in snapshot.noise_components for component in view]
     facts = {
@@ -90,13 +93,12 @@ def run(settings: ImagesSettings, own: Sequence[OwnView] | None) -> Iterator[Eve
     scores, sketches = {settings.noise_model: score}, {settings.noise_model: sketch}
     for label, noise in NOISE_MODELS.items():
         if settings.compare and noise not in scores:
-            for rival in solver(noise, settings.max_rank).iterate(views):
-                yield Progress(f"Scoring “{label}”", rival.iteration / ITERATIONS)
+            fit = solver(noise, settings.max_rank).iterate(views)
+            rival = yield from in_background(fit, f"Scoring “{label}”", ITERATIONS)
             scores[noise], sketches[noise] = Scores.of(rival, clean), Sketch.of(rival)
         yield Keep("rivals", sketches)
-        yield Draw(
-            {**_tables(data, scores), "rivals": data.side_by_side(sketches, data.first_shown)}
-        )
+        rivals = data.side_by_side(sketches, data.first_shown)
+        yield Draw({**_tables(data, scores, has_truth), "rivals": rivals})
     yield Keep("scores", scores)
     yield Facts(facts | {f"{noise.replace('-', '_')}_rrse": s.rrse for noise, s in scores.items()})
 
@@ -111,15 +113,17 @@ def _answer(data: Dataset, snapshot: Snapshot) -> dict[str, list[np.ndarray]]:
     }
 
 
-def _tables(data: Dataset, scores: Mapping[str, Scores]) -> dict[str, Any]:
+def _tables(data: Dataset, scores: Mapping[str, Scores], has_truth: bool) -> dict[str, Any]:
+    """With no truth there is no winner: the nearest model may just have kept the dirt."""
     names, overall, by_view = data.clean.names, [], []
     for label, noise in NOISE_MODELS.items():
         if score := scores.get(noise):
             overall.append([label, *score.texts()])
             by_view.append([label, *(f"{value:.4f}" for value in score.view_rrse)])
+    best, best_by_view = (_best(overall, 3), _best(by_view)) if has_truth else ([], [])
     return {
-        "scores": Table(["Noise model", "RRSE", "RRAE", "PSNR (dB)"], overall, _best(overall, 3)),
-        "view_scores": Table(["Noise model", *names], by_view, _best(by_view)),
+        "scores": Table(["Noise model", "RRSE", "RRAE", "PSNR (dB)"], overall, best),
+        "view_scores": Table(["Noise model", *names], by_view, best_by_view),
     }
 
 

@@ -7,23 +7,27 @@ from inlier_explorer.plots.components import COMPONENT_CAPTION, COMPONENT_LEGEND
 from inlier_explorer.plots.panels import panel_figure
 
 MEASURES = "RRSE and RRAE are the squared and absolute errors, relative to the images."
+NO_TRUTH = "These images have faults of their own, so the nearest model need not be the best."
 
 
-def build(names: tuple[str, ...], original: str, compare: bool) -> list[Plot]:
+def build(
+    names: tuple[str, ...], original: str, has_truth: bool, compare: bool, shape: float
+) -> list[Plot]:
     columns = [
         original,
         "Corrupted",
         "Recovered",
         "P(outlier)",
     ]
-    pictures = panel_figure("pictures", columns, names)
+    pictures = panel_figure("pictures", columns, names, shape)
     noise = component_figure(names, "standard deviation (white is 1)", (2e-5, 2))
     traces = style.Traces("iteration", "rrse")
     error = traces.figure("rrse", "RRSE", y_axis_type="log")
     title = "The model sees only the corrupted images"
+    measure = "Error against" if has_truth else "Distance from"
     plots = [
         Plot("recovery", title, pictures, 8, 12, scrub="Image"),
-        Plot("scores", f"Error against “{original}”", caption=MEASURES),
+        Plot("scores", f"{measure} “{original}”", caption=MEASURES if has_truth else NO_TRUTH),
         Plot(
             "noise",
             "The noise components of each view",
@@ -37,7 +41,7 @@ def build(names: tuple[str, ...], original: str, compare: bool) -> list[Plot]:
     ]
     if not compare:
         return plots
-    rivals = panel_figure("rivals", list(NOISE_MODELS), names)
+    rivals = panel_figure("rivals", list(NOISE_MODELS), names, shape)
     return [
         *plots,
         Plot("side_by_side", "The same image, as each noise model recovers it", rivals, 7, 10),

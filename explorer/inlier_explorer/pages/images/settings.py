@@ -6,7 +6,7 @@ import param
 
 from inlier_data.views import Noise
 from inlier_explorer.pages import choices
-from inlier_explorer.player.settings import OWN, Group, Settings
+from inlier_explorer.player.settings import FILES, OWN, Group, Settings
 
 MOST_VIEWS = 6
 SPOILED_VIEWS = (1, 2, 3)  # later views take these three's noise in turn
@@ -70,13 +70,11 @@ class ImagesSettings(Settings):
     )
 
     groups = (
-        Group("Data", ("source", "view1", "size", "aligned_by", "seed")),
-        Group(
-            "Upload more views", [f"view{view + 1}" for view in range(1, MOST_VIEWS)], folded=True
-        ),
+        Group("Data", ("source", FILES, "size", "aligned_by", "seed")),
         *(Group(f"Spoil view {v}", (f"noise{v}", f"kind{v}", f"ratio{v}")) for v in SPOILED_VIEWS),
         Group("Model", ("noise_model", "max_rank", "compare")),
     )
+    unspoiled = CLEAN
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "Bands of farmland": {"source": "pines"},
         "Gaussian noise is not enough": {"noise_model": "gaussian"},

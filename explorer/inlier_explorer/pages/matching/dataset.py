@@ -1,7 +1,7 @@
 """The two images of a run, and the matches between them."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -76,11 +76,11 @@ class Dataset:
     labels: Labels | None
 
 
-def make_dataset(settings: MatchingSettings, own: Mapping[str, Photo] | None) -> Dataset:
+def make_dataset(settings: MatchingSettings, own: Sequence[Photo] | None) -> Dataset:
     if settings.source == OWN:
-        if own is None or len(own) < 2:
-            raise ValueError("Upload both image 1 and image 2 first.")
-        photo1, photo2 = own["image1"], own["image2"]
+        if own is None:
+            raise ValueError("There is no pair yet: press “Add two images”.")
+        photo1, photo2 = own
         pair = ImagePair(photo1.pixels, photo2.pixels)
         found = sift_matches(pair.image1, pair.image2)
     else:

@@ -1,6 +1,6 @@
 """One run of /matching, from settings to frames."""
 
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,7 @@ COLUMNS = (
 )
 
 
-def run(settings: MatchingSettings, own: Mapping[str, Photo] | None) -> Iterator[Event]:
+def run(settings: MatchingSettings, own: Sequence[Photo] | None) -> Iterator[Event]:
     yield Progress("Finding SIFT points")
     data = make_dataset(settings, own)
     candidates, count = data.candidates, len(data.candidates.points1)

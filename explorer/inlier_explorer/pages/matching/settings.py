@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import param
 
 from inlier_explorer.pages import choices
-from inlier_explorer.player.settings import OWN, Group, Settings
+from inlier_explorer.player.settings import FILES, OWN, Group, Settings
 
 
 class MatchingSettings(Settings):
@@ -57,10 +57,10 @@ class MatchingSettings(Settings):
     )
 
     groups = (
-        Group("Data", ["source", "photograph", "strength", "false_matches", "seed"]),
-        Group("Your images", ["image1", "image2"]),
+        Group("Data", ["source", FILES, "photograph", "strength", "false_matches", "seed"]),
         Group("Model and view", ["ratio_prior", "overlay"]),
     )
+    unspoiled: ClassVar[dict[str, Any]] = {"false_matches": 0}
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "A flag in the wind": {"source": "warp", "strength": 1.0},
         "A steep view of a flat picture": {"source": "homography", "strength": 0.9},

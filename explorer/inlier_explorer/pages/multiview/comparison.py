@@ -30,7 +30,7 @@ def table(errors: Sequence[str], rows: Mapping[str, Row]) -> Table:
             continue
         row = rows[name]
         cells.append([label, *map(error_text, row[:2]), str(row[2]), str(row[3] or "–")])
-        for column in (0, 1):
+        for column in (0, 1) if errors == AGAINST_TRUTH else ():  # with no truth, no winner
             if row[:2][column] <= TIE * min(other[:2][column] for other in rows.values()):
                 strong.append((index, column + 1))
     return Table(["", *errors, "rank", "noise atoms"], cells, strong)

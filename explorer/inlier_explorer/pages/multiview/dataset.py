@@ -42,7 +42,7 @@ def table_problem(settings: MultiViewSettings, tables: Sequence[Table] | None) -
     if settings.source == DIGITS:
         return _digits()
     if not tables:
-        raise ValueError("There are no tables yet: press “Upload a table per view”.")
+        raise ValueError("There are no tables yet: press “Add a table for each view”.")
     problem = TableViews.from_tables(
         [settings.reading(table) for table in tables],
         settings.id_column or None,

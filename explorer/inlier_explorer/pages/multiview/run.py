@@ -14,7 +14,7 @@ from inlier_explorer.pages.multiview.dataset import Dataset, make_dataset
 from inlier_explorer.pages.multiview.drawing import Painter
 from inlier_explorer.pages.multiview.settings import DIGITS, MultiViewSettings
 from inlier_explorer.player.events import Draw, Event, Facts, Frame, Keep, Notice, Scene
-from inlier_explorer.player.pacing import paced
+from inlier_explorer.player.pacing import numbered
 from inlier_explorer.player.settings import OWN
 
 ALIVE = 1e-3  # the share of some view's variance that a factor must explain to count as in use
@@ -27,6 +27,8 @@ def run(settings: MultiViewSettings, tables: Sequence[Table] | None) -> Iterator
     levels = "equal" if truth else "auto"
     model = estimator(settings.noise, settings.method, settings.max_rank, levels)
     snapshots = model.iterate(data.views, updates=stepwise)
+    if stepwise:  # the snapshot that closes an iteration repeats its last update
+        snapshots = _without_summaries(snapshots)
     painter, unit = Painter(data), "update" if stepwise else "iteration"
 
     yield Scene(
@@ -46,7 +48,7 @@ def run(settings: MultiViewSettings, tables: Sequence[Table] | None) -> Iterator
             "comparison": comparison.table(errors, {}),
         }
     )
-    for step, snapshot in paced(enumerate(snapshots), 50):
+    for step, snapshot in numbered(snapshots, 50, stepwise):
         facts = _facts(snapshot, data)
         trace = {f"alpha{view}": alpha for view, alpha in enumerate(snapshot.alpha)}
         trace |= {"gamma": snapshot.gamma or np.nan, "iteration": step}
@@ -65,8 +67,8 @@ def run(settings: MultiViewSettings, tables: Sequence[Table] | None) -> Iterator
     yield Keep("model", model)
     if not model.converged_:
         yield Notice(f"The fit was still improving when it stopped at {model.n_iter_} iterations.")
-    if settings.source == OWN and model.method == "fast" and model.rank_ == settings.max_rank:
-        yield Notice(f"The rank reached its cap of {model.rank_}; a higher cap may recover more.")
+    if settings.source == OWN:
+        yield from map(Notice, model.warnings_)
 
     if truth:
         facts |= yield from comparison.against_truth(model, truth)
@@ -76,6 +78,16 @@ def run(settings: MultiViewSettings, tables: Sequence[Table] | None) -> Iterator
     else:
         facts |= yield from comparison.on_held_out_cells(model, data.views)
     yield Facts(facts)
+
+
+def _without_summaries(snapshots: Iterator[Any]) -> Iterator[Any]:
+    """The start, every single update, and the answer."""
+    yield (snapshot := next(snapshots))
+    for snapshot in snapshots:
+        if snapshot.update:
+            yield snapshot
+    if not snapshot.update:
+        yield snapshot
 
 
 def _credit(settings: MultiViewSettings, data: Dataset) -> str:

@@ -6,7 +6,8 @@ import param
 
 from inlier_data.views import Noise
 from inlier_explorer.pages import choices
-from inlier_explorer.player.settings import OWN, Column, Group
+from inlier_explorer.pages.tables import TableSettings
+from inlier_explorer.player.settings import FILES, OWN, Column, Group
 
 GENERATED, DIGITS = "generated", "digits"
 VIEWS = range(1, 5)
@@ -50,7 +51,7 @@ def _in_all(kind: str, ratio: float) -> dict[str, Any]:
     return {**_each("kind", *[kind] * 3), **_each("ratio", *[ratio] * 3), "strength1": 0.15}
 
 
-class MultiViewSettings(choices.TableSettings):
+class MultiViewSettings(TableSettings):
     source = param.Selector(
         objects={"Generated views": GENERATED, "Handwritten digits": DIGITS, "Your tables": OWN},
         label="Data",
@@ -101,7 +102,7 @@ class MultiViewSettings(choices.TableSettings):
     kind3, strength3, ratio3 = _kind("block"), _strength(0.15), _ratio()
     kind4, strength4, ratio4 = _kind("missing"), _strength(0.5), _ratio()
 
-    noise = choices.noise_model(choices.NOISE_MODELS)
+    noise = choices.noise_model({**choices.NOISE_MODELS, "Suit the data": "auto"})
     method = param.Selector(
         objects={"Fast": "fast", "The paper's": "paper"},
         label="Method",
@@ -117,7 +118,7 @@ class MultiViewSettings(choices.TableSettings):
     single_updates = choices.single_updates()
 
     groups = (
-        Group("Data", ("source", "tables")),
+        Group("Data", ("source", FILES)),
         Group("Reading the files", _READING),
         *(Group(f"View {view}", _of_view(view)) for view in VIEWS),
         Group("Model", ("noise", "single_updates", "method", "max_rank")),

@@ -1,6 +1,7 @@
 """What /regression offers for download."""
 
 from dataclasses import replace
+from pathlib import PurePath
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,8 +9,22 @@ import pandas as pd
 
 from inlier_data.tables import Table
 from inlier_explorer.experiments.table_fit import TableProblem
-from inlier_explorer.pages.regression.dataset import Dataset
+from inlier_explorer.pages.regression.dataset import Dataset, own_problem
+from inlier_explorer.player.outcome import Outcome
 from inlier_solvers.gp.estimator import RobustGP
+
+
+def rows_file(outcome: Outcome) -> tuple[str, str]:
+    gp, data, table = outcome.awaited("fit").gp, outcome.kept("data"), outcome.own
+    if table is None:
+        return "fitted.csv", points_csv(data, gp)
+    rows = own_rows_csv(own_problem(outcome.settings, table), data, gp)
+    return f"{PurePath(table.name).stem}-fitted.csv", rows
+
+
+def script_file(outcome: Outcome) -> tuple[str, str]:
+    gp = outcome.awaited("fit").gp
+    return "repeat_fit.py", python_script(outcome.kept("data"), gp)
 
 
 def own_rows_csv(problem: TableProblem, data: Dataset, gp: RobustGP) -> str:

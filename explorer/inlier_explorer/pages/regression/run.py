@@ -12,10 +12,14 @@ from inlier_explorer.pages.regression.dataset import Dataset, make_dataset
 from inlier_explorer.pages.regression.scores import Truth, against_plain_gp, on_held_out_rows
 from inlier_explorer.pages.regression.settings import RegressionSettings
 from inlier_explorer.player.events import Draw, Event, Facts, Frame, Keep, Notice, Scene, Text
-from inlier_explorer.player.pacing import paced
+from inlier_explorer.player.pacing import numbered
 from inlier_explorer.plots.curve import Window, point_size
-from inlier_explorer.plots.style import span
+from inlier_explorer.plots.style import share_text, span
 from inlier_solvers.gp.estimator import RobustGP
+
+MIXTURES = ("mixture", "two-gaussians")  # the likelihoods that have an inlier share
+_TRUTH = "Green is the truth; the oracle is a GP given only the true inliers."
+_NO_SHARE = "This likelihood has no separate group of outliers, so it has no share to learn."
 
 
 class Fit(NamedTuple):
@@ -32,20 +36,21 @@ def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
     shown = drawing.spread(np.arange(len(data.x)), drawing.ANIMATED_POINTS)
 
     step = "update" if settings.single_updates else "iteration"
+    has_share = settings.likelihood in MIXTURES
     yield Scene(
         scene.build,
-        (data.x_label, data.y_label, data.dates, truth is not None, step),
+        (data.x_label, data.y_label, data.dates, truth is not None, has_share, step),
         frames_per_second=0.7 if settings.single_updates else 12,
         equations=scene.EQUATIONS if settings.single_updates else {},
-        credit=data.credit or _hint(truth is not None),
+        credit=data.credit or (_TRUTH if truth else ""),
     )
     yield from map(Notice, data.notes)
     yield Draw({**window.ranges(), **_fixed_parts(settings, data, truth, shown)})
     yield Keep("data", data)
-    dense = 240 if settings.single_updates and truth else 120 if truth else 60
-    snapshot, frame = yield from _frames(
-        paced(enumerate(snapshots), dense), data, truth, window, shown
-    )
+    if not has_share:
+        yield Draw({"share": Text(_NO_SHARE)})
+    steps = numbered(snapshots, 120 if truth else 60, settings.single_updates)
+    snapshot, frame = yield from _frames(steps, data, truth, window, shown)
     yield Keep("fit", Fit(gp, snapshot))
 
     is_flagged = gp.inlier_probability_ < 0.5
@@ -53,7 +58,7 @@ def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
         flagged = drawing.spread(np.flatnonzero(is_flagged), drawing.MOST_FLAGGED)
         yield replace(
             frame,
-            caption=f"Done. Zoom in to see more than {len(shown):,} points and the flagged ones",
+            caption=f"Done. This shows {len(shown):,} of the points, and the flagged ones",
             updates={**frame.updates, "flagged": drawing.points(data, flagged)},
             restart=False,
         )
@@ -71,15 +76,6 @@ def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
         yield from _frame_the_inliers(data, snapshot, ~is_flagged, shown)
         facts |= yield from on_held_out_rows(gp, data, window)
     yield Facts(facts)
-
-
-def _hint(has_truth: bool) -> str:
-    hint = "Click to add or remove a point; drag to zoom."
-    return (
-        f"{hint} Green is the truth; the oracle is a GP given only the true inliers."
-        if has_truth
-        else hint
-    )
 
 
 def _fixed_parts(
@@ -153,7 +149,7 @@ def _elbo_range(elbos: list[float]) -> Draw:
 
 
 def _stats(snapshot: Any, scores: dict[str, float]) -> dict[str, str]:
-    flagged = {"flagged": f"{np.mean(snapshot.inlier_probability < 0.5):.0%}"}
+    flagged = {"flagged": share_text(snapshot.inlier_probability < 0.5)}
     if not scores:
         return {**flagged, "σ": f"{snapshot.noise_std:.3g}", "method": snapshot.method}
     return {

@@ -40,7 +40,9 @@ EQUATIONS = {
 }
 
 
-def build(x_label: str, y_label: str, dates: bool, has_truth: bool, step: str) -> list[Plot]:
+def build(
+    x_label: str, y_label: str, dates: bool, has_truth: bool, has_share: bool, step: str
+) -> list[Plot]:
     # Two columns take turns, so that the line breaks at each restart.
     traces = style.Traces("iteration", "elbo0", "elbo1", "kl", "noise")
     elbo = style.blank_figure(step, "nats", y_range=style.named_range("elbo_range"))
@@ -57,11 +59,13 @@ def build(x_label: str, y_label: str, dates: bool, has_truth: bool, step: str) -
         Key("new readings", style.ORANGE, "area", "readings", False),
     ]
     height = 12 if has_truth else 8
+    share = _share_figure() if has_share else None
+    hint = "Click to add or remove a point; drag to zoom."
     plots = [
-        Plot("fit", "The fit", fit, 8, height, legend=legend, tap=True, zoom=True),
+        Plot("fit", "The fit", fit, 8, height, legend=legend, tap=True, zoom=True, hint=hint),
         Plot("elbo", "ELBO, which it climbs", elbo, height=3),
         Plot("noise", "Noise of the inliers", noise, height=3),
-        Plot("share", "Belief about the inlier share", _share_figure(), height=3),
+        Plot("share", "The inlier share", share, height=3),
     ]
     if has_truth:
         kl = traces.figure("kl", "KL (nats)", x_label=step, y_axis_type="log")

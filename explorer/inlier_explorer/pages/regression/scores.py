@@ -80,11 +80,10 @@ def on_held_out_rows(
         yield from in_background(snapshots, "Scoring on held-out rows")
         misses = np.abs(model.predict(held.x[:, None]) - held.y)
         errors[name] = np.array([np.median(misses), misses.mean()])
-    best = np.argmin(list(errors.values()), axis=0)
+    # No winner is marked: the held-out rows have outliers of their own.
     table = Table(
         ["", "median |error|", "mean |error|"],
         [[name, *(f"{error:.3g}" for error in pair)] for name, pair in errors.items()],
-        [(int(row), column + 1) for column, row in enumerate(best)],
     )
     plain = models["Plain GP"].predict(window.grid[:, None])
     yield Draw({"held_out": table, "plain": {"x": window.grid * window.x_unit, "y": plain}})

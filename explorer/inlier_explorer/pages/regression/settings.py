@@ -6,14 +6,23 @@ import param
 
 from inlier_data.samples import SERIES
 from inlier_explorer.pages import choices
-from inlier_explorer.player.settings import OWN, Clicks, Column, Group
+from inlier_explorer.pages.tables import TableSettings
+from inlier_explorer.player.settings import (
+    FILES,
+    OWN,
+    Clicks,
+    Column,
+    Group,
+    OptionalInteger,
+    OptionalNumber,
+)
 
 GENERATED = "generated"
 _GENERATOR = ("function", "n_inliers", "noise", "noise_type", "outlier_ratio", "outlier_type")
 _COLUMNS = ("x", "y", "err")
 
 
-class RegressionSettings(choices.TableSettings):
+class RegressionSettings(TableSettings):
     source = param.Selector(
         objects={
             "Test function": GENERATED,
@@ -92,7 +101,7 @@ class RegressionSettings(choices.TableSettings):
         label="Kernel",
         doc="How smooth the curve is expected to be: RBF most, Matérn 3/2 least.",
     )
-    n_inducing = param.Integer(
+    n_inducing = OptionalInteger(
         None,
         bounds=(1, 256),
         label="Inducing points",
@@ -114,13 +123,13 @@ class RegressionSettings(choices.TableSettings):
         label="Beta prior b",
         doc="The prior on the inlier share acts as if this many outliers had been seen already.",
     )
-    length_scale = param.Number(
+    length_scale = OptionalNumber(
         None,
         bounds=(1e-12, 1e15),
         label="Fixed length scale",
         doc="How far the curve stays alike, in x's units (days for dates). Empty learns it.",
     )
-    noise_std = param.Number(
+    noise_std = OptionalNumber(
         None,
         bounds=(1e-12, 1e15),
         label="Fixed noise σ",
@@ -128,7 +137,7 @@ class RegressionSettings(choices.TableSettings):
     )
 
     groups = (
-        Group("Data", ("source", "table", *_COLUMNS, *_GENERATOR, "spoiled", "seed", "clicks")),
+        Group("Data", ("source", FILES, *_COLUMNS, *_GENERATOR, "spoiled", "seed", "clicks")),
         Group("Reading the file", ("decimal", "date_order")),
         Group("Model", ("likelihood", "single_updates")),
         Group(
@@ -140,6 +149,7 @@ class RegressionSettings(choices.TableSettings):
             folded=True,
         ),
     )
+    unspoiled: ClassVar[dict[str, Any]] = {"spoiled": 0, "clicks": []}
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "Four in five are outliers": {"outlier_ratio": 0.8},
         "A plain GP is lost": {"likelihood": "gaussian"},

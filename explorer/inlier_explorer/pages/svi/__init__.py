@@ -2,8 +2,9 @@
 
 from inlier_explorer.pages.svi.run import run
 from inlier_explorer.pages.svi.settings import SVISettings
-from inlier_explorer.player.events import Updates
-from inlier_explorer.player.explorer import Explorer, View
+from inlier_explorer.player.events import Updates, View
+from inlier_explorer.player.explorer import Explorer
+from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.plots.curve import Window
 from inlier_explorer.plots.neal import WINDOW
 
@@ -15,14 +16,17 @@ class SVIExplorer(Explorer):
 
     route = "svi"
     settings_type = SVISettings
+    plot_names = ("fit", "race", "outcome", "noise", "seen", "size", "share")
     run = staticmethod(run)
 
-    def is_heavy(self) -> bool:
-        return self.settings.n_points > QUICK_POINTS
+    @staticmethod
+    def is_heavy(settings: SVISettings, _own: None) -> bool:
+        return settings.n_points > QUICK_POINTS
 
-    def detail(self, view: View) -> Updates:
+    @staticmethod
+    def detail(outcome: Outcome, view: View) -> Updates:
         """The last frame redrawn for the visible range: on much data, the band is very thin."""
-        if not view.is_last or view.zoom is None or (model := self.kept("model")) is None:
+        if not view.is_last or view.zoom is None or (model := outcome.kept("model")) is None:
             return {}
         (left, right), (bottom, top) = sorted(view.zoom[:2]), sorted(view.zoom[2:])
         window = Window((left, right), (bottom, top), 600, x_read=WINDOW.x_range)

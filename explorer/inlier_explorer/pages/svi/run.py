@@ -1,7 +1,8 @@
 """One run of /svi: a frame for each minibatch, then the batch solver on the same data."""
 
 from collections.abc import Generator, Iterator
-from itertools import groupby
+from dataclasses import replace
+from itertools import chain, groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -49,9 +50,12 @@ def _frames(
 ) -> Generator[Event, None, dict[str, float]]:
     frames: list[Frame] = []
     batch = np.arange(0)
-    for snapshot, seconds in _worth_showing(fit):
+    steps: Iterator[Any] = chain(_worth_showing(fit), [None])
+    for (snapshot, seconds), following in pairwise(steps):
         batch = batch if snapshot.batch is None else snapshot.batch
         frames.append(_frame(snapshot, seconds, data, batch))
+        if following is None:
+            frames[-1] = replace(frames[-1], caption=_verdict(curve_error(snapshot), true_noise))
         if len(frames) % 16 == 1:
             yield _ranges(frames, len(data.y), true_noise)
         yield frames[-1]
@@ -70,6 +74,15 @@ def _frames(
         "passes": last["seen"] / len(data.y),
         "batch_inliers": len(batch) * data.is_inlier.mean(),
     }
+
+
+def _verdict(error: float, noise: float) -> str:
+    """From the truth, which the page knows: a solver can come to rest on a wrong curve."""
+    if not noise:
+        return f"Finished: the curve is {error:.2g} from the truth"
+    if error > noise:
+        return f"Finished, but lost: the curve is {error:.2g} from the truth, more than the noise"
+    return f"Finished: the curve is {error:.2g} from the truth, within the noise"
 
 
 def _worth_showing(fit: Timed) -> Iterator[tuple[Snapshot, float]]:

@@ -7,8 +7,34 @@ from inlier_explorer.experiments.sweep_results import Results
 from inlier_explorer.pages.sweeps.opening import nearest_fit, opened
 from inlier_explorer.pages.sweeps.run import run
 from inlier_explorer.pages.sweeps.settings import SweepsSettings
-from inlier_explorer.player.events import Updates
-from inlier_explorer.player.explorer import Explorer, Tap
+from inlier_explorer.player.events import Tap, Updates
+from inlier_explorer.player.explorer import Explorer
+from inlier_explorer.player.outcome import Outcome
+
+
+def _up_to(outcome: Outcome, frames: int) -> Results:
+    """The results that the first `frames` frames draw. A worker may have sent more."""
+    results = outcome.kept("results")
+    return replace(results, scores=results.scores[: frames * len(results.sweep.methods)])
+
+
+def _so_far(outcome: Outcome) -> tuple[Results, str]:
+    """The results, and a file name that says if the sweep is stopped or still running."""
+    if not (frames := outcome.frame_count):
+        raise ValueError("No point of the sweep is finished yet; try again in a moment.")
+    results = _up_to(outcome, frames)
+    is_whole = len(results.scores) == len(results.sweep)
+    return results, results.sweep.name + ("" if is_whole else "-unfinished")
+
+
+def fits_file(outcome: Outcome) -> tuple[str, str]:
+    results, name = _so_far(outcome)
+    return f"{name}.csv", results.fits_csv()
+
+
+def summary_file(outcome: Outcome) -> tuple[str, str]:
+    results, name = _so_far(outcome)
+    return f"{name}-summary.csv", results.summary_csv()
 
 
 class SweepsExplorer(Explorer):
@@ -16,32 +42,18 @@ class SweepsExplorer(Explorer):
 
     route = "sweeps"
     settings_type = SweepsSettings
-    downloads: ClassVar = {"Every fit (CSV)": "_fits_file", "The summary (CSV)": "_summary_file"}
+    plot_names = ("kl", "mae", "fit", "chosen", "definitions", "mae_table", "kl_table", "remarks")
+    downloads: ClassVar = {"Every fit (CSV)": fits_file, "The summary (CSV)": summary_file}
     run = staticmethod(run)
 
-    def is_heavy(self) -> bool:
+    @staticmethod
+    def is_heavy(_settings: SweepsSettings, _own: None) -> bool:
         return True
 
-    def tap(self, tap: Tap) -> Updates:
-        if (results := self.kept("results")) is None or tap.frame < 0:
+    @staticmethod
+    def tap(outcome: Outcome, tap: Tap) -> Updates:
+        if tap.frame < 0 or not outcome.frame_count:
             return {}
-        on_screen = results.scores[: (tap.frame + 1) * len(results.sweep.methods)]
-        index = nearest_fit(replace(results, scores=on_screen), tap)
-        snapshot = self.kept(f"fit {index}")
-        return {} if snapshot is None else opened(results, index, snapshot)
-
-    def _so_far(self) -> tuple[Results, str]:
-        """The results, and a file name that says if the sweep is stopped or still running."""
-        results = self.kept("results")
-        if results is None:
-            raise ValueError("No point of the sweep is finished yet; try again in a moment.")
-        is_whole = len(results.scores) == len(results.sweep)
-        return results, results.sweep.name + ("" if is_whole else "-unfinished")
-
-    def _fits_file(self) -> tuple[str, str]:
-        results, name = self._so_far()
-        return f"{name}.csv", results.fits_csv()
-
-    def _summary_file(self) -> tuple[str, str]:
-        results, name = self._so_far()
-        return f"{name}-summary.csv", results.summary_csv()
+        results = _up_to(outcome, tap.frame + 1)
+        index = nearest_fit(results, tap)
+        return opened(results, index, outcome.kept(f"fit {index}"))

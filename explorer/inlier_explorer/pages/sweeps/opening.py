@@ -7,11 +7,10 @@ import numpy as np
 
 from inlier_explorer.experiments.sweep_results import MEASURES, Results
 from inlier_explorer.experiments.trials import GRID, oracle_curve, true_curve
-from inlier_explorer.player.events import Text
-from inlier_explorer.player.explorer import Tap
+from inlier_explorer.player.events import Tap, Text
 from inlier_explorer.plots.curve import point_size
 from inlier_explorer.plots.neal import WINDOW
-from inlier_explorer.plots.sweep import FLOORS, x_position, y_limits
+from inlier_explorer.plots.sweep import FLOORS, x_position
 from inlier_solvers.gp.snapshot import Snapshot
 
 _CENTRE_PIXELS = 4  # a median's mark is this large, and covers the repeats beneath it
@@ -20,8 +19,7 @@ _CENTRE_PIXELS = 4  # a median's mark is this large, and covers the repeats bene
 def nearest_fit(results: Results, tap: Tap) -> int:
     """The index of the fit nearest a click. A median or mean stands for its closest repeat."""
     sweep, measure = results.sweep, tap.plot
-    bottom, top = y_limits(results, measure)
-    pixels_per_log = (top - bottom) / tap.y_per_pixel / np.log(top / bottom)
+    pixels_per_log = -1 / np.log1p(-tap.y_per_pixel / tap.y)
     candidates = []
     for case, method in np.ndindex(len(sweep.cases), len(sweep.methods)):
         if not (indices := results.indices(case, method)):
@@ -29,15 +27,12 @@ def nearest_fit(results: Results, tap: Tap) -> int:
         values = np.array(results.values(measure, case, method))
         centre = results.shown(measure, case, method)[0]
         across = (x_position(sweep, case, method) - tap.x) / tap.x_per_pixel
-        up = (
-            np.log(np.maximum([centre, *values], FLOORS[measure]) / max(tap.y, bottom))
-            * pixels_per_log
-        )
+        up = np.log(np.maximum([centre, *values], FLOORS[measure]) / tap.y) * pixels_per_log
         distances = np.hypot(across, up)
         typical = indices[int(np.abs(values - centre).argmin())]
-        candidates.append((distances[0] - _CENTRE_PIXELS, typical))
-        candidates += zip(distances[1:], indices, strict=True)
-    return min(candidates)[1]
+        candidates.append((distances[0] > _CENTRE_PIXELS, distances[0], typical))
+        candidates += [(True, *pair) for pair in zip(distances[1:], indices, strict=True)]
+    return min(candidates)[-1]
 
 
 def opened(results: Results, index: int, snapshot: Snapshot) -> dict[str, Any]:

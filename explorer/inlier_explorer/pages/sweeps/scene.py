@@ -21,7 +21,8 @@ def build(name: str, methods: tuple[Method, ...]) -> list[Plot]:
     figure = curve_figure()
     overlay(figure, "oracle", style.YELLOW, "solid")
     keys = [*CURVE_LEGEND, TRUTH_KEY, Key("oracle", style.YELLOW, "line", "oracle", False)]
-    fit = Plot("fit", "Click any point to see its fit here", figure, legend=keys)
+    hint = "Click any point to see its fit here."
+    fit = Plot("fit", "One fit", figure, legend=keys, hint=hint, given=True)
     chosen = Plot("chosen", "The fit in the box")
 
     if sweep.is_table:

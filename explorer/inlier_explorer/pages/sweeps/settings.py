@@ -1,5 +1,6 @@
 """What can be set on /sweeps."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -61,6 +62,11 @@ class SweepsSettings(Settings):
     def hidden(self) -> set[str]:
         swept = set(sweeps.SWEEPS[self.sweep].cases[0].changes)
         return swept if self.sweep == sweeps.RATIO.name else swept | {"baselines"}
+
+    def implied(self, changes: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A sweep that is picked from the menu runs at the paper's outlier ratio for it."""
+        sweep = sweeps.SWEEPS.get(str(changes.get("sweep")))
+        return {"outlier_ratio": sweep.sample.outlier_ratio} if sweep else {}
 
     def plan(self) -> sweeps.Sweep:
         data = ("noise", "noise_type", "outlier_ratio", "outlier_type", "seed")

@@ -6,21 +6,15 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from inlier_data.downloads import csv_text, png_bytes, zip_bytes
 from inlier_data.media import MAX_VIDEO_BYTES, Video, read_video
-from inlier_explorer.experiments.foreground import Clip, background_model, median_filtered
-from inlier_explorer.pages.video import dataset
+from inlier_explorer.experiments.foreground import Clip, background_model
+from inlier_explorer.pages.video import dataset, exports
 from inlier_explorer.pages.video.run import run
-from inlier_explorer.pages.video.settings import (
-    LONGEST_SIDE,
-    MOST_FRAMES,
-    UNSPOILED,
-    VideoSettings,
-)
-from inlier_explorer.player.events import Updates
-from inlier_explorer.player.explorer import Explorer, View
-from inlier_explorer.player.settings import OWN
-from inlier_explorer.player.uploads import File, Received, Upload
+from inlier_explorer.pages.video.settings import LONGEST_SIDE, MOST_FRAMES, VideoSettings
+from inlier_explorer.player.events import Updates, View
+from inlier_explorer.player.explorer import Explorer
+from inlier_explorer.player.outcome import Outcome
+from inlier_explorer.player.uploads import File, Loaded, Received, Upload
 from inlier_solvers.multiview.estimator import MultiViewSubspace
 
 QUICK_SIDE = 80
@@ -28,6 +22,17 @@ _HELP = (
     f"MP4, MOV, AVI, WebM or MKV from a fixed camera, up to {MAX_VIDEO_BYTES >> 20} MB. It shrinks "
     f"to {MOST_FRAMES} evenly spaced frames of {LONGEST_SIDE} pixels."
 )
+
+
+def _loaded(name: str, video: Video) -> Loaded:
+    return Loaded(name, f"{len(video.frames)} frames", video, video.notes)
+
+
+def _read(files: Sequence[File]) -> list[Loaded]:
+    ((name, content),) = files
+    video = read_video(content, name, max_side=LONGEST_SIDE, max_frames=MOST_FRAMES)
+    Clip.of(video.frames, stabilise=False)  # refuses one that is too short
+    return [_loaded(name, video)]
 
 
 class VideoExplorer(Explorer):
@@ -39,12 +44,14 @@ class VideoExplorer(Explorer):
 
     route = "video"
     settings_type = VideoSettings
-    uploads = (Upload("video", "Upload a video", _HELP, "video/*,.mkv,.gif", MAX_VIDEO_BYTES),)
+    plot_names = ("detection", "side_by_side", "scores", "noise")
+    upload = Upload("Upload a video", _HELP, "video/*,.mkv,.gif", _read, MAX_VIDEO_BYTES)
     downloads: ClassVar = {
-        "Masks, probabilities and backgrounds (ZIP)": "_frames_file",
-        "Foreground share of each frame (CSV)": "_shares_file",
+        "Masks, probabilities and backgrounds (ZIP)": exports.frames_file,
+        "Foreground share of each frame (CSV)": exports.shares_file,
     }
     run = staticmethod(run)
+    refits_model = True
 
     def __init__(self, frames: ArrayLike | None = None, **settings: Any) -> None:
         super().__init__(**settings)
@@ -57,52 +64,32 @@ class VideoExplorer(Explorer):
                     f"give frames[::{step}]."
                 )
             video = Video(dataset.shrunk(checked, LONGEST_SIDE), fps=np.nan)
-            self.adopt(Received(video, {"source": OWN}), **settings)
+            self.load([_loaded("frames", video)])
 
-    @property
-    def model(self) -> MultiViewSubspace:
-        """An estimator fitted here and now, to R, G and B as (frames, pixels)."""
-        settings = self.settings
-        clip = Clip.of(dataset.make_footage(settings, self.own).frames, settings.stabilise)
+    @staticmethod
+    def model_of(outcome: Outcome) -> MultiViewSubspace:
+        """Fitted anew, to R, G and B as (frames, pixels): it is too large to keep with a run."""
+        settings = outcome.settings
+        clip = Clip.of(dataset.make_footage(settings, outcome.own).frames, settings.stabilise)
         return background_model(settings.noise_model, settings.max_rank).fit(clip.views())
 
-    def is_heavy(self) -> bool:
-        return self.settings.side > QUICK_SIDE
+    @staticmethod
+    def is_heavy(settings: VideoSettings, _own: Any) -> bool:
+        return settings.side > QUICK_SIDE
 
-    def receive(self, upload: str, files: Sequence[File]) -> Received:
-        name, content = files[0]
-        video = read_video(content, name, max_side=LONGEST_SIDE, max_frames=MOST_FRAMES)
-        Clip.of(video.frames, stabilise=False)  # refuses one that is too short
-        return Received(video, {"source": OWN, **UNSPOILED}, notices=video.notes)
+    @staticmethod
+    def receive(videos: Sequence[Video]) -> Received:
+        return Received(videos[0])
 
-    def detail(self, view: View) -> Updates:
-        clip, sketch, exact = self.kept("clip"), self.kept(f"frame {view.frame}"), None
-        if (answer := self.kept("answer")) and answer.frame == view.frame:
-            sketch, exact = answer.sketch, answer.probability
-        if clip is None or sketch is None or view.scrub is None:
+    @staticmethod
+    def detail(outcome: Outcome, view: View) -> Updates:
+        if (clip := outcome.kept("clip")) is None or view.scrub is None:
             return {}
         index = int(np.clip(view.scrub, 0, len(clip.frames) - 1))
+        sketch, exact = outcome.kept(f"frame {view.frame}"), None
+        if (answer := outcome.kept("answer")) and answer.frame == view.frame:
+            sketch, exact = answer.sketch, answer.probability
         return {
             "pictures": dataset.pictures(clip, sketch, index, exact),
-            "rivals": dataset.side_by_side(clip, self.kept("rivals") or (), index),
+            "rivals": dataset.side_by_side(clip, outcome.kept("rivals") or (), index),
         }
-
-    def _frames_file(self) -> tuple[str, bytes]:
-        answer, clip = self.awaited("answer"), self.kept("clip")
-        files: dict[str, bytes] = {}
-        for index, mask in enumerate(median_filtered(answer.probability > 127)):
-            images = {
-                "frame": clip.frames[index],
-                "background": dataset.detect(clip, answer.sketch, index).background[0],
-                "probability": answer.probability[index],
-                "mask": mask,
-            }
-            files |= {f"{kind}/{index + 1:03}.png": png_bytes(i) for kind, i in images.items()}
-        return "foreground.zip", zip_bytes(files)
-
-    def _shares_file(self) -> tuple[str, str]:
-        shares = median_filtered(self.awaited("answer").probability > 127).mean(axis=(1, 2))
-        frames = np.arange(len(shares))
-        seconds = frames / dataset.source_video(self.settings, self.own).fps
-        columns = {"frame": frames + 1, "seconds": seconds.round(3), "foreground_share": shares}
-        return "foreground.csv", csv_text(columns)

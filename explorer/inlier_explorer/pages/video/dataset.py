@@ -15,7 +15,7 @@ from inlier_explorer.experiments.sketch import Sketch
 from inlier_explorer.experiments.walkers import drawn_clip, with_visitor
 from inlier_explorer.pages.video.settings import VideoSettings
 from inlier_explorer.player.settings import OWN
-from inlier_explorer.plots.panels import panels
+from inlier_explorer.plots.panels import panel_shape, panels
 
 DRAWN_FRAMES = 100
 _SAMPLE = samples.CREDITS["pedestrians"]
@@ -94,8 +94,12 @@ def detect(clip: Clip, sketch: Sketch, index: int) -> Detection:
     return alone.detect(snapshot)
 
 
-def pictures(clip: Clip, sketch: Sketch, index: int, exact: Array | None = None) -> dict[str, Any]:
+def pictures(
+    clip: Clip, sketch: Sketch | None, index: int, exact: Array | None = None
+) -> dict[str, Any]:
     """The source "pictures". `exact` is the solver's own probability, as uint8, if it is kept."""
+    if sketch is None:  # the fit has not begun
+        return panels([[clip.frames[index]]], shape_of(clip))
     found = detect(clip, sketch, index)
     probability = found.probability[0] if exact is None else exact[index]
     mask = found.mask()[0] if exact is None else median_filtered(exact[[index]] > 127)[0]
@@ -112,4 +116,4 @@ def side_by_side(clip: Clip, masks: Sequence[Array | None], index: int) -> dict[
 
 def shape_of(clip: Clip) -> float:
     """A panel's height over its width. Narrower than a square, it could not hold its label."""
-    return min(clip.frames.shape[1] / clip.frames.shape[2], 1)
+    return min(panel_shape(clip.frames.shape[1:3]), 1)

@@ -28,6 +28,7 @@ from inlier_explorer.player.events import (
     Scene,
     Table,
 )
+from inlier_explorer.player.pacing import in_background
 from inlier_explorer.plots.components import component_discs
 from inlier_explorer.plots.noise import AtomColors
 from inlier_explorer.plots.panels import to_bytes
@@ -55,8 +56,9 @@ def run(settings: VideoSettings, own: Video | None) -> Iterator[Event]:
     yield Scene(scene.build, arguments, frames_per_second=3, credit=credit)
     yield Keep("clip", clip)
     yield Draw({"detection": {"count": len(clip.frames), "value": shown}})
+    yield Frame("The clip", {"pictures": dataset.pictures(clip, None, shown), "components": {}})
     palette = AtomColors()
-    for index, snapshot in enumerate(snapshots):
+    for index, snapshot in enumerate(snapshots, start=1):
         sketch = Sketch.of(snapshot)
         yield Keep(f"frame {index}", sketch)
         frame = Frame(
@@ -72,7 +74,7 @@ def run(settings: VideoSettings, own: Video | None) -> Iterator[Event]:
     yield Keep("answer", Answer(index + 1, sketch, probability))
     yield replace(
         frame,
-        caption="The answer. The slider below plays or scrubs the clip.",
+        caption="The answer",
         updates={**frame.updates, "pictures": dataset.pictures(clip, sketch, shown, probability)},
     )
     if not any(component.gross for view in sketch.components for component in view):
@@ -116,8 +118,8 @@ def _comparison(
     yield from show("median", distance > threshold)
     for label, noise in settings.methods().items():
         if noise not in packed:
-            for snapshot in background_model(noise, settings.max_rank).iterate(views):
-                yield Progress(f"Fitting “{label}”", snapshot.iteration / ITERATIONS)
+            fit = background_model(noise, settings.max_rank).iterate(views)
+            snapshot = yield from in_background(fit, f"Fitting “{label}”", ITERATIONS)
             yield from show(noise, (yield from _probability(clip, snapshot)) > 127)
     return {
         f"{method.replace('-', '_')}_{name}": value

@@ -5,10 +5,9 @@ from typing import Any, ClassVar
 import param
 
 from inlier_explorer.pages import choices
-from inlier_explorer.player.settings import OWN, Group, Settings
+from inlier_explorer.player.settings import FILES, OWN, Group, Settings
 
 LONGEST_SIDE, MOST_FRAMES = 160, 200
-UNSPOILED = {"noise": 0, "speckle": 0, "shake": 0, "standing": 0}
 
 
 class VideoSettings(Settings):
@@ -75,10 +74,11 @@ class VideoSettings(Settings):
     )
 
     groups = (
-        Group("Data", ("source", "video", "side")),
+        Group("Data", ("source", FILES, "side")),
         Group("Spoil it", ("standing", "shake", "noise", "speckle", "seed")),
         Group("Model", ("noise_model", "max_rank", "stabilise", "compare", "threshold")),
     )
+    unspoiled: ClassVar[dict[str, Any]] = {"noise": 0, "speckle": 0, "shake": 0, "standing": 0}
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "Known masks, drifting light": {"source": "drawn"},
         "Somebody stands still": {"standing": 0.7},
