@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,7 @@ def read_table(
     source: TextFile | workbook.Sheet
     try:
         if content.startswith(b"\x1f\x8b"):
-            content = _unzipped(content, max_bytes + 1)
+            content = _unzipped(content, max_bytes)
         _require_size(len(content), max_bytes)
         if content.startswith(workbook.SIGNATURES):
             source = workbook.Sheet(content, settings.sheet, _WORKBOOK_EXPANSION * max_bytes)
@@ -243,8 +244,6 @@ class Table:
         coded = np.zeros(len(self), bool)
         if is_time:
             values = dates.parse_times(self._stripped(name))
-            if (np.diff(values) < -12 * 3600).any():
-                notes.append(f"{name!r} starts again at midnight. Add a column of days as an x.")
         elif is_date:
             iso = _parse_filled(stored, dates.parse_iso)
             order = self.options.date_order
@@ -344,8 +343,11 @@ def _require_size(size: int, limit: int) -> None:
 
 
 def _unzipped(content: bytes, most_bytes: int) -> bytes:
+    """Stops just past `most_bytes`."""
     try:
-        return gzip.GzipFile(fileobj=io.BytesIO(content)).read(most_bytes)
+        with gzip.open(io.BytesIO(content)) as file:  # one read would reserve all of `most_bytes`
+            pieces = iter(lambda: file.read(2**20), b"")
+            return b"".join(islice(pieces, (most_bytes >> 20) + 1))
     except (OSError, EOFError, zlib.error) as error:
         raise ValueError(f"this .gz file is damaged ({error}).") from None
 

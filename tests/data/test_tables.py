@@ -189,12 +189,11 @@ def test_a_period_is_its_first_day(cell):
     assert column([cell]).values == moment(1958, 4, 1)
 
 
-def test_two_digit_years_and_times_past_midnight_get_a_note():
+def test_two_digit_years_get_a_note():
     for cell in ("Jan-24", "01.01.24"):
         found = column([cell])
         assert found.values == moment(2024, 1, 1)
         assert "1969 to 2068" in found.notes[0]
-    assert "midnight" in column(["23:59", "00:01"]).notes[0]
 
 
 def test_time_zones_are_turned_into_utc():

@@ -83,7 +83,10 @@ def test_a_snapshot_exports_the_same_curve_as_the_estimator(logger_file, tmp_pat
 
 def test_a_date_column_and_a_time_column_make_one_input():
     source = table("day,time,y\n1970-01-01,23:00,1\n1970-01-02,1:30 AM,2\n")
-    assert_array_equal(TableProblem.from_table(source, ["day", "time"], "y").X, [[82800], [91800]])
+    joined = TableProblem.from_table(source, ["day", "time"], "y")
+    assert_array_equal(joined.X, [[82800], [91800]])
+    assert not joined.notes
+    assert "midnight" in TableProblem.from_table(source, "time", "y").notes[0]
 
 
 def test_readings_that_resemble_dates_stay_numbers():

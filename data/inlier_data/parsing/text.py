@@ -40,7 +40,8 @@ class TextFile:
         mark = re.escape(self.separator)
         # In `1, 2, "a"` the spaces belong to the separator; otherwise they belong to the cell.
         self._padded = self.separator == " " or bool(
-            re.search(rf'{mark} +"[^"]', head) or not re.search(rf"{mark}[^ \n]", "\n".join(lines))
+            re.search(rf'{mark} +"[^"\n{mark}]', head)
+            or not re.search(rf"{mark}[^ \n]", "\n".join(lines))
         )
 
     def _decode(self, content: bytes, encoding: str | None) -> str:

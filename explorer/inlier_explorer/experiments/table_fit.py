@@ -54,6 +54,11 @@ class TableProblem:
             and not (column.is_date or column.is_time)
             and np.nanmedian(column.values) > 10_000  # as Excel's serial days and Unix time are
         ]
+        notes += [
+            f"{column.name!r} starts again at midnight. Add a column of days to x."
+            for column in inputs
+            if column.is_time and (np.diff(column.values) < -12 * 3600).any()
+        ]
         if len(x_names) == 1 and (time := suggest_time(table, x_names[0])):
             notes.append(f"Rows share their {x_names[0]!r}. Add {time!r} to x to tell them apart.")
         y_err = readings[1].values[rows] if err else None
