@@ -9,7 +9,6 @@ from scipy.stats import multivariate_normal
 
 from benchmarks.series_cases import corrupt
 from inlier_solvers import RobustGP
-from inlier_solvers.gp.markov import fit as markov_fit
 
 X = np.linspace(0, 10, 200)
 NOISE = np.random.default_rng(0).normal(size=200)

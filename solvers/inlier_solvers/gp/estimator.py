@@ -1,4 +1,4 @@
-"""`RobustGP`: the scikit-learn face of the batch, stochastic and Markov methods."""
+"""`RobustGP`: the scikit-learn face of the paper's method and of ours."""
 
 import warnings
 from collections.abc import Iterator
@@ -6,29 +6,22 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
-from inlier_solvers.gp.auto import fit_auto
-from inlier_solvers.gp.batch import fit_batch
-from inlier_solvers.gp.doubts import doubts
+from inlier_solvers.gp import methods
+from inlier_solvers.gp.arguments import make_problem, stated_errors
+from inlier_solvers.gp.checks import check_fit
+from inlier_solvers.gp.dates import Clock, as_numbers, find_clocks
+from inlier_solvers.gp.events import Findings
 from inlier_solvers.gp.kernels import Array
-from inlier_solvers.gp.markov import fit_markov
-from inlier_solvers.gp.outputs import Method, fit_outputs
 from inlier_solvers.gp.problem import Problem
-from inlier_solvers.gp.settings import make_problem, stated_errors
 from inlier_solvers.gp.snapshot import Snapshot
-from inlier_solvers.gp.svi import fit_svi
 from inlier_solvers.gp.threads import on_one_thread, one_thread
 
-_METHODS: dict[str, Method] = {
-    "auto": fit_auto,
-    "markov": fit_markov,
-    "batch": fit_batch,
-    "svi": fit_svi,
-}
 _QUIET_SECONDS = 2
 
 
@@ -41,7 +34,8 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
     ----------
     likelihood : "mixture" (Gaussian inliers and uniform outliers), or a baseline: "gaussian",
         "student-t", "laplace" or "two-gaussians".
-    method : "batch" or "svi" (inducing points), "markov" (long series with one input), or "auto".
+    method : "paper" runs the paper's updates and nothing else. The others add our search: "batch"
+        or "svi" with inducing points, "markov" in state space for one input, or "auto".
     kernel : "rbf", "matern32", "matern52", or "auto" to choose by evidence.
     n_inducing : the number of inducing inputs, or "auto" for as many as the data can use.
     batch_size : rows per SVI step, or "auto".
@@ -51,15 +45,26 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
     noise_std : fixes the inliers' noise, in y's units: one number, or one per output.
     step_decay : SVI's step t has size (t + 1) ** -step_decay, from 0 to 2; or "auto".
     cold_start : start SVI from the prior, not from a search on a subset. Meant for watching.
+    noise : "constant" is the paper's model. "auto" allows for ties, heavy tails and noise that
+        follows an input or the level; "varying" insists on the last.
+    period : in X's units, one or several; None for no season; "auto" to find them.
+    max_iter : the most iterations of one climb.
+    tol : a climb ends when an iteration gains fewer nats; "auto" scales with the rows.
+    n_init : the number of starts, or "auto" for those that suit the data.
 
     Attributes
     ----------
     inlier_probability_ : (n,), the chance that each training row is an inlier.
-    noise_std_ : the inliers' noise in y's units, beyond any `y_err`; a float, or (outputs,).
+    outlier_score_ : (n,), the signed distance from the others' curve, in local standard deviations.
+    events_ : for one input, a DataFrame of the spikes, faults, stuck stretches and steps.
+    noise_std_ : the inliers' typical noise in y's units, beyond any `y_err`; float or (outputs,).
+    kernel_, length_scale_, period_ : what was chosen, in the form that the arguments take.
     method_ : the method that gave the answer.
-    converged_ : whether it met its stopping rule.
+    converged_, n_iter_ : whether it met its stopping rule, and the length of `elbo_`.
     elbo_ : the trace of the ELBO of the start that won.
     """
+
+    _clocks: dict[int, Clock]
 
     def __init__(
         self,
@@ -75,6 +80,11 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         noise_std: ArrayLike | None = None,
         step_decay: float | str = "auto",
         cold_start: bool = False,
+        noise: str = "auto",
+        period: Any = "auto",
+        max_iter: int = 200,
+        tol: float | str = "auto",
+        n_init: int | str = "auto",
     ) -> None:
         self.likelihood = likelihood
         self.method = method
@@ -87,13 +97,25 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.noise_std = noise_std
         self.step_decay = step_decay
         self.cold_start = cold_start
+        self.noise = noise
+        self.period = period
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_init = n_init
 
-    def fit(self, X: ArrayLike, y: ArrayLike, y_err: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        y_err: ArrayLike | None = None,
+        verdicts: ArrayLike | None = None,
+    ) -> Self:
         """Fit to X (n, d) and y (n,) or (n, outputs). `y_err` holds known standard deviations.
 
+        In `verdicts` (n,), 1 says that a row is right, 0 that it is wrong, and NaN leaves it open.
         A fit that takes over two seconds shows its progress, on a terminal only.
         """
-        snapshots = self.iterate(X, y, y_err)
+        snapshots = self.iterate(X, y, y_err, verdicts)
         progress = tqdm(
             desc="Fitting", unit=" steps", delay=_QUIET_SECONDS, leave=False, disable=None
         )
@@ -104,7 +126,13 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return self
 
     def iterate(
-        self, X: ArrayLike, y: ArrayLike, y_err: ArrayLike | None = None, *, updates: bool = False
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        y_err: ArrayLike | None = None,
+        verdicts: ArrayLike | None = None,
+        *,
+        updates: bool = False,
     ) -> Iterator[Snapshot]:
         """Fit step by step, yielding snapshots with `iteration`, `phase` and `elbo`.
 
@@ -113,15 +141,24 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """
         # Checked on a copy, so that a refused or abandoned fit leaves an earlier one whole.
         checker = type(self)(**self.get_params())
+        checker._clocks, settings = find_clocks(X), self.get_params()
         X, y = checker._checked(X, y, reset=True)
-        problem = make_problem(self.get_params(), X, y, stated_errors(y_err, y), updates)
-        return self._run(problem, checker)
+        if X.shape[1] == 1 and (clock := checker._clocks.get(0)):
+            settings |= {
+                name: clock.duration(settings[name]) for name in ("length_scale", "period")
+            }
+        return self._run(make_problem(settings, X, y, y_err, verdicts, updates), checker)
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """The curve's mean at X; with `return_std`, also its standard deviation, without noise."""
-        check_is_fitted(self)
-        mean, std = self._model.predict(validate_data(self, X, reset=False))
+        X = self._inputs(X)
+        mean, std = self._model.predict(X)
         return (mean, std) if return_std else mean
+
+    def predict_noise_std(self, X: ArrayLike) -> Array:
+        """The standard deviation of the inliers' noise at X, beyond any `y_err`; shaped like y."""
+        X = self._inputs(X)
+        return self._model.predict_noise_std(X)
 
     def predict_inlier_probability(
         self, X: ArrayLike, y: ArrayLike, y_err: ArrayLike | None = None
@@ -134,7 +171,20 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
             raise ValueError(f"y has shape {y.shape}, but the fit had {outputs} output(s) per row.")
         return self._model.inlier_probability(X, y, stated_errors(y_err, y))
 
+    @property
+    def outlier_score_(self) -> Array:
+        return self._findings.outlier_score
+
+    @property
+    def events_(self) -> pd.DataFrame | None:
+        return self._findings.events
+
+    def _inputs(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return validate_data(self, as_numbers(X, self._clocks), reset=False)
+
     def _checked(self, X: Any, y: Any, reset: bool) -> tuple[Array, Array]:
+        X = as_numbers(X, self._clocks)
         X, y = validate_data(self, X, y, reset=reset, multi_output=True, y_numeric=True)
         if not isinstance(y, np.ndarray) or y.dtype.kind not in "biuf":
             raise ValueError(
@@ -143,11 +193,11 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return X, y
 
     def _run(self, problem: Problem, checker: "RobustGP") -> Iterator[Snapshot]:
-        starts: dict[tuple[str, int], int] = {}
+        starts: dict[int, int] = {}
         traces: dict[int, list[float]] = {}
         iteration = 0
-        for snapshot in on_one_thread(fit_outputs(_METHODS[checker.method], problem)):
-            start = starts.setdefault((snapshot.method, snapshot.start), len(starts))
+        for snapshot in on_one_thread(methods.fit(problem)):
+            start = starts.setdefault(snapshot.start, len(starts))
             yield replace(snapshot, iteration=iteration, start=start)
             if not snapshot.update:
                 iteration += 1
@@ -156,11 +206,21 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update({k: v for k, v in vars(checker).items() if k.endswith("_in_")})
-        self._model = snapshot.model
+        self._model, self._clocks = snapshot.model, checker._clocks
+        self._findings = Findings(problem, snapshot, self._clocks.get(0))
+        kernel, periods = snapshot.model.curve.kernel, snapshot.model.periods
+        self.kernel_ = kernel.name
+        self.length_scale_ = _one_or_several(kernel.length_scales * problem.scaling.x_scale)
+        self.period_ = _one_or_several(periods) if len(periods) else None
         self.inlier_probability_ = snapshot.inlier_probability
         self.noise_std_ = snapshot.noise_std
         self.method_ = snapshot.method
         self.converged_ = bool(snapshot.converged)
         self.elbo_ = np.array(traces.get(start, [snapshot.elbo]))
-        for message, category in doubts(problem, snapshot):
+        self.n_iter_ = len(self.elbo_)
+        for message, category in check_fit(problem, snapshot):
             warnings.warn(message, category, stacklevel=3)
+
+
+def _one_or_several(values: Array) -> float | Array:
+    return float(values[0]) if len(values) == 1 else values

@@ -8,6 +8,10 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 Array = NDArray[np.float64]
+Index = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+PRIOR_VARIANCE = 9.0  # of the logs of a kernel's variance and length scales, in scaled units
 
 # exp(-LARGEST_EXPONENT) is as good as 0, yet its products are not subnormal, which is slow.
 LARGEST_EXPONENT = 80.0
@@ -53,6 +57,24 @@ class Kernel:
     name: str
     variance: float
     length_scales: Array
+
+    @property
+    def logs(self) -> Array:
+        return np.log(np.concatenate([[self.variance], self.length_scales]))
+
+    def with_logs(self, logs: Array) -> "Kernel":
+        values = np.exp(logs[: 1 + len(self.length_scales)])
+        return Kernel(self.name, float(values[0]), values[1:])
+
+    def bounds(self) -> Array:
+        """The least and the most of `logs`, (1 + d, 2)."""
+        return np.log([[1e-8, 1e4]] + [[1e-8, 1e3]] * len(self.length_scales))
+
+    def cost(self) -> tuple[float, Array]:
+        """Minus the log prior of `logs`, and its gradient. The expected ℓ grows as √d."""
+        offsets = self.logs
+        offsets[1:] -= np.log(len(self.length_scales)) / 2
+        return float(offsets @ offsets) / (2 * PRIOR_VARIANCE), offsets / PRIOR_VARIANCE
 
     def __call__(self, left: Array, right: Array) -> Array:
         """Covariances between the rows of `left` (m, d) and `right` (n, d), as (m, n)."""

@@ -1,255 +1,274 @@
-"""The paper's Gaussian + uniform mixture and four baselines, for any prior on the curve.
+"""The paper's Gaussian + uniform mixture, its variants for real data, and four baselines.
 
 A likelihood sees the curve only through `error`, e = E(y − f)² averaged over the D outputs, and
-the curve sees it only through `weights`. Each reading has one `latent` number: its inlier
-probability, or a baseline's precision multiplier. `known` is each reading's stated variance
-(y_err², or 0), to which σ² is added. One iteration is
+the curve sees it only through `weights`. All are mixtures of Gaussians over their variance, with
+or without a uniform part. So with v a reading's variance, each has the bound
 
-    weights = likelihood.weights(latent, known)      # fit the curve, and find `error`
-    likelihood = likelihood.update_share(latent)
-    latent = likelihood.assign(error, known)
-    likelihood = likelihood.update_noise(latent, error, known)
+    Σ −(D/2) (count · log 2πv + multiplier · e/v) + penalty,
 
-and none of its steps lowers ELBO = likelihood.bound(latent, error, known) − KL(q(f) ‖ p(f)).
-Likelihoods are frozen, so snapshots can keep them.
+in which the `Responsibilities` (q3) supply the counts, the multipliers and the penalty.
 """
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import lgamma, log, pi
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaln, digamma, expit, logit, xlogy
+from scipy.special import betaln, digamma, entr, expit
 
 from inlier_solvers.gp.kernels import Array
+from inlier_solvers.gp.noise import Noise
+from inlier_solvers.gp.problem import EMPTY_END, Problem, Rows
 
-Known = Array | float
-SMALLEST_VARIANCE = 1e-8  # in scaled units
 LOG_2PI = log(2 * pi)
+
+
+class Component(NamedTuple):
+    """One kind of reading: its log density, and its count and multiplier in the bound."""
+
+    log_density: Array
+    count: Array | float
+    multiplier: Array | float
+
+
+@dataclass(frozen=True)
+class Inliers:
+    """Gaussian, Student-t with `freedom` degrees, or Laplace."""
+
+    freedom: float = np.inf
+    is_laplace: bool = False
+
+    @property
+    def is_gaussian(self) -> bool:
+        return self.freedom == np.inf and not self.is_laplace
+
+    def at(self, distance: Array, log_height: Array, outputs: int) -> Component:
+        """`distance` is De/v, and `log_height` is the log of the Gaussian density's peak."""
+        half, freedom = outputs / 2, self.freedom
+        if self.is_gaussian:
+            return Component(log_height - distance / 2, 1.0, 1.0)
+        if self.is_laplace:
+            root = np.sqrt((outputs + 1) * distance + 1e-30)
+            constant = half * log(2 * outputs + 2) + lgamma(half) - lgamma(outputs) - log(2)
+            return Component(log_height + constant - root, 1.0, (outputs + 1) / root)
+        constant = lgamma(freedom / 2 + half) - lgamma(freedom / 2) - half * log(freedom / 2)
+        tail = (freedom / 2 + half) * np.log1p(distance / freedom)
+        return Component(
+            log_height + constant - tail, 1.0, (freedom + outputs) / (freedom + distance)
+        )
+
+
+@dataclass(frozen=True)
+class Outliers:
+    """Uniform over `width` times the range of y; a share `near` of them are moved readings.
+
+    Those are Gaussian about the curve, with `widening` times the inliers' variance.
+    """
+
+    width: float = 1.0
+    near: float = 0.0
+    widening: float = 100.0
+
+    def log_uniform(self, rows: Rows) -> Array:
+        """−log a, in the user's units. For a reading beyond the range, a stretches to reach it."""
+        return -rows.scaling.log_volume - np.maximum(rows.log_reach, log(self.width)).sum(axis=1)
+
+    def at(self, distance: Array, log_height: Array, rows: Rows) -> Component:
+        outputs, uniform = rows.y.shape[1], self.log_uniform(rows) - rows.log_jacobian
+        if not self.near:
+            return Component(uniform, 0.0, 0.0)
+        moved = log_height - (outputs * log(self.widening) + distance / self.widening) / 2
+        if self.near == 1:
+            return Component(moved, 1.0, 1 / self.widening)
+        moved, uniform = moved + log(self.near), uniform + log(1 - self.near)
+        is_moved = expit(moved - uniform)
+        return Component(np.logaddexp(moved, uniform), is_moved, is_moved / self.widening)
+
+
+class Family(NamedTuple):
+    """The shapes of the inliers and the outliers. `cost` is minus a log prior on the pair."""
+
+    inliers: Inliers
+    outliers: Outliers | None
+    cost: float = 0.0
+
+
+FAMILIES = {
+    "mixture": Family(Inliers(), Outliers()),
+    "gaussian": Family(Inliers(), None),
+    "student-t": Family(Inliers(freedom=4), None),
+    "laplace": Family(Inliers(is_laplace=True), None),
+    "two-gaussians": Family(Inliers(), Outliers(near=1, widening=25)),
+}
+
+# What the mixture may be on real data. Errors are seldom confined to the range of the good
+# readings, and outliers that are can pass off any misfit as theirs, so they need strong evidence.
+WIDE = 3.0
+HEAVY_TAILED = Family(Inliers(freedom=4), Outliers(width=WIDE))
+CROWDED = Family(Inliers(), Outliers(), cost=15)
+REAL_FAMILIES = (
+    Family(Inliers(), Outliers(width=WIDE)),
+    HEAVY_TAILED,
+    Family(Inliers(), Outliers(width=WIDE, near=0.5), cost=5),
+)
+
+
+@dataclass(frozen=True)
+class Responsibilities:
+    """q3. `tally` is (Σp, Σ1−p) over the rows of the mixture."""
+
+    probability: Array
+    counts: Array
+    multipliers: Array
+    penalty: float
+    tally: tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Likelihood:
-    """Gaussian noise (VFE), and what the others share. `variance` is σ².
+    """A family, the noise, and q2: a Beta `prior` on the inlier share, updated by `tally`."""
 
-    Every one is bounded by −(D/2) Σ (count · log 2πv + multiplier · e/v) + penalty, v = σ² + known.
-    """
-
-    variance: float = 1.0
-    outputs: int = 1
-    fixed_noise: bool = False
-
-    @property
-    def beta(self) -> tuple[float, float] | None:
-        """Parameters of q2, the Beta posterior of the inlier share, where there is one."""
-        return None
-
-    def assign(self, error: Array, known: Known = 0.0) -> Array:
-        """The best latent value of each reading (q3)."""
-        return np.ones_like(error)
-
-    def probability(self, latent: Array) -> Array:
-        """Inlier probability. With no indicator, it is the reading's weight, capped at 1."""
-        return np.minimum(latent, 1.0)
-
-    def weights(self, latent: Array, known: Known = 0.0) -> Array:
-        """The precision with which each reading pulls on the curve."""
-        return self.multipliers(latent) / (self.variance + known)
-
-    def update_share(self, latent: Array, scale: float = 1.0) -> Self:
-        """q2. Each reading stands for `scale` readings, as in a minibatch."""
-        return self
-
-    def update_noise(self, latent: Array, error: Array, known: Known = 0.0) -> Self:
-        """σ² = Σpe / Σp (Eq. 20); with stated errors, scoring steps towards the same optimum."""
-        counts, pulled = self.counts(latent), self.multipliers(latent) * error
-        total = counts.sum()
-        if self.fixed_noise or total < 1e-9:
-            return self
-        if not isinstance(known, np.ndarray):
-            return self.with_variance(pulled.sum() / total - known)
-        best, excess = self, pulled - counts * known
-        for _ in range(3):
-            trust = (best.variance + known) ** -2.0
-            best = best.with_variance(float(trust @ excess / (trust @ counts)))
-        return max(best, self, key=lambda option: option._fit(latent, error, known))
-
-    def with_variance(self, variance: float) -> Self:
-        """The same with another σ², unless the user has fixed it."""
-        if self.fixed_noise:
-            return self
-        return replace(self, variance=max(float(variance), SMALLEST_VARIANCE))
-
-    def towards(self, target: Self, step: float, noise_step: float) -> Self:
-        """A natural-gradient step: a weighted mean of the two sets of statistics."""
-        return self.with_variance(self.variance + noise_step * (target.variance - self.variance))
-
-    def share_divergence(self) -> float:
-        """KL(q2 ‖ prior): the one term of `bound` that is not a sum over the readings."""
-        return 0.0
-
-    def bound(self, latent: Array, error: Array, known: Known = 0.0) -> float:
-        """The ELBO without the curve's KL term. It is linear in `error`, with slope −Dw/2."""
-        return self._fit(latent, error, known) + self.penalty(latent)
-
-    def noise_gradient(self, latent: Array, error: Array, known: Known = 0.0) -> float:
-        """Derivative of `bound` in log σ²."""
-        excess = self.weights(latent, known) * error - self.counts(latent)
-        return 0.5 * self.outputs * self.variance * float((excess / (self.variance + known)).sum())
-
-    def multipliers(self, latent: Array) -> Array:
-        return latent
-
-    def counts(self, latent: Array) -> Array:
-        """How far each reading counts as a measurement of σ."""
-        return np.ones_like(latent)
-
-    def penalty(self, latent: Array) -> float:
-        """The terms of the bound that hold neither the curve nor σ."""
-        return 0.0
-
-    def _fit(self, latent: Array, error: Array, known: Known) -> float:
-        normalisers = self.counts(latent) * (LOG_2PI + np.log(self.variance + known))
-        return -0.5 * self.outputs * float(normalisers.sum() + self.weights(latent, known) @ error)
-
-
-@dataclass(frozen=True)
-class _TwoKinds(Likelihood):
-    """An inlier indicator per reading, with a Beta `prior` on the share; `tally` is (Σp, Σ1−p)."""
-
+    family: Family
+    noise: Noise
     prior: tuple[float, float] = (10.0, 1.0)
     tally: tuple[float, float] = (0.0, 0.0)
+
+    @classmethod
+    def initial(cls, problem: Problem, rows: Rows, variance: float, family: Family) -> "Likelihood":
+        """With this σ² and `family`, where the user's settings leave them open."""
+        if problem.noise == "constant" or problem.likelihood != "mixture":
+            family = FAMILIES[problem.likelihood]
+        fixed, ties = problem.noise_variance, rows.scaling.ties
+        if fixed is not None:
+            fixed *= float(problem.scaling.y_scale[0] / rows.scaling.y_scale[0]) ** 2
+            return cls(family, Noise(np.log([fixed]), is_fixed=True), problem.inlier_prior)
+        # A reading one step of the last digit from the curve is never suspect.
+        floor = float(ties.resolution / 2 / np.median(rows.unit)) ** 2 if ties else 0.0
+        return cls(family, Noise(np.zeros(1), floor=floor).scaled(variance), problem.inlier_prior)
 
     @property
     def beta(self) -> tuple[float, float]:
         return self.prior[0] + self.tally[0], self.prior[1] + self.tally[1]
 
-    @property
-    def share(self) -> float:
-        """E γ under q2."""
-        return min(self.beta[0] / sum(self.beta), 1 - 1e-12)
-
     @cached_property
     def log_shares(self) -> tuple[float, float]:
         """E log γ and E log(1 − γ) under q2."""
+        if self.family.outliers is None:
+            return 0.0, 0.0
         a, b = self.beta
-        total = digamma(a + b)
-        return float(digamma(a) - total), float(digamma(b) - total)
+        return float(digamma(a) - digamma(a + b)), float(digamma(b) - digamma(a + b))
 
-    def update_share(self, latent: Array, scale: float = 1.0) -> Self:
-        """q2 = Beta(a + Σp, b + n − Σp) (supplement, section 5.4)."""
-        inliers = float(latent.sum())
-        return replace(self, tally=(scale * inliers, scale * max(len(latent) - inliers, 0.0)))
+    def variance(self, rows: Rows) -> Array:
+        """v: σ² plus any stated error."""
+        return self.noise.variance(rows.X, rows.level) + rows.known_variance
 
-    def towards(self, target: Self, step: float, noise_step: float) -> Self:
-        inliers, outliers = (
-            a + step * (b - a) for a, b in zip(self.tally, target.tally, strict=True)
+    def weights(self, rows: Rows, responsibilities: Responsibilities) -> Array:
+        """The precision with which each reading pulls on the curve."""
+        return responsibilities.multipliers / self.variance(rows)
+
+    def log_densities(self, rows: Rows, error: Array, doubt: Array | float) -> tuple[Array, Array]:
+        """log p(y, inlier) and log p(y, outlier), where f itself has the variance `doubt`."""
+        inlier, outlier, *_ = self._components(rows, error, doubt)
+        wrong = outlier.log_density if outlier else np.full(len(rows), -np.inf)
+        return inlier.log_density + self.log_shares[0], wrong + self.log_shares[1]
+
+    def assign(
+        self,
+        rows: Rows,
+        error: Array,
+        doubt: Array | float = 0.0,
+        probability: Array | None = None,
+    ) -> Responsibilities:
+        """The best q3 (Eq. S5), or the best with the given inlier `probability`."""
+        inlier, outlier, distance, log_height = self._components(rows, error, doubt)
+        judged = ~rows.excluded
+        if outlier is None:
+            probability, outlier = np.ones(len(rows)), inlier
+        elif probability is None:
+            prior_odds = self.log_shares[0] - self.log_shares[1]
+            probability = expit(prior_odds + inlier.log_density - outlier.log_density)
+        right = np.where(rows.confirmed, 1.0, probability) * judged
+        wrong = judged - right
+        log_density, counts, multipliers = (
+            right * one + wrong * other for one, other in zip(inlier, outlier, strict=True)
         )
-        return replace(super().towards(target, step, noise_step), tally=(inliers, outliers))
+        penalty = (log_density - counts * log_height + multipliers * distance / 2).sum()
+        penalty += entr(right).sum() + entr(wrong).sum()
+        # A baseline without an indicator reports the reading's weight.
+        shown = right if self.family.outliers else np.minimum(multipliers, 1.0)
+        tally = float(right.sum()), float(wrong.sum())
+        return Responsibilities(shown, counts, multipliers, float(penalty), tally)
 
-    def share_divergence(self) -> float:
-        expected = self.tally[0] * self.log_shares[0] + self.tally[1] * self.log_shares[1]
-        return float(betaln(*self.prior) - betaln(*self.beta) + expected)
+    def update_share(self, responsibilities: Responsibilities, scale: float = 1.0) -> "Likelihood":
+        """q2 = Beta(a + Σp, b + n − Σp) (supplement, 5.4). A row stands for `scale` rows."""
+        inliers, outliers = responsibilities.tally
+        return replace(self, tally=(scale * inliers, scale * outliers))
 
-    def outlier_cost(self) -> float:
-        """What an outlier adds to `penalty`, beside its share."""
-        raise NotImplementedError
-
-    def penalty(self, latent: Array) -> float:
-        inliers, rest = float(latent.sum()), 1 - latent
-        entropy = -float(xlogy(latent, latent).sum() + xlogy(rest, rest).sum())
-        outlier_terms = (len(latent) - inliers) * (self.log_shares[1] - self.outlier_cost())
-        return inliers * self.log_shares[0] + outlier_terms + entropy - self.share_divergence()
-
-
-@dataclass(frozen=True)
-class Mixture(_TwoKinds):
-    """The paper's model: Gaussian inliers, and outliers uniform over a volume exp(log_volume)."""
-
-    log_volume: float = 0.0
-
-    def log_odds(self, error: Array, known: Known = 0.0, prior: Array | None = None) -> Array:
-        """Log odds of being an inlier (Eq. S5). A per-point `prior` probability replaces γ."""
-        variance = self.variance + known
-        prior_odds = self.log_shares[0] - self.log_shares[1] if prior is None else logit(prior)
-        peak = prior_odds + self.log_volume - 0.5 * self.outputs * (LOG_2PI + np.log(variance))
-        return peak - (0.5 * self.outputs / variance) * error
-
-    def assign(self, error: Array, known: Known = 0.0, prior: Array | None = None) -> Array:
-        return expit(self.log_odds(error, known, prior))
-
-    def probability(self, latent: Array) -> Array:
-        return latent
-
-    def counts(self, latent: Array) -> Array:
-        return latent
-
-    def outlier_cost(self) -> float:
-        return self.log_volume
-
-
-@dataclass(frozen=True)
-class TwoGaussians(_TwoKinds):
-    """MEM: a narrow Gaussian, and one whose variance is `widening` times as large."""
-
-    widening: float = 25.0
-
-    def assign(self, error: Array, known: Known = 0.0) -> Array:
-        misfit = 0.5 * self.outputs * (1 - 1 / self.widening) * error / (self.variance + known)
-        return expit(self.log_shares[0] - self.log_shares[1] + self.outlier_cost() - misfit)
-
-    def update_noise(self, latent: Array, error: Array, known: Known = 0.0) -> Self:
-        updated, rest = super().update_noise(latent, error, known), 1 - latent
-        if rest.sum() < 1e-9:
+    def update_noise(self, rows: Rows, q3: Responsibilities, error: Array) -> "Likelihood":
+        """σ² = Σpe / Σp (Eq. 20). With stated errors or ties, a step towards the same optimum."""
+        variance = self.variance(rows)
+        learnt = variance - rows.known_variance - self.noise.floor
+        room = float(q3.counts @ (learnt / (variance + rows.tie_variance)))
+        if room < 1e-9:
+            return self
+        pull = float(q3.multipliers @ (error * learnt / variance**2))
+        updated = replace(self, noise=self.noise.scaled(pull / room))
+        updated = max(updated, self, key=lambda one: one._fit(rows, q3, error))
+        outliers = self.family.outliers
+        if outliers is None or outliers.near < 1 or q3.tally[1] < 1e-9:
             return updated
-        widening = float(rest @ (error / (updated.variance + known)) / rest.sum())
-        return replace(updated, widening=max(widening, 4.0))  # keeps the two kinds apart
+        widening = float((1 - q3.probability) @ (error / updated.variance(rows))) / q3.tally[1]
+        return updated.with_widening(max(widening, 4.0))  # keeps the two Gaussians apart
 
-    def towards(self, target: Self, step: float, noise_step: float) -> Self:
-        widening = self.widening + step * (target.widening - self.widening)
-        return replace(super().towards(target, step, noise_step), widening=widening)
+    def with_widening(self, widening: float) -> "Likelihood":
+        assert self.family.outliers is not None
+        outliers = replace(self.family.outliers, widening=widening)
+        return replace(self, family=self.family._replace(outliers=outliers))
 
-    def multipliers(self, latent: Array) -> Array:
-        return latent + (1 - latent) / self.widening
+    def noise_gradient(self, rows: Rows, q3: Responsibilities, error: Array) -> Array:
+        """Of `bound`, in the noise's parameters."""
+        variance, noise = self.variance(rows), self.noise
+        by_variance = q3.multipliers * error / variance**2
+        by_variance -= q3.counts / (variance + rows.tie_variance)
+        by_log = by_variance * (variance - rows.known_variance - noise.floor) * rows.y.shape[1] / 2
+        return noise.design(rows.X, rows.level) @ by_log - noise.precision() @ noise.parameters
 
-    def outlier_cost(self) -> float:
-        return 0.5 * self.outputs * log(self.widening)
+    def bound(self, rows: Rows, q3: Responsibilities, error: Array) -> float:
+        """The sum over the readings in the ELBO (Eq. 11), in the user's units."""
+        shares = q3.tally[0] * self.log_shares[0] + q3.tally[1] * self.log_shares[1]
+        bound = self._fit(rows, q3, error) + q3.penalty + shares + rows.fixed_terms
+        if self.family.outliers and rows.empty_count:
+            bound += float(self.family.outliers.log_uniform(rows) @ (rows.regime == EMPTY_END))
+        return bound
+
+    @property
+    def cost(self) -> float:
+        """KL(q2 ‖ prior), and the prices of the family and of varying noise."""
+        cost = self.family.cost + self.noise.cost
+        if self.family.outliers is None:
+            return cost
+        expected = self.tally[0] * self.log_shares[0] + self.tally[1] * self.log_shares[1]
+        return cost + float(betaln(*self.prior) - betaln(*self.beta) + expected)
+
+    def _components(
+        self, rows: Rows, error: Array, doubt: Array | float
+    ) -> tuple[Component, Component | None, Array, Array]:
+        outputs, variance = rows.y.shape[1], self.variance(rows) + doubt
+        distance, log_height = outputs * error / variance, _log_height(rows, variance)
+        inliers, outliers, _ = self.family
+        outlier = outliers.at(distance, log_height, rows) if outliers else None
+        return inliers.at(distance, log_height, outputs), outlier, distance, log_height
+
+    def _fit(self, rows: Rows, q3: Responsibilities, error: Array) -> float:
+        variance = self.variance(rows)
+        misfit = rows.y.shape[1] / 2 * (q3.multipliers @ (error / variance))
+        return float(q3.counts @ _log_height(rows, variance) - misfit)
 
 
-@dataclass(frozen=True)
-class StudentT(Likelihood):
-    """Student-t noise of scale σ: precision τ/σ², τ ~ Gamma(ν/2, ν/2). The latent is E τ."""
+def _log_height(rows: Rows, variance: Array) -> Array:
+    """A tied reading stands for an interval, whose density stays finite however small σ is.
 
-    freedom: float = 4.0
-
-    def assign(self, error: Array, known: Known = 0.0) -> Array:
-        misfit = self.outputs * error / (self.variance + known)
-        return (self.freedom + self.outputs) / (self.freedom + misfit)
-
-    def penalty(self, latent: Array) -> float:
-        half, shape = self.freedom / 2, (self.freedom + self.outputs) / 2
-        constant = half * log(half) - lgamma(half) + lgamma(shape) + shape * (1 - log(shape))
-        return float((constant + shape * np.log(latent) - half * latent).sum())
-
-
-@dataclass(frozen=True)
-class Laplace(Likelihood):
-    """Noise ∝ exp(−√(D + 1) |y − f| / σ), of std σ, bounded by |r| ≤ (s r² + 1/s) / 2."""
-
-    def assign(self, error: Array, known: Known = 0.0) -> Array:
-        return np.sqrt((1 + 1 / self.outputs) * (self.variance + known) / (error + 1e-30))
-
-    def penalty(self, latent: Array) -> float:
-        half = self.outputs / 2
-        constant = half * log(2 * self.outputs + 2) + lgamma(half) - lgamma(self.outputs) - log(2)
-        return float((constant - (half + 0.5) / latent).sum())
-
-
-LIKELIHOODS: dict[str, type[Likelihood]] = {
-    "mixture": Mixture,
-    "gaussian": Likelihood,
-    "student-t": StudentT,
-    "laplace": Laplace,
-    "two-gaussians": TwoGaussians,
-}
+    Otherwise σ would shrink onto the commonest value, and all the others would be outliers.
+    """
+    return -rows.y.shape[1] / 2 * (LOG_2PI + np.log(variance + rows.tie_variance))

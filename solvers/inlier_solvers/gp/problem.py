@@ -7,107 +7,173 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from inlier_solvers.gp.barren import Barren
-from inlier_solvers.gp.kernels import Array
-from inlier_solvers.gp.likelihoods import LIKELIHOODS, SMALLEST_VARIANCE, Known, Likelihood
-from inlier_solvers.gp.scaling import Scaling
-from inlier_solvers.gp.snapshot import Curve, Model, Snapshot
+from inlier_solvers.gp.kernels import Array, Index, Mask
+from inlier_solvers.gp.scaling import LARGEST_VALUE, Scaling
+
+# A row's regime. Only ordinary rows enter the mixture. An empty end of the range of x holds
+# outliers alone; the others are stretches of a series, fill codes, or wrong by the user's verdict.
+ORDINARY, FAULT, STUCK, EMPTY_END = range(4)
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Scaled inputs (n, d), readings (n, D) and stated variances ((n,), or 0 if there are none)."""
+    """Some of the data, as a fit sees it. Every array has one entry for each row.
 
-    X: Array
-    Y: Array
-    known: Known = 0.0
+    `cost` is the price of a change point at the row, plus minus its log density if it is faulty.
+    """
+
+    scaling: Scaling
+    index: Index  # in the user's data
+    X: Array  # (n, d), scaled
+    y: Array  # (n, D), in the user's units
+    y_err: Array
+    confirmed: Mask  # the user says that it is right
+    regime: NDArray[np.int8]
+    cost: Array
+    level: Array  # a rough value of the curve, which the noise may follow
+
+    @classmethod
+    def of(
+        cls, scaling: Scaling, X: Array, y: Array, y_err: Any = None, verdicts: Any = None
+    ) -> "Rows":
+        """From arrays in the user's units."""
+        X, size = scaling.inputs(X), len(y)
+        y, zeros = np.asarray(y, dtype=float).reshape(size, -1), np.zeros(size)
+        verdicts = np.full(size, np.nan) if verdicts is None else verdicts
+        excluded = verdicts == 0
+        if len(scaling.codes):
+            excluded |= np.isin(y, scaling.codes).any(axis=1) & (verdicts != 1)
+        y_err = zeros if y_err is None else y_err
+        regime = FAULT * excluded.astype(np.int8)
+        return cls(scaling, np.arange(size), X, y, y_err, verdicts == 1, regime, zeros, zeros)
 
     def __len__(self) -> int:
         return len(self.X)
 
-    def __getitem__(self, index: NDArray) -> "Rows":
-        known = self.known[index] if isinstance(self.known, np.ndarray) else self.known
-        return Rows(self.X[index], self.Y[index], known)
+    def __getitem__(self, chosen: Index | Mask) -> "Rows":
+        return Rows(self.scaling, *(getattr(self, one.name)[chosen] for one in fields(self)[1:]))
+
+    @cached_property
+    def excluded(self) -> Mask:
+        return self.regime != ORDINARY
+
+    @cached_property
+    def empty_count(self) -> int:
+        return int(np.count_nonzero(self.regime == EMPTY_END))
+
+    @cached_property
+    def support(self) -> tuple[float, float]:
+        """The range of the first input between any empty ends."""
+        if not self.empty_count:
+            return -np.inf, np.inf
+        x, is_empty = self.X[:, 0], self.regime == EMPTY_END
+        low, high = x[~is_empty].min(), x[~is_empty].max()
+        below, above = x[is_empty & (x < low)], x[is_empty & (x > high)]
+        return (low + below.max(initial=-np.inf)) / 2, (high + above.min(initial=np.inf)) / 2
+
+    def with_support(self, low: float, high: float) -> "Rows":
+        """With empty ends beyond these values of the first input."""
+        x, is_open = self.X[:, 0], np.isin(self.regime, (ORDINARY, EMPTY_END)) & ~self.confirmed
+        regime = np.where(is_open, EMPTY_END * ((x < low) | (x > high)), self.regime)
+        return replace(self, regime=regime.astype(np.int8))
+
+    @cached_property
+    def Y(self) -> Array:
+        """The scaled readings, (n, D)."""
+        return self.scaling.outputs(self.y)
+
+    @cached_property
+    def unit(self) -> Array:
+        """One scaled unit of the first output, in the user's units."""
+        return self.scaling.unit_at(self.Y)[:, 0]
+
+    @cached_property
+    def log_jacobian(self) -> Array:
+        """Takes a log density from scaled units to the user's."""
+        return -np.log(self.scaling.unit_at(self.Y)).sum(axis=1)
+
+    @cached_property
+    def log_reach(self) -> Array:
+        """The log of how many times the outliers' range it takes to reach each reading, (n, D)."""
+        distance = np.abs(self.y - self.scaling.y_middle) + self.scaling.y_range * 1e-9
+        return np.minimum(
+            np.log(distance) - np.log(self.scaling.y_range / 2), np.log(LARGEST_VALUE)
+        )
+
+    @cached_property
+    def known_variance(self) -> Array:
+        return np.square(self.y_err / self.unit)
+
+    @cached_property
+    def tie_variance(self) -> Array | float:
+        """The squared half width of the interval that each reading stands for (see `Ties`)."""
+        ties = self.scaling.ties
+        if ties is None or not ties.widths.any():
+            return 0.0
+        return np.square(np.minimum(ties.width_at(self.y[:, 0]) / (2 * self.unit), 1e6))
+
+    @cached_property
+    def fixed_terms(self) -> float:
+        """The part of the sum over the readings that no update changes."""
+        return float(self.log_jacobian @ ~self.excluded - self.cost.sum())
+
+    def without_ties(self) -> "Rows":
+        return replace(self, scaling=replace(self.scaling, ties=None))
+
+    def sorted(self) -> "Rows":
+        """In an order that ignores the file's, and shows no trend among equal inputs."""
+        order = np.lexsort((*self.y.T, *self.X.T[::-1]))
+        if (np.diff(self.X[order, 0]) == 0).any():
+            shuffle = np.random.default_rng(0).random(len(order))
+            order = order[np.lexsort((shuffle, self.X[order, 0]))]
+        return self[order]
 
 
 @dataclass(frozen=True)
 class Problem:
     """A method is a function Problem -> Iterator[Snapshot], whose last snapshot is its answer.
 
-    `X`, `y` and `y_err` are the user's, maybe memory-mapped: read them through `rows`.
-    A setting that is None is the method's to choose.
+    The data is the user's, maybe memory-mapped: read it through `rows`. Settings are in scaled
+    units, and one that is None is the method's to choose.
     """
 
     X: Array
     y: Array
     y_err: Array | None
+    verdicts: Array | None
     scaling: Scaling
     rng: np.random.Generator
-    likelihood_name: str = "mixture"
-    kernel: str | None = None
-    n_inducing: int | None = None
-    batch_size: int | None = None
-    inlier_prior: tuple[float, float] = (10.0, 1.0)
-    length_scales: Array | None = None  # (d,), scaled
-    noise_variance: float | None = None  # scaled
-    step_decay: float | None = None
-    cold_start: bool = False
-    updates: bool = False  # whether to yield after every single update, too
+    method: str
+    likelihood: str
+    noise: str
+    kernel: str | None
+    periods: tuple[float, ...] | None
+    n_inducing: int | None
+    batch_size: int | None
+    inlier_prior: tuple[float, float]
+    length_scales: Array | None
+    noise_variance: float | None
+    step_decay: float | None
+    cold_start: bool
+    max_iter: int
+    tol: float | None
+    n_init: int | None
+    updates: bool  # whether to yield after every single update, too
 
     def __len__(self) -> int:
         return len(self.X)
 
-    def rows(self, index: slice | NDArray[np.intp] = slice(None)) -> Rows:
+    def rows(self, index: Index | None = None, scaling: Scaling | None = None) -> Rows:
         """A scaled copy of some rows, by default all."""
-        known: Known = 0.0
-        if self.y_err is not None:
-            known = np.square(self.y_err[index] / self.scaling.y_scale[0])
-        return Rows(self.scaling.inputs(self.X[index]), self.scaling.outputs(self.y[index]), known)
+        index = np.arange(len(self)) if index is None else index
+        extras = (None if one is None else one[index] for one in (self.y_err, self.verdicts))
+        rows = Rows.of(scaling or self.scaling, self.X[index], self.y[index], *extras)
+        return replace(rows, index=index)
 
-    def subset(self, index: slice | NDArray[np.intp]) -> "Problem":
-        """The same problem on some of the rows."""
-        y_err = None if self.y_err is None else self.y_err[index]
-        return replace(self, X=self.X[index], y=self.y[index], y_err=y_err)
+    def random_rows(self, count: int) -> Rows:
+        """At most `count` rows, sorted."""
+        return self.rows(self.rng.choice(len(self), min(count, len(self)), replace=False)).sorted()
 
-    def random_rows(self, count: int) -> NDArray[np.intp]:
-        """Indices of at most `count` rows, in order."""
-        return np.sort(self.rng.choice(len(self), min(count, len(self)), replace=False))
-
-    def likelihood(self, variance: float) -> Likelihood:
-        """A fresh likelihood with this σ², or with the user's if that is fixed."""
-        kind = LIKELIHOODS[self.likelihood_name]
-        fixed = self.noise_variance
-        settings: dict[str, Any] = {
-            "variance": max(variance if fixed is None else fixed, SMALLEST_VARIANCE),
-            "outputs": len(self.scaling.y_scale),
-            "fixed_noise": fixed is not None,
-            "prior": self.inlier_prior,
-            "log_volume": self.scaling.log_volume,
-        }
-        return kind(**{f.name: settings[f.name] for f in fields(kind) if f.name in settings})
-
-    def snapshot(
-        self,
-        curve: Curve,
-        likelihood: Likelihood,
-        latent: Array,
-        elbo: float,
-        inducing: Array | None = None,
-        barren: Barren | None = None,
-        **details: Any,
-    ) -> Snapshot:
-        """Takes a scaled state to the user's units. `details` are the other fields of Snapshot."""
-        scaling = self.scaling
-        if inducing is None:
-            inducing = np.empty((0, len(scaling.x_scale)))
-        return Snapshot(
-            elbo=elbo - self._log_jacobian,
-            model=Model(curve, likelihood, scaling, self.y.ndim == 1, barren or Barren()),
-            inlier_probability=likelihood.probability(latent),
-            inducing_inputs=scaling.x_centre + inducing * scaling.x_scale,
-            **details,
-        )
-
-    @cached_property
-    def _log_jacobian(self) -> float:
-        return len(self) * float(np.log(self.scaling.y_scale).sum())
+    def tolerance(self, size: int) -> float:
+        """The gain in the ELBO of `size` rows below which an iteration is the last."""
+        return max(0.02, 1e-4 * size) if self.tol is None else self.tol

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
-from inlier_solvers.gp.core import Basis, Features, SparseCurve, expected_error, solve
+from inlier_solvers.gp.backends.features import Basis, Features, SparseCurve, expected_error, solve
 from inlier_solvers.gp.kernels import Kernel
-from inlier_solvers.gp.likelihoods import Mixture
 from inlier_solvers.matching.consensus import fit_homography
 from inlier_solvers.matching.geometry import Array, homogeneous
 from inlier_solvers.matching.problem import Problem
@@ -85,7 +84,7 @@ def fit_motion(
     features = basis.features(problem.source)
     ends = homogeneous(problem.source), homogeneous(problem.target)
     cap, last_cap = model.first_noise * problem.diagonal, model.last_noise * problem.diagonal
-    likelihood = Mixture(variance=cap**2, outputs=2)
+    noise = cap**2
     for step in range(MAX_STEPS):
         credit = problem.credit(probability)
         counts = credit * probability
@@ -95,21 +94,21 @@ def fit_motion(
             homography = fit_homography(*ends, counts, homography)
         displacement = problem.target - baseline(homography, problem.source)
         used = np.flatnonzero(counts > 1e-6)
-        weights = likelihood.weights(counts)
+        weights = counts / noise
         active = Features(features.values.take(used, axis=1), features.leftover[used])
         posterior = solve(active, weights[used], displacement[used])
         mean, variance = posterior.marginals(features)
         mean = np.asfortranarray(mean)
         error = expected_error(displacement, mean, variance)
 
-        before = likelihood.variance
+        before = noise
         cap = max(cap * COOLING, last_cap)
-        wanted = likelihood.update_noise(counts, error).variance
+        wanted = float(counts @ error / counts.sum())  # Eq. 20
         floor = NOISE_FLOOR * problem.diagonal
-        likelihood = likelihood.with_variance(min(max(wanted, floor**2), cap**2))
+        noise = min(max(wanted, floor**2), cap**2)
 
         prior = problem.prior(probability)
-        odds = likelihood.log_odds(error, prior=prior) - problem.log_outlier_density
+        odds = _log_odds(error, noise, prior) - problem.log_outlier_density
         elbo = credit @ (np.log1p(-prior) + softplus(odds)) - posterior.divergence()
 
         # Judge each match with itself left out, or a lone false one bends the motion to itself.
@@ -118,21 +117,26 @@ def fit_motion(
         residual = (displacement - mean) / others[:, None]
         doubt = features.leftover + explained / others
         misfit = np.einsum("ij,ij->i", residual, residual) / 2
-        odds = likelihood.log_odds(misfit, doubt, prior) - problem.log_outlier_density
-        odds -= (CAUTION / likelihood.variance) * (1 - prior) ** 2 * doubt
+        odds = _log_odds(misfit, noise + doubt, prior) - problem.log_outlier_density
+        odds -= (CAUTION / noise) * (1 - prior) ** 2 * doubt
         if homography is not None:
             odds -= _near_miss_crowding(problem, misfit, doubt, probability)
         judged = expit(odds)
 
         settled = np.abs(judged - probability).sum() < model.tolerance * probability.sum()
         is_sharp_plane = homography is not None and wanted < last_cap**2
-        settled &= is_sharp_plane or abs(likelihood.variance / before - 1) < 0.2
+        settled &= is_sharp_plane or abs(noise / before - 1) < 0.2
         probability = judged if settled or not step else probability + STEP * (judged - probability)
         motion = Motion(SparseCurve(basis, posterior), homography)
-        noise_std = likelihood.variance**0.5
+        noise_std = noise**0.5
         yield Fit(model.name, motion, probability, noise_std, float(elbo), residual, doubt, odds)
         if settled:
             return
+
+
+def _log_odds(error: Array, variance: Array | float, prior: Array) -> Array:
+    """Of being an inlier (Eq. S5), for two outputs and outliers of unit density."""
+    return logit(prior) - np.log(2 * np.pi * variance) - error / variance
 
 
 def softplus(values: Array) -> Array:

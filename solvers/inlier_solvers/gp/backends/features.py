@@ -62,7 +62,7 @@ class Basis:
 
 
 @dataclass(frozen=True)
-class Posterior:
+class Coefficients:
     """q(u) = N(mean, rootᵀ root), with `mean` (m, D). Its precision is B = I + gram."""
 
     mean: Array
@@ -71,7 +71,7 @@ class Posterior:
     log_determinant: float
 
     @classmethod
-    def from_statistics(cls, gram: Array, projection: Array) -> "Posterior":
+    def from_statistics(cls, gram: Array, projection: Array) -> "Coefficients":
         """B = I + gram and mean = B⁻¹ projection, for gram = AWAᵀ and projection = AWY (Eq. 14)."""
         root, log_determinant = inverse_root(gram, 1.0)
         return cls(root.T @ (root @ projection), root, gram, log_determinant)
@@ -98,9 +98,9 @@ def statistics(features: Features, weights: Array, Y: Array) -> tuple[Array, Arr
     return weighted @ weighted.T, weighted @ (Y * root_weights[:, None])
 
 
-def solve(features: Features, weights: Array, Y: Array) -> Posterior:
+def solve(features: Features, weights: Array, Y: Array) -> Coefficients:
     """The best q(u) for these weights."""
-    return Posterior.from_statistics(*statistics(features, weights, Y))
+    return Coefficients.from_statistics(*statistics(features, weights, Y))
 
 
 def expected_error(Y: Array, mean: Array, variance: Array | float) -> Array:
@@ -116,22 +116,27 @@ class SparseCurve:
     """A fitted q(f), in scaled units."""
 
     basis: Basis
-    posterior: Posterior
+    coefficients: Coefficients
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.basis.kernel
 
     def predict(self, X: Array) -> tuple[Array, Array]:
-        mean, variance = np.empty((len(X), self.posterior.mean.shape[1])), np.empty(len(X))
+        mean, variance = np.empty((len(X), self.coefficients.mean.shape[1])), np.empty(len(X))
         size = max(_CHUNK_ENTRIES // len(self.basis.inducing), 1000)
         for first in range(0, len(X), size):
             rows = slice(first, first + size)
-            mean[rows], variance[rows] = self.posterior.marginals(self.basis.features(X[rows]))
+            features = self.basis.features(X[rows])
+            mean[rows], variance[rows] = self.coefficients.marginals(features)
         return mean, variance
 
     def sample(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         """Joint draws of f, (count, len(X), D). It forms a len(X)² matrix: meant for a grid."""
         values = self.basis.features(X).values
-        explained, spread = values[: len(self.basis.inducing)], self.posterior.root @ values
+        explained, spread = values[: len(self.basis.inducing)], self.coefficients.root @ values
         covariance = self.basis.kernel(X, X) - explained.T @ explained + spread.T @ spread
         variances, directions = np.linalg.eigh(covariance)
-        draws = rng.standard_normal((count, len(X), self.posterior.mean.shape[1]))
+        draws = rng.standard_normal((count, len(X), self.coefficients.mean.shape[1]))
         root = directions * np.sqrt(np.maximum(variances, 0))
-        return values.T @ self.posterior.mean + root @ draws
+        return values.T @ self.coefficients.mean + root @ draws

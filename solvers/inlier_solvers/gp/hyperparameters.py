@@ -1,0 +1,82 @@
+"""The kernel update (Eq. 21): L-BFGS on the ELBO with q1 optimised out, for either back end."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.optimize import minimize
+
+from inlier_solvers.gp.backends.inducing import Inducing
+from inlier_solvers.gp.inference import State
+from inlier_solvers.gp.kernels import Array
+
+_LARGEST_STEP = 1.5  # in any log parameter, along one axis of the search
+
+
+def parameters(state: State) -> Array:
+    return np.append(state.likelihood.noise.parameters, state.backend.parameters)
+
+
+def state_at(state: State, values: Array) -> State:
+    noise = state.likelihood.noise
+    count = len(noise.parameters)
+    likelihood = replace(state.likelihood, noise=noise.with_parameters(values[:count]))
+    backend = state.backend.with_parameters(values[count:])
+    return State.solved(state.rows, backend, likelihood, state.q3)
+
+
+def gradient(state: State) -> Array:
+    """Of the ELBO in `parameters`. q1 must be current."""
+    by_noise = state.likelihood.noise_gradient(state.rows, state.q3, state.error)
+    return np.append(by_noise, state.posterior.gradient() - state.backend.cost()[1])
+
+
+def update_kernel(state: State, fixed_lengths: bool = False, tolerance: float = 0.02) -> State:
+    """A few steps on the noise, the kernel and any inducing inputs that move.
+
+    The search runs along axes on which the expected curvature is 1, so that its first step is
+    nearly Newton's, and a slope s promises a gain of about s²/2.
+    """
+    start, count = parameters(state), len(state.likelihood.noise.parameters)
+    lower, upper = np.vstack([state.likelihood.noise.bounds(), state.backend.bounds()]).T
+    if fixed_lengths:
+        # A huge variance would let the curve follow what is narrower than the length scale.
+        lengths = slice(count + 1, count + 1 + state.rows.X.shape[1])
+        lower[lengths] = upper[lengths] = start[lengths]
+        upper[count] = max(start[count], 2.0)
+    axes, units = _axes(state, lower < upper)
+    size, best = len(axes), state
+
+    def cost(point: Array) -> tuple[float, Array]:
+        nonlocal best
+        wanted = start + np.append(axes @ point[:size], units * point[size:])
+        values = wanted.clip(lower, upper)
+        trial = state_at(state, values) if point.any() else state
+        best = trial if trial.elbo > best.elbo else best
+        slope = gradient(trial)
+        slope[(values != wanted) | np.where(slope < 0, values <= lower, values >= upper)] = 0
+        return state.elbo - trial.elbo, -np.append(slope[:size] @ axes, slope[size:] * units)
+
+    reach = _LARGEST_STEP / np.maximum(np.abs(axes).max(axis=0), 1e-3)
+    reach = np.append(reach, np.full(len(units), 10.0))
+    steps = 2 + size // 2 + 3 * (len(units) > 0)
+    options = {"maxiter": steps, "maxfun": 2 * steps, "maxls": 4, "gtol": (tolerance / 2) ** 0.5}
+    bounds = np.column_stack([-reach, reach])
+    minimize(cost, np.zeros(len(start)), (), "L-BFGS-B", True, bounds=bounds, options=options)
+    return best
+
+
+def _axes(state: State, is_free: Array) -> tuple[Array, Array]:
+    """Columns that whiten the expected curvature, and the unit of each moving inducing input."""
+    rows, noise, backend = state.rows, state.likelihood.noise, state.backend
+    design, weights = noise.design(rows.X, rows.level), state.weights
+    # A reading that the curve follows closely says little about the noise.
+    informative = state.q3.counts * np.square(1 - np.minimum(weights * state.posterior.variance, 1))
+    of_noise = (design * informative) @ design.T / 2 + noise.precision()
+    curvature = rows.y.shape[1] * block_diag(of_noise, backend.curvature(state.freedom))
+    free = np.ix_(*[is_free[: len(curvature)]] * 2)
+    axes, block = np.zeros_like(curvature), curvature[free]
+    axes[free] = np.linalg.inv(np.linalg.cholesky(block + 0.25 * np.eye(len(block)))).T
+    if isinstance(backend, Inducing) and backend.moves:
+        return axes, np.tile(0.3 * backend.kernel.length_scales, len(backend.basis.inducing))
+    return axes, np.empty(0)

@@ -1,0 +1,183 @@
+"""Other priors for the best fit so far: kernels, more inducing points, a trend and seasons.
+
+Each function yields (what is tried, the state to climb from). The caller climbs it and keeps the
+higher ELBO, so `search.best` may change between two proposals.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from inlier_solvers.gp.backends.inducing import Inducing, InducingPosterior
+from inlier_solvers.gp.backends.seasons import Seasons
+from inlier_solvers.gp.backends.state_space import StateSpace
+from inlier_solvers.gp.inference import State, update_indicators
+from inlier_solvers.gp.kernels import Kernel
+from inlier_solvers.gp.likelihoods import CROWDED, HEAVY_TAILED, REAL_FAMILIES, WIDE, Likelihood
+from inlier_solvers.gp.search.periods import propose_seasons
+from inlier_solvers.gp.search.starts import scan_lengths
+
+if TYPE_CHECKING:
+    from inlier_solvers.gp.search import Search
+
+Proposals = Iterator[tuple[str, State]]
+
+MOST_FEATURES = 40_000_000  # rows × inducing inputs; a fit holds about six such matrices
+_NAMES = {
+    "rbf": "the squared-exponential kernel",
+    "matern52": "the Matérn 5/2 kernel",
+    "matern32": "the Matérn 3/2 kernel",
+    "matern12": "the Matérn 1/2 kernel",
+}
+
+
+def other_outliers(search: "Search") -> Proposals:
+    """Wide outliers in place of the paper's narrow ones, or the reverse, if that may pay."""
+    best = search.best
+    likelihood, outliers = best.likelihood, len(best.rows) - best.q3.tally[0]
+    gain = outliers * best.rows.y.shape[1] * np.log(WIDE) - CROWDED.cost
+    if likelihood.family == CROWDED and gain < 20:
+        rows = best.rows.with_support(-np.inf, np.inf)
+        likelihood = replace(likelihood, family=REAL_FAMILIES[0])
+        q3 = likelihood.assign(rows, best.error)
+        yield "wider outliers", State.solved(rows, best.backend, likelihood, q3)
+    elif likelihood.family in REAL_FAMILIES and best.q3.tally[1] * np.log(WIDE) > CROWDED.cost:
+        likelihood = replace(likelihood, family=CROWDED)
+        yield (
+            "outliers within the range of y",
+            update_indicators(replace(best, likelihood=likelihood)),
+        )
+
+
+def more_inducing(search: "Search") -> Proposals:
+    """Double the limit on inducing inputs, while it binds and that pays."""
+    most = 256 if search.rows.X.shape[1] == 1 else 800
+    while True:
+        best, posterior = search.best, search.best.posterior
+        if not isinstance(posterior, InducingPosterior) or search.problem.n_inducing:
+            return
+        limit = posterior.backend.limit
+        is_full = len(posterior.backend.basis.inducing) >= limit and posterior.sparsity_loss > 1
+        if not is_full or limit >= most or (limit >= 256 and best.freedom < 0.5 * limit):
+            return
+        backend = Inducing.chosen(
+            best.backend.kernel, best.rows.X, best.weights, min(2 * limit, most)
+        )
+        yield "more inducing points", State.solved(best.rows, backend, best.likelihood, best.q3)
+        if search.best.elbo < best.elbo + 2:
+            return
+
+
+def other_kernels(search: "Search") -> Proposals:
+    """Walk from the present kernel to rougher ones, or else to smoother ones, while that pays."""
+    first, problem = search.best, search.problem
+    is_state_space = isinstance(first.backend, StateSpace)
+    is_simple = not is_state_space and first.rows.X.shape[1] == 1 and first.freedom < 20
+    if problem.kernel or (is_simple and not search.has_structure):
+        return
+    names = list(_NAMES) if is_state_space and problem.length_scales is None else list(_NAMES)[:3]
+    if getattr(first.backend, "seasons", None) and first.backend.kernel.name == "matern32":
+        names = names[2:]
+    place = names.index(first.backend.kernel.name)
+    for walk in (names[place + 1 :], names[:place][::-1]):
+        for name in walk:
+            best = search.best
+            if trial := _with_kernel(search, best, name):
+                yield _NAMES[name], trial
+            if search.best is best:
+                break
+        if search.best is not first:
+            return
+
+
+def _with_kernel(search: "Search", state: State, name: str) -> State | None:
+    problem, rows, backend, likelihood = search.problem, state.rows, state.backend, state.likelihood
+    kernel = replace(backend.kernel, name=name)
+    if isinstance(backend, StateSpace) and name != "rbf":
+        backend = replace(backend, kernel=kernel)
+        return scan_lengths(problem, State.solved(rows, backend, likelihood, state.q3))
+    if isinstance(backend, StateSpace):
+        is_plain = not (len(backend.breaks) or backend.seasons) and state.freedom < 80
+        if problem.method == "markov" or not is_plain or len(rows) < len(problem):
+            return None
+        likelihood = replace(likelihood, noise=replace(likelihood.noise, volatility=None))
+    if problem.length_scales is None:
+        kernel = replace(
+            kernel, length_scales=kernel.length_scales * (0.5 if name == "rbf" else 1.4)
+        )
+    limit = max(getattr(backend, "limit", 0), 128)
+    weights = state.weights + 0.01 / likelihood.variance(rows)
+    backend = Inducing.chosen(kernel, rows.X, weights, limit, problem.n_inducing)
+    return State.solved(rows, backend, likelihood, state.q3)
+
+
+def seasons(search: "Search") -> Proposals:
+    """One more period at a time, then seasons that grow with the level; or else a plain trend."""
+    problem, first = search.problem, search.best
+    if not search.is_series or (problem.periods is None and problem.length_scales is not None):
+        return
+    times, y, all_times = search.trusted_series()
+    wanted = problem.periods != () and len(np.unique(times)) >= 8
+    for proposal in propose_seasons(times, y, all_times, problem.periods) if wanted else ():
+        best = search.best
+        yield "a season", _with_seasons(search, best, proposal)
+        if best is first and (doubted := _trusting_more(search, best)):
+            yield "a season that explains the flags", _with_seasons(search, doubted, proposal)
+        if search.best is best:
+            break
+    best = search.best
+    readings = best.rows.y[best.q3.probability > 0.5]
+    if best is not first and readings.min() > 0 and readings.max() > 1.5 * readings.min():
+        yield "seasons that grow with the level", _in_logs(search, best, readings)
+    elif best is first and isinstance(best.backend, StateSpace) and len(best.rows) == len(problem):
+        line = Seasons.initial((all_times[0], all_times[-1]), {}, 0, 1.0)
+        yield "a linear trend", _with_seasons(search, best, line)
+
+
+def _trusting_more(search: "Search", state: State) -> State | None:
+    """Without regimes, and trusting all that is near the inliers' range, if that changes much.
+
+    A sharp season can pass for spikes, steps and faults.
+    """
+    rows, kept = search.rows, state.q3.probability > 0.5
+    y = rows.Y[:, 0]
+    is_near = np.abs(y - y[kept].mean()) < 1.25 * np.ptp(y[kept])
+    changes = np.count_nonzero(is_near & ~kept) + len(getattr(state.backend, "breaks", ()))
+    if not 3 <= changes < 0.3 * len(rows) or len(rows) < len(search.problem):
+        return None
+    likelihood = Likelihood.initial(
+        search.problem, rows, state.likelihood.noise.typical, HEAVY_TAILED
+    )
+    q3 = likelihood.assign(rows, likelihood.variance(rows), probability=is_near * 1.0)
+    backend = StateSpace(replace(state.backend.kernel, name="matern32"), rows.X[:, 0])
+    return State.solved(rows, backend, likelihood.update_share(q3), q3)
+
+
+def _with_seasons(search: "Search", state: State, seasons: Seasons) -> State:
+    """Volatility is dropped if it may only have followed the season."""
+    rows, backend, likelihood = state.rows, state.backend, state.likelihood
+    if not isinstance(backend, StateSpace):
+        backend = StateSpace(backend.kernel, rows.X[:, 0])
+    kernel = Kernel(search.problem.kernel or "matern32", 0.3, backend.kernel.length_scales)
+    backend = replace(backend, kernel=kernel, seasons=seasons)
+    trials = [State.solved(rows, backend, likelihood, state.q3)]
+    if backend.volatility:
+        calm = replace(likelihood, noise=replace(likelihood.noise, volatility=None))
+        trials.append(State.solved(rows, replace(backend, volatility=None), calm, state.q3))
+    return max((scan_lengths(search.problem, one) for one in trials), key=lambda one: one.elbo)
+
+
+def _in_logs(search: "Search", state: State, readings: np.ndarray) -> State:
+    """The same fit to log y, with constant noise. The ELBO includes the Jacobian."""
+    rows = replace(state.rows, scaling=state.rows.scaling.in_logs(readings))
+    assert isinstance(state.backend, StateSpace)
+    old, family = state.likelihood, state.likelihood.family
+    likelihood = Likelihood.initial(search.problem, rows, old.noise.typical, family)
+    probability = state.q3.probability * (rows.y[:, 0] > 0)
+    q3 = likelihood.assign(rows, likelihood.variance(rows), probability=probability)
+    backend = replace(state.backend, volatility=None)
+    return scan_lengths(
+        search.problem, State.solved(rows, backend, likelihood.update_share(q3), q3)
+    )

@@ -1,0 +1,114 @@
+"""Candidate periods and their harmonics, from the periodogram of the trusted readings."""
+
+import numpy as np
+from scipy.fft import next_fast_len, rfft
+
+from inlier_solvers.gp.backends.seasons import Seasons
+from inlier_solvers.gp.backends.state_space import usual_gap
+from inlier_solvers.gp.kernels import Array, Index
+
+FEWEST_CYCLES = 3.5
+MOST_PERIODS = 3
+_OVERSAMPLING = 8
+_MOST_SAMPLES = 250_000
+_MOST_HARMONICS = 84
+# A fit costs regressors × readings, so a longer series gets fewer harmonics and less drift.
+_MOST_REGRESSORS, _MOST_ENTRIES, _MOST_DRIFTING = 130, 700_000, 70_000
+
+
+class Spectrum:
+    """The periodogram over its own running median, so that a line stands out from any colour of
+    noise. Frequencies are in cycles over the whole record, and noise has a mean of 1.
+    """
+
+    def __init__(self, times: Array, y: Array, all_times: Array) -> None:
+        gaps, usual = np.diff(all_times), usual_gap(all_times)
+        is_regular = np.mean(np.abs(gaps / usual - 1) < 0.15) > 0.7
+        regular = gaps[np.abs(gaps / usual - 1) < 0.5]
+        self.step = float(regular.mean()) if is_regular else 1.5 * usual_gap(times)
+        self.size = int(np.clip(round(np.ptp(times) / self.step), 8, _MOST_SAMPLES))
+        # Interpolating uneven times makes the periodogram's own noise heavier.
+        self.threshold = (np.log(self.size) + 1) * (1 if is_regular else 2.5)
+        grid = times[0] + self.step * np.arange(self.size + 1)
+        changes = np.diff(np.interp(grid, times, y))
+        taper = np.sin(np.pi * (np.arange(self.size) + 0.5) / self.size)
+        length = next_fast_len(_OVERSAMPLING * self.size)
+        power = np.square(np.abs(rfft((changes - changes.mean()) * taper, length)))
+        self.frequencies = np.arange(len(power)) * self.size / length
+
+        centres = np.geomspace(2, self.size / 2, 40)
+        reach = np.maximum(0.4 * centres, 10)
+        edges = np.searchsorted(self.frequencies, [centres - reach, centres + reach]).T
+        background = [np.median(power[low:high]) / np.log(2) + 1e-20 for low, high in edges]
+        self.ratio = power / np.exp(np.interp(self.frequencies, centres, np.log(background)))
+        self._unclaimed = np.where(self.frequencies >= FEWEST_CYCLES, self.ratio, 0.0)
+
+    def at(self, frequencies: Array) -> Array:
+        return np.interp(frequencies, self.frequencies, self.ratio, right=0.0)
+
+    def strongest_period(self) -> float | None:
+        """The period of the strongest line that no earlier period has claimed, if it stands out."""
+        peak = self._unclaimed.argmax()
+        if self._unclaimed[peak] < self.threshold:
+            return None
+        line = self.frequencies[peak]
+
+        def evidence(frequency: float) -> float:
+            """Each harmonic is absent, or has ten times the noise's power, by even chances."""
+            numbers = np.arange(1, min(4 * line, self.size / 2 + 0.5) // frequency + 1)
+            ratios = np.interp(numbers * frequency, self.frequencies, self._unclaimed)
+            return float((np.logaddexp(0, ratios * 10 / 11 - np.log(11)) - np.log(2)).sum())
+
+        divisors = [one for one in range(1, 7) if line / one >= FEWEST_CYCLES]
+        rough = max((line / one for one in divisors), key=evidence)
+        fine = rough + np.linspace(-0.5, 0.5, 65) * rough / line
+        cycles = fine[self.at(np.outer(fine, np.arange(1, 9))).sum(axis=1).argmax()]
+        samples = self.size / cycles
+        # A period is usually a whole number of readings, if the record cannot tell otherwise.
+        is_whole = abs(self.size / round(samples) - cycles) < 0.15
+        return self.step * (round(samples) if is_whole else samples)
+
+    def claim_harmonics(self, period: float, claimed: list[float]) -> Index:
+        """The first few and any others that show, strongest first, less those of other periods."""
+        cycles = self.size * self.step / period
+        numbers = np.arange(
+            1,
+            np.clip(period / self.step / 2 + 0.01, 6 * (period < self.step) + 1, _MOST_HARMONICS)
+            // 1
+            + 1,
+        )
+        for other in claimed:
+            turns = numbers * other / period
+            numbers = numbers[np.abs(turns - turns.round()) * period / other * cycles > 0.5]
+        strength = self.at(numbers * cycles)
+        distance = np.abs((self.frequencies / cycles + 0.5) % 1 - 0.5) * cycles
+        self._unclaimed[distance < np.maximum(2.5, 0.02 * cycles)] = 0
+        order = np.argsort(-strength)
+        return numbers[order][(numbers[order] <= 6) | (strength[order] > 4)].astype(np.intp)
+
+
+def propose_seasons(
+    times: Array, y: Array, all_times: Array, stated: tuple[float, ...] | None
+) -> list[Seasons]:
+    """Seasons with the first period, the first two, and so on; or with all that were `stated`."""
+    spectrum, harmonics = Spectrum(times, y, all_times), dict[float, Index]()
+    budget = int(np.clip(_MOST_ENTRIES // len(all_times), 12, _MOST_REGRESSORS)) // 2
+    span, proposals = (float(all_times[0]), float(all_times[-1])), []
+    for i in range(MOST_PERIODS if stated is None else len(stated)):
+        period = spectrum.strongest_period() if stated is None else sorted(stated)[i]
+        if period is None:
+            break
+        for shorter in harmonics if stated is None else ():
+            whole = max(round(period / shorter), 1) * shorter
+            period = whole if abs(1 / whole - 1 / period) * (span[1] - span[0]) < 0.3 else period
+        numbers = spectrum.claim_harmonics(period, list(harmonics))
+        if len(numbers) == 0:
+            continue
+        harmonics[period] = numbers
+        kept = {one: np.sort(best[: budget // len(harmonics)]) for one, best in harmonics.items()}
+        cycles = (span[1] - span[0]) / max(harmonics)
+        affordable = min(_MOST_DRIFTING // len(all_times), _MOST_REGRESSORS) // 2
+        drift = int(min(affordable // sum(map(len, kept.values())) - 1, cycles / 2))
+        occam = 0.0 if stated else len(kept) * (np.log(spectrum.size) + 3)
+        proposals.append(Seasons.initial(span, kept, max(drift, 0), occam))
+    return proposals[-1:] if stated else proposals

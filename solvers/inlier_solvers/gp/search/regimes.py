@@ -1,0 +1,251 @@
+"""The switching model of a sensor: good stretches, steps, faults of any length, stuck readings.
+
+The paper draws each reading's indicator afresh, but a sensor fails for hours. Here the indicator
+can change only at a jump, and the Viterbi algorithm labels the pieces between jumps. A fault has
+a level and a volatility of its own, while the curve coasts behind it. Coming back to where the
+curve would be is what tells a fault from two steps.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import median_filter, uniform_filter1d
+
+from inlier_solvers.gp.backends.state_space import usual_gap
+from inlier_solvers.gp.kernels import Array, Index, Mask
+from inlier_solvers.gp.noise import Volatility
+from inlier_solvers.gp.problem import FAULT, STUCK, Rows
+from inlier_solvers.gp.search.volatility import Changes, classify_changes, jump_density
+
+FEWEST_READINGS = 12
+LONGEST_SPIKE = 2  # shorter faults are left to the mixture, which judges them by the curve
+_STANDS_OUT = 3.0  # standard deviations, by which a jump exceeds the changes of the good side
+_MOST_PIECES = 200  # in one fault
+_SMALLEST_CHANGE = 1e-4
+
+
+class Regimes(NamedTuple):
+    rows: Rows  # with their regimes and costs
+    trusted: Mask  # less the spikes too
+    breaks: Array
+    volatility: Volatility | None
+
+
+def find_regimes(rows: Rows) -> Regimes:
+    """`rows` are sorted, with one input and one output."""
+    times, y = rows.X[:, 0], rows.Y[:, 0]
+    resolution = rows.scaling.ties.resolution / rows.unit[0] if rows.scaling.ties else 0.0
+    regime, cost = rows.regime.copy(), rows.cost.copy()
+    kept = np.flatnonzero(~rows.excluded)
+    if len(kept) >= FEWEST_READINGS:
+        stuck = kept[stuck_readings(rows.y[kept, 0]) & ~rows.confirmed[kept]]
+        regime[stuck], cost[stuck] = STUCK, np.log(max(resolution, _SMALLEST_CHANGE) * rows.unit[0])
+        kept = np.flatnonzero(regime == 0)
+    ties = np.sqrt(np.broadcast_to(rows.tie_variance, len(rows)))
+    for _ in range(2):
+        kept = kept[~spikes(y[kept], ties[kept], resolution) | rows.confirmed[kept]]
+    trusted = np.zeros(len(rows), dtype=bool)
+    trusted[kept] = True
+    if len(kept) < FEWEST_READINGS:
+        return Regimes(replace(rows, regime=regime, cost=cost), trusted, np.empty(0), None)
+
+    times, y = times[kept], y[kept]
+    change, typical = _standard_changes(times, y, resolution)
+    tied = np.minimum(ties[kept[1:]], ties[kept[:-1]])
+    changes = classify_changes(change, resolution / np.median(typical), tied / typical)
+    is_faulty, steps = Pieces(times, y, change, typical, changes, rows.confirmed[kept]).label()
+    trusted[kept[is_faulty]] = False
+
+    # A fault lasts from one good reading to the next, and includes any spikes between.
+    good_before = np.cumsum(trusted)
+    is_lasting = np.isin(good_before, good_before[kept[is_faulty]]) & ~trusted & (regime == 0)
+    is_lasting &= run_lengths(trusted) > LONGEST_SPIKE
+    own_cost = np.full(len(rows), rows.scaling.log_volume)
+    own_cost[kept[1:]] = np.log(typical * rows.unit[0]) - changes.log_density
+    regime[is_lasting], cost[is_lasting] = FAULT, own_cost[is_lasting]
+    jump_price = -np.log(changes.jump_rate)
+    cost[kept[steps]] += jump_price
+    volatility = None
+    if changes.evidence > 5:
+        is_good = ~is_faulty[1:] & ~is_faulty[:-1] & (changes.jump < 0.5)
+        logs = np.interp(times[1:], times[1:][is_good], 2 * changes.log_std[is_good])
+        price = max(changes.divergence - jump_price * changes.jump.sum(), 0) / len(rows)
+        volatility = Volatility(times, np.pad(logs - np.median(logs), 1), price)
+    breaks = (times[steps - 1] + times[steps]) / 2
+    return Regimes(replace(rows, regime=regime, cost=cost), trusted, breaks, volatility)
+
+
+def run_lengths(values: np.ndarray) -> Index:
+    """For each value, the length of the run of equal values that it is in."""
+    starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+    lengths = np.diff(starts, append=len(values))
+    return np.repeat(lengths, lengths)
+
+
+def spikes(y: Array, ties: Array, resolution: float) -> Mask:
+    """Readings far from the median of five, by the measure of the changes around them."""
+    if len(y) < FEWEST_READINGS:
+        return np.zeros(len(y), dtype=bool)
+    sizes = np.abs(np.diff(y))
+    local = median_filter(np.append(sizes, sizes[-1]), 11, mode="mirror")
+    local = np.maximum(local, max(resolution, np.median(sizes) / 2, _SMALLEST_CHANGE))
+    local = np.maximum(local, np.minimum(ties, median_filter(ties, 5, mode="mirror")))
+    middle = median_filter(y, 2 * LONGEST_SPIKE + 1, mode="mirror")
+    shoulders = np.abs(middle - median_filter(y, 9, mode="mirror"))  # a real peak has them
+    return np.abs(y - middle) > 5 * np.maximum(local, shoulders)
+
+
+def stuck_readings(y: Array) -> Mask:
+    """Runs of equal readings that are too long for a live sensor.
+
+    A live sensor's repeats are geometric at an uncertain rate, so their number has a Lomax tail.
+    Its scale is the largest of the series' usual repeats, those nearby, and those at this value.
+    A sensor may rest for any time at zero, at its floor and at its cap.
+    """
+    starts = np.flatnonzero(np.append(True, y[1:] != y[:-1]))
+    values, repeats = y[starts], np.diff(starts, append=len(y)) - 1
+    typical = np.minimum(repeats, np.quantile(repeats, 0.98, method="lower"))
+    scale = np.maximum(uniform_filter1d(typical * 1.0, 21), typical.mean() + 2 / len(repeats))
+
+    def surprise(count: Array, scale: Array) -> Array:
+        return 4 * np.log1p(count / (4 * scale)) - np.log(len(repeats)) - 5
+
+    is_stuck = (surprise(repeats, scale) > 0) & (repeats > LONGEST_SPIKE)
+    is_stuck &= ~np.isin(values, [0, y.min(), y.max()])
+    for run in np.flatnonzero(is_stuck):
+        others = np.delete(repeats, run)[np.delete(values, run) == values[run]]
+        is_stuck[run] = surprise(repeats[run], max(scale[run], others.max(initial=0) / 4)) > 0
+    return np.repeat(is_stuck, repeats + 1)
+
+
+class Variogram:
+    """The usual size of the change over any span of time, as a standard deviation."""
+
+    def __init__(self, times: Array, y: Array, least: float) -> None:
+        lags = 2 ** np.arange(max(int(np.log2(len(y) / 2)), 1) + 1)
+        thin = slice(None, None, len(y) // 20_000 + 1)
+        self._spans = [np.median((times[lag:] - times[:-lag])[thin]) for lag in lags]
+        sizes = [np.median(np.abs(y[lag:] - y[:-lag])[thin]) / 0.6745 for lag in lags]
+        self._sizes = np.maximum.accumulate(np.maximum(sizes, least))
+
+    def __call__(self, spans: Array) -> Array:
+        return np.interp(spans, self._spans, self._sizes)
+
+
+def _standard_changes(times: Array, y: Array, resolution: float) -> tuple[Array, Array]:
+    """Each change in units of what is typical over its gap, and that unit.
+
+    If it helps, a change is measured from what the slopes on both sides predict.
+    """
+    change, gaps = np.diff(y), np.maximum(np.diff(times), 0.01 * usual_gap(times))
+    usual = float(np.median(np.abs(change[change != 0]))) if change.any() else 0.0
+    typical = Variogram(times, y, max(resolution / 2, usual / 3, _SMALLEST_CHANGE))(gaps)
+    slopes = np.pad(change / gaps, 2, mode="reflect")
+    around = np.sort([slopes[:-4], slopes[1:-3], slopes[3:-1], slopes[4:]], axis=0)
+    bend = change - around[1:3].mean(axis=0) * np.minimum(gaps, 5 * usual_gap(times))
+    gain = np.quantile(np.abs(bend), 0.7) / max(np.quantile(np.abs(change), 0.7), 1e-300)
+    if 0 < gain < 0.7:
+        change, typical = bend, typical * max(gain, 0.1)
+    return change / typical, typical
+
+
+def _log_t4(value: Array, scale: Array | float) -> Array:
+    return np.log(3 / 8 / scale) - 2.5 * np.log1p(np.square(value / scale) / 4)
+
+
+class Pieces:
+    """The stretches between jumps. Piece k starts at reading `starts[k]`."""
+
+    def __init__(
+        self, times: Array, y: Array, change: Array, typical: Array, changes: Changes, right: Mask
+    ) -> None:
+        jumps = np.flatnonzero(changes.jump > 0.3)
+        self.starts, self.ends = np.append(0, jumps + 1), np.append(jumps, len(y) - 1)
+        self.times, self.y, self.unit = times, y, float(np.median(typical))
+        self.largest = float(np.abs(change).max())
+        lengths = self.ends - self.starts + 1
+        self.coasting = Variogram(
+            times, np.cumsum(np.append(0, np.diff(y) * (changes.jump <= 0.3))), self.unit
+        )
+
+        # The volatility of each piece at its two ends; a lone reading has the series' own.
+        std = np.pad(np.exp(changes.log_std), 1, mode="edge")
+        self.first_std = np.where(lengths > 1, std[self.starts + 1], 1.0)
+        self.last_std = np.where(lengths > 1, std[self.ends], 1.0)
+        size = np.abs(np.append(0, change[jumps]))
+        before = np.append(1.0, self.last_std[:-1])
+        self.can_leave = size > _STANDS_OUT * before
+        self.can_return = size > _STANDS_OUT * self.first_std
+
+        # A faulty piece has a power-law length, and is the fault's last by an even chance.
+        chance = (lengths**-0.5 - (lengths + 1) ** -0.5) / (1 + lengths / 100) / 2
+        # Its level may be anywhere, while a good piece's is near those of the other readings.
+        self.lengths = lengths
+        self.levels = np.array([np.median(piece) for piece in np.split(y, self.starts[1:])])
+        offset = self.levels - np.median(y)
+        spread = max(float(np.median(np.abs(y - np.median(y)))) / 0.6745, 3 * self.unit)
+        anywhere = np.maximum(self._log_jump(np.abs(offset) + spread) - _log_t4(offset, spread), -2)
+        is_right = np.add.reduceat(right, self.starts) > 0
+        self.faulty = np.append(0, np.cumsum(np.log(chance) + anywhere - 1e6 * is_right))
+
+    def label(self) -> tuple[Mask, Index]:
+        """Which readings are faulty, and the readings that a step comes before.
+
+        The rates of steps and of faults are learnt by Viterbi training.
+        """
+        steps = faults = (len(self.starts) - 1) / 3
+        for _ in range(2):
+            good = self._viterbi(*np.log((np.array([steps, faults]) + 1) / (len(self.y) + 100)))
+            faults = np.count_nonzero(np.diff(good) > 1)
+            steps = len(good) - 1 - faults
+        is_faulty = np.ones(len(self.starts), dtype=bool)
+        is_faulty[good] = False
+        before, after = good[:-1], good[1:]
+        returns, moves = self._returns(before, after)
+        is_step = np.where(
+            after - before > 1, moves > returns, self.can_leave[after] & self.can_return[after]
+        )
+        return np.repeat(is_faulty, self.ends - self.starts + 1), self.starts[after[is_step]]
+
+    def _viterbi(self, log_step_rate: float, log_fault_rate: float) -> Index:
+        """The good pieces on the best path. Scores are relative to a jump at every cut."""
+        count = len(self.starts)
+        score, source = np.zeros(count), np.arange(count) - 1
+        coincidence = np.zeros(count)  # of the fault that began after each piece
+        for piece in range(1, count):
+            score[piece] = score[piece - 1] + log_step_rate
+            earlier = np.arange(max(piece - _MOST_PIECES, 0), piece - 1)
+            earlier = earlier[self.can_leave[earlier + 1]]
+            coincidence[earlier] += self._coincidence(earlier, piece - 1)
+            if len(earlier) == 0 or not self.can_return[piece]:
+                continue
+            options = score[earlier] + self.faulty[piece] - self.faulty[earlier + 1]
+            options -= coincidence[earlier]
+            options += np.logaddexp(*self._returns(earlier, piece)) + log_fault_rate
+            options -= self._log_jump(self.y[self.starts[piece]] - self.y[self.ends[piece - 1]])
+            if options.max() > score[piece]:
+                score[piece], source[piece] = options.max(), earlier[options.argmax()]
+        good = [count - 1]
+        while good[-1] > 0:
+            good.append(source[good[-1]])
+        return np.array(good[::-1])
+
+    def _coincidence(self, before: Index, piece: int) -> Array:
+        """What a faulty piece pays for reading as the coasting curve would."""
+        left, middle = self.ends[before], (self.starts[piece] + self.ends[piece]) // 2
+        distance = (self.levels[piece] - self.y[left]) / self.coasting(
+            self.times[middle] - self.times[left]
+        )
+        return 0.3 * self.lengths[piece] / np.square(1 + np.square(distance) / 3)
+
+    def _returns(self, before: Index, after: Index | int) -> tuple[Array, Array]:
+        """The log densities of the level after a fault: if the curve coasted, or also stepped."""
+        left, right = self.ends[before], self.starts[after]
+        change = self.y[right] - self.y[left]
+        local = self.unit * np.maximum(self.last_std[before], self.first_std[after])
+        scale = np.maximum(self.coasting(self.times[right] - self.times[left]), local)
+        return np.log(0.8) + _log_t4(change, scale), np.log(0.2) + self._log_jump(change)
+
+    def _log_jump(self, change: Array) -> Array:
+        return np.log(jump_density(change / self.unit, self.largest) / self.unit)
