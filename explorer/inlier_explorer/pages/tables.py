@@ -1,17 +1,53 @@
-"""What the pages that read tables share: the upload, its settings and its preview."""
+"""What the pages that read tables share: the upload, how a file is read, and its preview.
 
-from collections.abc import Sequence
-from dataclasses import replace
+A page derives from `TableExplorer` with `upload = file_upload()`, and its settings from
+`FileSettings`. It lists `READING` in a group, hides `unused_reading()`, and passes each table
+through `reading` before it uses it.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import pandas as pd
 import param
 
+from inlier_data.parsing import numbers
+from inlier_data.parsing.cells import decoded
+from inlier_data.parsing.workbook import sheet_names
 from inlier_data.tables import MAX_TABLE_BYTES, Table, read_table
 from inlier_explorer.player import events
-from inlier_explorer.player.settings import Settings
-from inlier_explorer.player.uploads import File, Loaded, Upload
+from inlier_explorer.player.explorer import Explorer
+from inlier_explorer.player.settings import OWN, Column, OptionalInteger, Settings
+from inlier_explorer.player.uploads import File, Loaded, Received, Upload
 
 DETECT = {"decimal": "auto", "date_order": "auto"}  # how a new file is read
+# The settings that decide which cells a file has, at the values for a new file.
+LAYOUT = {"sheet": "", "header": None, "encoding": "auto", "missing": ""}
+READING = (*LAYOUT, *DETECT)
+FIRST_SHEET = "First with data"
+ENCODINGS = {
+    "Detect": "auto",
+    "UTF-8": "utf-8-sig",
+    "UTF-16": "utf-16",
+    "Western": "cp1252",
+    "Western (old Mac)": "mac-roman",
+    "Western (DOS)": "cp850",
+    "Central European": "cp1250",
+    "Cyrillic": "cp1251",
+    "Greek": "cp1253",
+    "Turkish": "cp1254",
+    "Hebrew": "cp1255",
+    "Arabic": "cp1256",
+    "Baltic": "cp1257",
+    "Vietnamese": "cp1258",
+    "Thai": "cp874",
+    "Japanese": "cp932",
+    "Chinese (simplified)": "gb18030",
+    "Chinese (traditional)": "cp950",
+    "Korean": "cp949",
+}
 
 
 class TableSettings(Settings):
@@ -33,6 +69,159 @@ class TableSettings(Settings):
         told = {option: getattr(self, option) for option in DETECT}
         told = {option: value for option, value in told.items() if value != "auto"}
         return replace(table, options=replace(table.options, **told)) if told else table
+
+
+@dataclass(frozen=True)
+class Refused:
+    """In the place of a table that cannot be used as it was read. A run shows the reason."""
+
+    reason: str
+
+    def __len__(self) -> int:
+        return 0
+
+
+class FileSettings(TableSettings):
+    """Also what settles where a file's table is, and how its text is encoded."""
+
+    sheet = Column(label="Sheet", doc="The sheet of the workbook that holds the table.")
+    header = OptionalInteger(
+        None,
+        bounds=(0, 100_000),
+        label="Header line",
+        doc="The line with the column names, or 0 if there is none. Empty finds it.",
+    )
+    encoding = param.Selector(
+        objects=ENCODINGS, label="Encoding", doc="Needed only where letters come out wrong."
+    )
+    missing = Column(
+        label="Missing codes", doc="A number or word in the file that means no value, such as -200."
+    )
+
+    def unused_reading(self) -> set[str]:
+        """Those of `READING` that have no effect."""
+        if self.source != OWN:
+            return set(READING)
+        return {"encoding"} if self.sheet else {"sheet"}
+
+    def reading(self, table: Table) -> Table:
+        if isinstance(table, Refused):
+            raise ValueError(table.reason)
+        if self.missing and not table.options.missing:  # a DataFrame is never read again
+            table = replace(table, options=replace(table.options, missing=(self.missing,)))
+        return super().reading(table)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _LoadedFile(Loaded):
+    """A table with its file, so that it can be read again in another way."""
+
+    file: File = field(repr=False)
+    layout: Mapping[str, Any]
+    sheets: Sequence[str]
+
+
+def _read_file(file: File, layout: Mapping[str, Any] = LAYOUT) -> _LoadedFile:
+    sheets: list[str] = []
+    value: Table | Refused
+    try:
+        sheets = sheet_names(file.content)
+        value = read_table(
+            file.content,
+            file.name,
+            sheet=layout["sheet"] if layout["sheet"] in sheets else None,
+            header=layout["header"],
+            encoding=None if layout["encoding"] == "auto" else layout["encoding"],
+            missing=(layout["missing"],) if layout["missing"] else (),
+        )
+        summary = loaded(value).summary
+    except ValueError as error:
+        reason = f"{file.name}: {str(error).removeprefix(f'{file.name}: ')}"
+        value, summary = Refused(reason), "not read"
+    return _LoadedFile(file.name, summary, value, file=file, layout=layout, sheets=sheets)
+
+
+def file_upload(label: str = "Upload a table", most: int = 1) -> Upload:
+    """A file that cannot be read stays loaded, since a setting may mend it."""
+    return replace(upload(label, most), read=lambda files: [*map(_read_file, files)])
+
+
+class TableExplorer(Explorer):
+    """A page that reads its files again when one of the `LAYOUT` settings changes."""
+
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.settings.on_change(self._follow_layout)
+
+    def combine(self, loaded: Sequence[Loaded]) -> Received:
+        values = [each.value for each in loaded]
+        refusal = next((value for value in values if isinstance(value, Refused)), None)
+        try:
+            received = Received(None) if refusal is not None else super().combine(loaded)
+        except ValueError as error:
+            if not _files(loaded):
+                raise
+            refusal = Refused(str(error))
+        tables = [value for value in values if isinstance(value, Table)]
+        if refusal is not None:
+            own = refusal if self.upload and self.upload.most == 1 else [refusal]
+            columns = [n for n, p in self.settings.param.objects().items() if isinstance(p, Column)]
+            blank = {name: "" for name in columns if name not in LAYOUT}
+            shown = preview(tables[-1]) if tables else None
+            received = Received(own, blank, shown, {name: [""] for name in blank})
+        sheets = dict.fromkeys(name for each in _files(loaded) for name in each.sheets)
+        choices = {"sheet": [FIRST_SHEET, *sheets], "missing": ["", *_possible_codes(tables)]}
+        return replace(received, choices={**received.choices, **choices})
+
+    def adopt(self, loaded: Sequence[Loaded], received: Received, **settings: Any) -> None:
+        """A file that is added to others is read as they are."""
+        is_added = bool(set(loaded) & set(self.loaded))
+        layout = {**(self._layout() if is_added else LAYOUT), **settings}
+        has_sheets = any(each.sheets for each in _files(loaded))
+        layout["sheet"] = (layout["sheet"] or FIRST_SHEET) if has_sheets else ""
+        super().adopt(loaded, received, **layout)
+
+    def _layout(self) -> dict[str, Any]:
+        layout = {name: getattr(self.settings, name) for name in LAYOUT}
+        return {**layout, "sheet": ""} if layout["sheet"] == FIRST_SHEET else layout
+
+    def _follow_layout(self, *events: Any) -> None:
+        layout = self._layout()
+        stale = [each for each in _files(self.loaded) if each.layout != layout]
+        if self.settings.source != OWN or not stale:
+            return
+        again: dict[Loaded, Loaded] = {each: _read_file(each.file, layout) for each in stale}
+        loaded = [again.get(each, each) for each in self.loaded]
+        received = self.combine(loaded)
+        # The user's choice of columns stands for as long as the file offers it.
+        values, before = self.settings.values(), self.received.choices
+        columns = [name for name in received.settings if name in received.choices]
+        stands = all(received.choices[name] == before.get(name) for name in columns)
+        kept = [*READING, *(event.name for event in events), *(received.settings if stands else ())]
+        self.adopt(loaded, received, **{name: values[name] for name in kept})
+
+
+def _files(loaded: Sequence[Loaded]) -> list[_LoadedFile]:
+    return [each for each in loaded if isinstance(each, _LoadedFile)]
+
+
+def _possible_codes(tables: Sequence[Table], most: int = 30) -> list[str]:
+    """Cells that may mean "no value": words among numbers, and repeated extremes."""
+    found: Counter[str] = Counter()
+    for table in tables:
+        for name in table.columns[:50]:
+            step = len(table) // 2000 + 1
+            cells = decoded(table.cells.stored[name][::step])
+            counts = Counter(str(cell).strip().removesuffix(".0") for cell in cells)
+            values = pd.to_numeric(pd.Series([*counts], [*counts]), errors="coerce").dropna()
+            if values.empty:
+                continue
+            extremes = [cell for cell in (values.idxmin(), values.idxmax()) if counts[cell] > 1]
+            others = (cell for cell in counts if cell not in values.index)
+            words = [c for c in others if not (numbers.is_number(c) or c.lower() in numbers.BLANKS)]
+            found.update({cell: counts[cell] for cell in extremes + words})
+    told = [code for table in tables for code in table.options.missing]
+    return list(dict.fromkeys(told + [cell for cell, _ in found.most_common(most)]))
 
 
 def upload(label: str = "Upload a table", most: int = 1) -> Upload:

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from inlier_data.tables import Table
-from inlier_explorer.experiments.table_fit import suggest_columns
+from inlier_explorer.experiments.table_fit import suggest_columns, suggest_time
 from inlier_explorer.pages import tables
 from inlier_explorer.pages.regression import drawing, exports
-from inlier_explorer.pages.regression.dataset import own_problem
+from inlier_explorer.pages.regression.dataset import joined_inputs, own_problem
 from inlier_explorer.pages.regression.run import run
 from inlier_explorer.pages.regression.settings import GENERATED, RegressionSettings
 from inlier_explorer.player.events import Tap, Updates, View
-from inlier_explorer.player.explorer import Explorer
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.settings import OWN
 from inlier_explorer.player.uploads import Received
@@ -24,7 +23,7 @@ HIT_PIXELS = 6
 QUICK_POINTS = 10_000
 
 
-class RegressionExplorer(Explorer):
+class RegressionExplorer(tables.TableExplorer):
     """Watch `RobustGP` fit a curve. Give a DataFrame and column names to fit your own data.
 
     Other keyword arguments are the page's settings, such as `outlier_ratio=0.8`.
@@ -33,7 +32,7 @@ class RegressionExplorer(Explorer):
     route = "regression"
     settings_type = RegressionSettings
     plot_names = ("fit", "elbo", "noise", "share", "kl", "residual_plot", "held_out")
-    upload = tables.upload()
+    upload = tables.file_upload()
     downloads: ClassVar = {
         "Rows with their results (CSV)": exports.rows_file,
         "Python code that repeats the fit": exports.script_file,
@@ -74,8 +73,11 @@ class RegressionExplorer(Explorer):
     def receive(values: Sequence[Table]) -> Received:
         (table,) = values
         x, y = suggest_columns(table)
+        joined = joined_inputs(table)
+        if time := suggest_time(table, x):
+            x = next((name for name, pair in joined.items() if pair == (x, time)), x)
         settings = {"x": x, "y": y, "err": "", "length_scale": None, "noise_std": None}
-        choices = {"x": table.columns, "y": table.columns, "err": ["", *table.columns]}
+        choices = {"x": [*table.columns, *joined], "y": table.columns, "err": ["", *table.columns]}
         return Received(table, {**settings, **tables.DETECT}, tables.preview(table), choices)
 
     @staticmethod

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -50,9 +51,16 @@ class Dataset:
 def own_problem(settings: RegressionSettings, table: Table | None) -> TableProblem:
     if table is None:
         raise ValueError("There is no table yet: press “Upload a table”.")
-    return TableProblem.from_table(
-        settings.reading(table), settings.x, settings.y, settings.err or None
-    )
+    table = settings.reading(table)
+    x = joined_inputs(table).get(settings.x, settings.x)
+    return TableProblem.from_table(table, x, settings.y, settings.err or None)
+
+
+def joined_inputs(table: Table) -> dict[str, tuple[str, str]]:
+    """Each column of days with each column of times, by the name that the x list gives them."""
+    names = table.columns[:200]
+    pairs = product(filter(table.holds_dates, names), filter(table.holds_times, names))
+    return {f"{day} + {time}": (day, time) for day, time in pairs}
 
 
 def make_dataset(settings: RegressionSettings, table: Table | None) -> Dataset:

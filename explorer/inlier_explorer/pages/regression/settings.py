@@ -6,7 +6,7 @@ import param
 
 from inlier_data.samples import SERIES
 from inlier_explorer.pages import choices
-from inlier_explorer.pages.tables import TableSettings
+from inlier_explorer.pages.tables import READING, FileSettings
 from inlier_explorer.player.settings import (
     FILES,
     OWN,
@@ -22,7 +22,7 @@ _GENERATOR = ("function", "n_inliers", "noise", "noise_type", "outlier_ratio", "
 _COLUMNS = ("x", "y", "err")
 
 
-class RegressionSettings(TableSettings):
+class RegressionSettings(FileSettings):
     source = param.Selector(
         objects={
             "Test function": GENERATED,
@@ -138,7 +138,7 @@ class RegressionSettings(TableSettings):
 
     groups = (
         Group("Data", ("source", FILES, *_COLUMNS, *_GENERATOR, "spoiled", "seed", "clicks")),
-        Group("Reading the file", ("decimal", "date_order")),
+        Group("Reading the file", READING),
         Group("Model", ("likelihood", "single_updates")),
         Group(
             "More model settings",
@@ -160,9 +160,9 @@ class RegressionSettings(TableSettings):
     }
 
     def hidden(self) -> set[str]:
-        of_files = {*_COLUMNS, "decimal", "date_order"}
+        of_files = {*_COLUMNS, *READING}
         if self.source == OWN:
-            return {*_GENERATOR, "spoiled", "seed"}
+            return {*_GENERATOR, "spoiled", "seed", *self.unused_reading()}
         return of_files | ({"spoiled"} if self.source == GENERATED else set(_GENERATOR))
 
     def solver_arguments(self, *, dates: bool) -> dict[str, Any]:
