@@ -106,7 +106,10 @@ class Frame:
 
 @dataclass(frozen=True)
 class Notice:
+    """A remark under the plots. A `warning` says that the fit may be wrong, right above them."""
+
     text: str
+    warning: bool = False
 
 
 @dataclass(frozen=True)

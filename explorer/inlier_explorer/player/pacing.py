@@ -11,6 +11,10 @@ T = TypeVar("T")
 EVERY_UPDATE = 240  # how many single updates are shown before any is skipped
 
 
+class Remark(UserWarning):
+    """Shown as a plain notice: it casts no doubt on the fit."""
+
+
 def paced(snapshots: Iterable[T], dense: int = 120) -> Iterator[T]:
     """The first `dense` snapshots, then ever fewer, and always the last.
 
@@ -35,6 +39,7 @@ def numbered(snapshots: Iterable[T], dense: int, single_updates: bool) -> Iterat
         if single_updates and step > count:
             warnings.warn(
                 f"The first {EVERY_UPDATE} frames show every update; later ones skip some.",
+                Remark,
                 stacklevel=1,
             )
         yield step, snapshot

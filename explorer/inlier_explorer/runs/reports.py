@@ -8,6 +8,7 @@ from typing import Any
 
 from inlier_explorer.player.encoding import encode
 from inlier_explorer.player.events import Event, Facts, Frame, Keep, Notice
+from inlier_explorer.player.pacing import Remark
 
 MAX_RUN_BYTES = 20_000_000
 Report = tuple[str, Any]
@@ -36,10 +37,10 @@ def _with_warnings(events: Iterator[Event]) -> Iterator[Event]:
             warnings.simplefilter("ignore")
             warnings.simplefilter("always", UserWarning)
             event = next(events, None)
-        for text in (str(warning.message) for warning in caught):
-            if text not in told:
+        for warning in caught:
+            if (text := str(warning.message)) not in told:
                 told.add(text)
-                yield Notice(text)
+                yield Notice(text, warning=warning.category is not Remark)
         if event is None:
             return
         yield event

@@ -33,7 +33,8 @@ class App {
         this.keepStill()
       },
     })
-    this.main = el("main", {}, this.lesson.element, this.transport.element, this.stage.element, this.notices.element)
+    this.warnings = el("div.warnings", {role: "status"})
+    this.main = el("main", {}, this.lesson.element, this.transport.element, this.warnings, this.stage.element, this.notices.element)
     this.look.onchange = () => {
       this.fit()
       this.stage.restyle()
@@ -151,6 +152,7 @@ class App {
     this.root.dataset.state = "running"
     this.root.dataset.run = ++this.runs
     this.notices.clear(true)
+    this.warnings.replaceChildren()
     const spoiling = this.state.spoiling.join(", ")
     if (spoiling) this.notices.addForRun(`Your data is altered by: ${spoiling}. Saved files are named “spoiled”.`)
     this.stage.outdate()
@@ -172,8 +174,9 @@ class App {
     this.transport.refresh()
   }
 
-  onNotice({text}) {
-    this.notices.addForRun(text)
+  onNotice({text, warning}) {
+    if (warning) this.warnings.append(...warningsOf([text]))
+    else this.notices.addForRun(text)
   }
 
   onProgress(progress) {

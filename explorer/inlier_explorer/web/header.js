@@ -44,6 +44,11 @@ function pageHeader(page, app) {
     lookButtons(app.look))
 }
 
+// Why the fit may be wrong. These cannot be dismissed: they belong to the picture.
+function warningsOf(texts, opening = "Warning. ") {
+  return texts.map((text) => el("div.notice.of-run", {}, el("p", {}, el("b", {}, opening), text)))
+}
+
 class Notices {
   constructor() {
     this.element = el("div.notices", {role: "status"})
