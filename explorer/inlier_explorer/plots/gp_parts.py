@@ -1,0 +1,275 @@
+"""A fitted `RobustGP` as HoloViews objects, for users' own notebooks, dashboards and reports."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import holoviews as hv
+import holoviews.plotting.bokeh
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from inlier_data.parsing.names import unique_names
+from inlier_explorer.plots import style
+from inlier_explorer.plots.curve import BAND, point_size
+from inlier_solvers.gp.dates import as_numbers, find_clocks
+from inlier_solvers.gp.estimator import RobustGP
+
+Array = NDArray[np.float64]
+
+_CURVE_POINTS = 300  # evenly spaced; a curve with finer detail is also drawn at the readings
+_MAP_POINTS = 120  # along each side
+_REACH = 2  # a flag further from the inliers than this many times their range is off the scale
+_PROBABILITY, _UPPER, _READING = _OWN_NAMES = "inlier_probability", "band_top", "true_reading"
+
+# As `hv.extension` would, so that `hv.opts` and `hv.save` work. The user's own choice stands.
+if list(hv.Store.renderers) == ["bokeh"]:
+    hv.Store.set_current_backend("bokeh")
+
+
+def plot_fit(gp: RobustGP, X: ArrayLike, y: ArrayLike, *, max_points: int = 20_000) -> Any:
+    """The readings, their flags and the fit, as an Overlay; a Layout of them for several outputs.
+
+    With one input, it holds `Area.Band` (95% of inliers, beyond any `y_err`), `Scatter.Inliers`,
+    `Curve.Fit` and `Scatter.Flagged`. Flags far off the scale also get a marker at its edge. With
+    two inputs, it holds `Image.Fit`, `Points.Inliers` and `Points.Flagged`.
+
+    X and y are the fitted rows, or new ones, which the model then judges. Inliers are thinned to
+    about `max_points`. Flagged readings never are.
+    """
+    check_is_fitted(gp)
+    if max_points < 10:
+        raise ValueError(f"max_points is {max_points}; give 10 or more.")
+    axes, outputs = _axes(gp, X), _columns(y)
+    inputs = np.column_stack([axis.numbers for axis in axes])
+    values = outputs.to_numpy(dtype=float, na_value=np.nan)
+    if len(values) != len(inputs):
+        raise ValueError(f"X has {len(inputs):,} rows, and y has {len(values):,}.")
+    complete = np.isfinite(inputs).all(axis=1) & np.isfinite(values).all(axis=1)
+    if not complete.any():
+        raise ValueError("No row has both its inputs and its reading, so there is nothing to draw.")
+    inputs, values = inputs[complete], values[complete]
+    probability = _inlier_probability(gp, inputs, values)
+
+    plots, draw = [], _series if len(axes) == 1 else _map
+    for output, name in enumerate(outputs):
+        unnamed = "y" if outputs.shape[1] == 1 else f"y{output + 1}"
+        taken = [*_OWN_NAMES, *(axis.dimension.name for axis in axes)]
+        dimension = hv.Dimension(unique_names([*taken, _label(name, unnamed)])[-1])
+        readings = _Readings(inputs, values[:, output], probability, dimension, output)
+        plots.append(draw(gp, axes, readings, max_points))
+    return plots[0] if len(plots) == 1 else hv.Layout(plots).cols(1)
+
+
+def plot_elbo(gp: Any) -> Any:
+    """The ELBO of the start that won, as a Curve. It takes a `MultiViewSubspace` too."""
+    check_is_fitted(gp, "elbo_")
+    curve = hv.Curve((np.arange(1, len(gp.elbo_) + 1), gp.elbo_), "iteration", "ELBO")
+    frame = {"width": 400, "height": 350, "padding": 0.05, "show_grid": True}
+    return _styled(curve, style.BLUE, line_width=2, tools=["hover"], **frame)
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """An input, as the numbers that the model takes and as the user's own dates."""
+
+    dimension: Any
+    numbers: Array
+    clock: Any
+
+    def shown(self, numbers: Array) -> Any:
+        if self.clock is None:
+            return numbers
+        if self.clock.is_duration:
+            return self.clock.restored(numbers).to_numpy()
+        whole = np.floor(numbers)  # a clock restores whole ticks, which may be days
+        rest = (numbers - whole) * pd.Timedelta(1, self.clock.unit).total_seconds() * 1e6
+        stamps = self.clock.restored(whole).tz_localize(None).to_numpy()
+        return stamps + np.rint(rest).astype("m8[us]")
+
+
+@dataclass(frozen=True)
+class _Readings:
+    """One output's complete rows."""
+
+    X: Array
+    y: Array
+    probability: Array
+    dimension: Any
+    output: int
+
+    @property
+    def flagged(self) -> NDArray[np.bool_]:
+        return self.probability < 0.5
+
+    def own(self, prediction: Array) -> Array:
+        return prediction.reshape(len(prediction), -1)[:, self.output]
+
+
+def _columns(values: Any) -> pd.DataFrame:
+    is_labelled = isinstance(values, pd.DataFrame | pd.Series | pd.Index)
+    return pd.DataFrame(values if is_labelled else np.asarray(values))
+
+
+def _label(name: Any, unnamed: str) -> str:
+    return name if isinstance(name, str) and name else unnamed
+
+
+def _axes(gp: RobustGP, X: Any) -> list[_Axis]:
+    frame = _columns(X)
+    if frame.shape[1] != gp.n_features_in_:
+        raise ValueError(f"X has {frame.shape[1]} columns, but the fit had {gp.n_features_in_}.")
+    if frame.shape[1] > 2:
+        raise ValueError(
+            f"plot_fit draws one input or two, and X has {frame.shape[1]}. "
+            "Plot y against gp.predict(X) instead."
+        )
+    fitted_names = list(getattr(gp, "feature_names_in_", frame.columns))
+    if isinstance(X, pd.DataFrame) and list(frame.columns) != fitted_names:
+        raise ValueError(f"X has the columns {list(frame.columns)}; the fit had {fitted_names}.")
+    # The pages and the command fit dates as seconds since 1970.
+    in_seconds = {i: replace(c, unit="s") for i, c in find_clocks(frame).items()}
+    clocks = in_seconds | gp._clocks
+    numbers = as_numbers(frame, clocks).to_numpy(dtype=float, na_value=np.nan)
+    for i in in_seconds.keys() - gp._clocks.keys():
+        fitted = gp._findings.problem.X[:, i]
+        if np.nanmin(numbers[:, i]) > fitted.max() or np.nanmax(numbers[:, i]) < fitted.min():
+            raise ValueError(f"Column {i} of X holds dates, but was fitted as numbers.")
+    names = ["x"] if frame.shape[1] == 1 else ["x1", "x2"]
+    return [
+        _Axis(hv.Dimension(_label(fitted_names[i], name)), numbers[:, i], clocks.get(i))
+        for i, name in enumerate(names)
+    ]
+
+
+def _as_fitted(gp: RobustGP, X: Array) -> Any:
+    """scikit-learn warns when the columns' names go missing."""
+    return pd.DataFrame(X, columns=gp.feature_names_in_) if hasattr(gp, "feature_names_in_") else X
+
+
+def _inlier_probability(gp: RobustGP, X: Array, y: Array) -> Array:
+    """Fitted rows keep their flags, which also rest on their errors, neighbours and verdicts."""
+    fitted = gp._findings.problem
+    fitted_y = np.reshape(fitted.y, (len(fitted.y), -1))
+    tolerance = 1e-9 * np.ptp(fitted.X, axis=0)
+    if np.array_equal(y, fitted_y) and np.allclose(X, fitted.X, rtol=1e-14, atol=tolerance):
+        return gp.inlier_probability_
+    return gp.predict_inlier_probability(_as_fitted(gp, X), y)
+
+
+def _series(gp: RobustGP, axes: list[_Axis], readings: _Readings, max_points: int) -> Any:
+    (axis,), x, y, flagged = axes, readings.X[:, 0], readings.y, readings.flagged
+    across, up = axis.dimension, readings.dimension
+    grid, mean = _curve(gp, readings, max_points)
+    at = _as_fitted(gp, grid[:, None])
+    std = np.hypot(gp.predict(at, return_std=True)[1], gp.predict_noise_std(at))
+    lower, upper = mean - BAND * readings.own(std), mean + BAND * readings.own(std)
+    inliers = np.flatnonzero(~flagged)
+    inliers = inliers[np.argsort(x[inliers], kind="stable")]
+    inliers = inliers[_outline(y[inliers], max_points)]
+
+    def scatter(rows: NDArray, label: str) -> Any:
+        columns = axis.shown(x[rows]), y[rows], readings.probability[rows]
+        return hv.Scatter(columns, across, [up, _PROBABILITY], label=label)
+
+    frame = {"width": 750, "height": 350, "show_grid": True, "padding": (0.01, 0.06)}
+    band = hv.Area((axis.shown(grid), lower, upper), across, [up, _UPPER], label="Band")
+    fit = hv.Curve((axis.shown(grid), mean), across, up, label="Fit")
+    size = point_size(len(inliers))["size"] - 1
+    parts = [
+        _styled(band, style.GREY, alpha=0.3, line_alpha=0, **frame),
+        _styled(scatter(inliers, "Inliers"), style.BLUE, alpha=0.6, size=size),
+        _styled(fit, style.INK, line_width=1.5 if len(grid) < 2000 else 0.5),
+        _styled(scatter(flagged, "Flagged"), style.RED, size=size + 2, tools=["hover"]),
+    ]
+    trusted = np.concatenate([y[inliers], mean, [np.median(lower), np.median(upper)]])
+    reach = _REACH * np.ptp(trusted)
+    is_far = flagged & ((y < trusted.min() - reach) | (y > trusted.max() + reach))
+    if is_far.any():
+        edges = style.span(np.append(trusted, y[flagged & ~is_far]), margin=0.08)
+        view = style.span(list(edges.values()), margin=0.03)
+        parts[0].opts(backend="bokeh", ylim=(view["start"], view["end"]))
+        parts.append(_off_scale(axis, readings, is_far, edges["start"], edges["end"]))
+    return _overlay(parts)
+
+
+def _off_scale(axis: _Axis, readings: _Readings, rows: NDArray, low: float, high: float) -> Any:
+    y = readings.y[rows]
+    markers = hv.Scatter(
+        (axis.shown(readings.X[rows, 0]), y.clip(low, high), y),
+        axis.dimension,
+        [readings.dimension, _READING],
+        label="Off scale",
+    )
+    angle = (hv.dim(_READING) < low) * 180
+    tooltips = [("reading", f"@{_READING}")]
+    return _styled(
+        markers, style.RED, marker="triangle", angle=angle, size=9, hover_tooltips=tooltips
+    )
+
+
+def _curve(gp: RobustGP, readings: _Readings, max_points: int) -> tuple[Array, Array]:
+    """Inputs at which straight lines follow the curve, and the curve there."""
+    x = readings.X[:, 0]
+    even = np.linspace(x.min(), x.max(), _CURVE_POINTS)
+    grid = np.union1d(even, x)
+    mean = readings.own(gp.predict(_as_fitted(gp, grid[:, None])))
+    kept = np.unique(np.searchsorted(grid, even))
+    if np.abs(np.interp(grid, grid[kept], mean[kept]) - mean).max() > 0.003 * np.ptp(mean):
+        kept = np.union1d(kept, _outline(mean, max_points))
+    return grid[kept], mean[kept]
+
+
+def _outline(values: Array, count: int) -> NDArray[np.intp]:
+    """About `count` places: the first, the lowest and the highest of each run, so peaks stay."""
+    if len(values) <= count:
+        return np.arange(len(values))
+    width = -(-3 * len(values) // count)
+    runs = np.pad(values, (0, -len(values) % width), mode="edge").reshape(-1, width)
+    firsts = width * np.arange(len(runs))
+    return np.unique([firsts, firsts + runs.argmin(axis=1), firsts + runs.argmax(axis=1)])
+
+
+def _map(gp: RobustGP, axes: list[_Axis], readings: _Readings, max_points: int) -> Any:
+    plane, value = [axis.dimension for axis in axes], readings.dimension
+    sides = [np.linspace(*style.span(x, 0.02).values(), _MAP_POINTS) for x in readings.X.T]
+    grid = np.stack(np.meshgrid(*sides), axis=-1).reshape(-1, 2)
+    mean = readings.own(gp.predict(_as_fitted(gp, grid))).reshape(_MAP_POINTS, _MAP_POINTS)
+    inliers = np.flatnonzero(~readings.flagged)
+    inliers = np.sort(np.random.default_rng(0).permutation(inliers)[:max_points])
+
+    def points(rows: NDArray, label: str) -> Any:
+        places = (axis.shown(x) for axis, x in zip(axes, readings.X[rows].T, strict=True))
+        columns = *places, readings.y[rows], readings.probability[rows]
+        return hv.Points(columns, plane, [value, _PROBABILITY], label=label)
+
+    shown = (axis.shown(side) for axis, side in zip(axes, sides, strict=True))
+    image = hv.Image((*shown, mean), plane, value, label="Fit", rtol=0.01)
+    scale = {"cmap": "viridis", "clim": tuple(style.span(mean, 0).values())}
+    frame = {"width": 560, "height": 460, "colorbar": True, "clabel": value.label}
+    dots = {"size": point_size(len(inliers))["size"], "tools": ["hover"]}
+    parts = [
+        image.opts(backend="bokeh", show_legend=False, **scale, **frame),
+        points(inliers, "Inliers").opts(
+            backend="bokeh", color=value.name, line_color=style.INK, line_width=0.4, **scale, **dots
+        ),
+        _styled(
+            points(readings.flagged, "Flagged"),
+            style.RED,
+            **dots | {"marker": "diamond", "size": dots["size"] + 5, "line_color": style.PAPER},
+        ),
+    ]
+    return _overlay(parts)
+
+
+def _overlay(parts: list[Any]) -> Any:
+    legend = {"location": "left", "margin": 0, "padding": 2, "spacing": 14, "border_line_width": 0}
+    return hv.Overlay(parts).opts(backend="bokeh", legend_position="top", legend_opts=legend)
+
+
+def _styled(element: Any, color: str, **options: Any) -> Any:
+    """Options sit on the elements, where they outlive being overlaid with the user's own."""
+    if "matplotlib" in hv.Store.renderers:
+        element = element.opts(backend="matplotlib", color=color, alpha=options.get("alpha", 1))
+    return element.opts(backend="bokeh", color=color, **options)
