@@ -20,6 +20,7 @@ _FLAGS = {
     "Sheet": "--sheet",
     "Encoding": "--encoding",
     "Missing codes": "--missing",
+    "Group by": "--by",
     "Id column": "--id",
     "Pair rows by order": "--by-position",
     "Layout": "--layout",

@@ -71,6 +71,13 @@ class TableProblem:
         X, values = _matrix(inputs)[rows], readings[0].values[rows]
         return cls(table, x_names, inputs, readings[0], rows, X, values, y_err, notes, (*chosen,))
 
+    def subset(self, rows: NDArray[np.intp]) -> Self:
+        """The problem of only these rows of the table, such as one group's. It may be empty."""
+        places = np.searchsorted(self.rows, rows).clip(max=len(self.rows) - 1)
+        kept = places[self.rows[places] == rows]
+        y_err = None if self.y_err is None else self.y_err[kept]
+        return replace(self, rows=self.rows[kept], X=self.X[kept], y=self.y[kept], y_err=y_err)
+
     def to_csv(self, model: Any) -> str:
         """Every row with its results. `model` is the fitted RobustGP, or a snapshot's model."""
         probability = np.full(len(self.table), np.nan)
