@@ -10,24 +10,26 @@ from pathlib import Path
 _BYTE_ORDER_MARK = "\ufeff"
 
 
-def check_writable(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+def check_writable(outputs: Iterable[Path], inputs: Iterable[Path], flag: str = "--out") -> None:
     existing = [path for path in inputs if path.exists()]
     for path in outputs:
         if path.is_dir() or not path.parent.is_dir():
             raise ValueError(
-                f"{path} must be a file in a folder that exists. Choose another --out."
+                f"{path} must be a file in a folder that exists. Choose another {flag}."
             )
         if _is_device(path):
             continue
         if path.exists() and any(map(path.samefile, existing)):
-            raise ValueError(f"{path} is an input, and would be overwritten. Choose another --out.")
+            raise ValueError(
+                f"{path} is an input, and would be overwritten. Choose another {flag}."
+            )
         try:
             tempfile.TemporaryFile(dir=path.resolve().parent).close()
             if path.exists():
                 path.open("ab").close()  # fails on Windows while Excel has it open
         except OSError as error:
             raise OSError(
-                f"{path} cannot be written ({error.strerror}). Close it, or choose another --out."
+                f"{path} cannot be written ({error.strerror}). Close it, or choose another {flag}."
             ) from None
 
 

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from inlier_explorer.commands import parallel
+
 EXPERIMENTS = ("inducing", "ratio", "type-table", "ratio-table", "svi", "noise-models")
 MOST_REPEATS = 1000
 
@@ -23,29 +25,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help=f"run only these, of {', '.join(EXPERIMENTS)}",
     )
-    where = parser.add_mutually_exclusive_group()
-    where.add_argument(
-        "--jobs", type=int, metavar="N", help="local processes; -1 is one a core (default: 1)"
-    )
-    where.add_argument(
-        "--scheduler",
-        metavar="ADDRESS",
-        help="a Dask scheduler, such as tcp://host:8786, whose workers have inlier-lab installed",
-    )
+    parallel.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    jobs = 1 if arguments.jobs is None else arguments.jobs
     if not 1 <= arguments.repeats <= MOST_REPEATS:
         raise ValueError(f"--repeats is {arguments.repeats}; give 1 to {MOST_REPEATS:,}.")
     if arguments.seed < 0:
         raise ValueError(f"--seed is {arguments.seed}; give 0 or more.")
-    if jobs < 1 and jobs != -1:
-        raise ValueError(f"--jobs is {jobs}; give 1 or more, or -1 for one a core.")
+    workers = parallel.workers(arguments)
 
-    from inlier_explorer.report.reproduction import reproduce, workers
+    from inlier_explorer.report.reproduction import reproduce
 
     names = [name for name in EXPERIMENTS if name in (arguments.only or EXPERIMENTS)]
-    with workers(jobs, arguments.scheduler):
+    with workers:
         print(reproduce(names, arguments.repeats, arguments.seed, arguments.out))
     return 0

@@ -54,13 +54,16 @@ def grouping_column(problem: TableProblem, ignore: Collection[str] = ()) -> str 
     return min(found, key=lambda each: each[:2])[2] if found else None
 
 
-def several_series_warning(problem: TableProblem, ignore: Collection[str] = ()) -> str | None:
-    """What to tell a user who is about to fit several series as one."""
+def several_series_warning(
+    problem: TableProblem, ignore: Collection[str] = (), *, is_group: bool = False
+) -> str | None:
+    """What to tell a user who is about to fit several series as one, or one group of them."""
     if (name := grouping_column(problem, ignore)) is None:
         return None
+    remedy = f"Add {name!r} to “Group by”" if is_group else f"Set “Group by” to {name!r}"
     return (
         f"The rows seem to hold several series, one for each {name!r}, which are fitted as one "
-        f"curve. Set “Group by” to {name!r} to fit each alone."
+        f"curve. {remedy} to fit each alone."
     )
 
 

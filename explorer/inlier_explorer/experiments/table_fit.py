@@ -68,7 +68,7 @@ class TableProblem:
                 f"{table.name}, {table.where(row)}: the error {readings[1].values[row]:g} is "
                 "negative. Errors are standard deviations; leave unknown ones empty."
             )
-        X, values = _matrix(inputs)[rows], readings[0].values[rows]
+        X, values = input_matrix(inputs)[rows], readings[0].values[rows]
         return cls(table, x_names, inputs, readings[0], rows, X, values, y_err, notes, (*chosen,))
 
     def subset(self, rows: NDArray[np.intp]) -> Self:
@@ -85,7 +85,7 @@ class TableProblem:
             probability[self.rows] = model.inlier_probability_
         else:
             probability[self.rows] = model.inlier_probability(self.X, self.y, self.y_err)
-        curve = _curve(model, _matrix(self.x_columns))
+        curve = curve_at(model, input_matrix(self.x_columns))
         return self.table.to_csv({**curve, "inlier_probability": probability}, self.fitted_names)
 
     def at(self, table: Table) -> "Prediction":
@@ -102,7 +102,7 @@ class TableProblem:
             readings = table.numbers(self.y_column.name, packed_dates=False)
             y, notes = readings.values, [*notes, *readings.notes]
             names.append(readings.name)
-        return Prediction(table, _matrix(inputs), y, notes, tuple(names))
+        return Prediction(table, input_matrix(inputs), y, notes, tuple(names))
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +120,7 @@ class Prediction:
         read = np.isfinite(self.X).all(axis=1) & np.isfinite(self.y)
         if read.any():
             probability[read] = model.predict_inlier_probability(self.X[read], self.y[read])
-        results = {**_curve(model, self.X), "inlier_probability": probability}
+        results = {**curve_at(model, self.X), "inlier_probability": probability}
         return self.table.to_csv(results, self.fitted_names)
 
 
@@ -172,14 +172,14 @@ def _inputs(table: Table, names: Sequence[str]) -> list[Column]:
     return [moment if column is day else column for column in columns if column is not time]
 
 
-def _matrix(columns: Sequence[Column]) -> Array:
+def input_matrix(columns: Sequence[Column]) -> Array:
     return np.column_stack([column.values for column in columns])
 
 
 def _complete_rows(
     table: Table, columns: Sequence[Column], fate: str
 ) -> tuple[NDArray[np.intp], list[str]]:
-    empty = np.isnan(_matrix(columns))
+    empty = np.isnan(input_matrix(columns))
     gappy = " or ".join(repr(c.name) for c, e in zip(columns, empty.T, strict=True) if e.any())
     incomplete = empty.any(axis=1)
     if incomplete.all():
@@ -193,7 +193,7 @@ def _complete_rows(
     return np.flatnonzero(~incomplete), notes
 
 
-def _curve(model: Any, X: Array) -> dict[str, Array]:
+def curve_at(model: Any, X: Array) -> dict[str, Array]:
     """The fit wherever x is known, which fills in the rows without a reading."""
     known = np.isfinite(X).all(axis=1)
     mean, std = np.full((2, len(X)), np.nan)

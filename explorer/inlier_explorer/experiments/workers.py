@@ -1,9 +1,35 @@
-"""How a task runs, wherever joblib puts it."""
+"""Runs tasks through joblib, on local cores or a Dask cluster."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+CONNECT_SECONDS = 10
+
+
+@contextmanager
+def workers(jobs: int, scheduler: str | None) -> Iterator[None]:
+    """Where `each` runs its tasks: on so many local processes, or on the scheduler's cluster."""
+    if scheduler is None:
+        with parallel_config(n_jobs=jobs):
+            yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError('--scheduler needs Dask: pip install "inlier-lab[cluster]"') from None
+    with Client(scheduler, timeout=CONNECT_SECONDS), parallel_config("dask", n_jobs=-1):
+        yield
+
+
+def each(function: Callable[[Any], Any], tasks: Sequence[Any], name: str) -> list[Any]:
+    """The results in the order of the tasks, with a progress bar on a terminal."""
+    calls = (delayed(on_one_thread)(function, task) for task in tasks)
+    return list(tqdm(Parallel(return_as="generator")(calls), name, len(tasks), disable=None))
 
 
 def on_one_thread(function: Callable[[Any], Any], task: Any) -> Any:

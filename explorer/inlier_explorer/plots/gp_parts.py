@@ -183,14 +183,16 @@ def _series(gp: RobustGP, axes: list[_Axis], readings: _Readings, max_points: in
         _styled(fit, style.INK, line_width=1.5 if len(grid) < 2000 else 0.5),
         _styled(scatter(flagged, "Flagged"), style.RED, size=size + 2, tools=["hover"]),
     ]
-    trusted = np.concatenate([y[inliers], mean, [np.median(lower), np.median(upper)]])
-    reach = _REACH * np.ptp(trusted)
-    is_far = flagged & ((y < trusted.min() - reach) | (y > trusted.max() + reach))
+    # Neither a fill code nor the band's bulge in a gap may flatten the curve.
+    trusted = np.concatenate([y[inliers], [np.median(lower), np.median(upper)]])
+    low, high = trusted.min() - _REACH * np.ptp(trusted), trusted.max() + _REACH * np.ptp(trusted)
+    is_far = flagged & ((y < low) | (y > high))
+    edges = style.span(np.append(trusted, y[~is_far & flagged]), margin=0.08)
     if is_far.any():
-        edges = style.span(np.append(trusted, y[flagged & ~is_far]), margin=0.08)
+        parts.append(_off_scale(axis, readings, is_far, edges["start"], edges["end"]))
+    if is_far.any() or lower.min() < low or upper.max() > high:
         view = style.span(list(edges.values()), margin=0.03)
         parts[0].opts(backend="bokeh", ylim=(view["start"], view["end"]))
-        parts.append(_off_scale(axis, readings, is_far, edges["start"], edges["end"]))
     return _overlay(parts)
 
 

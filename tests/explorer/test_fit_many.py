@@ -1,0 +1,169 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from inlier_explorer.cli import main
+from inlier_explorer.commands import gp_settings
+from inlier_explorer.experiments import series_fit
+from inlier_solvers import RobustGP
+
+HOURS = pd.date_range("2024-01-13", periods=48, freq="h")
+LEVELS = {"02": 0, "2": 50, "=north": -20}
+
+
+def sensors():
+    """Three sites with their rows mixed, and a fourth that sent nothing."""
+    rng, wave = np.random.default_rng(0), np.sin(np.arange(48) / 6)
+    parts = [
+        pd.DataFrame({"site": site, "time": HOURS, "truth": level + wave})
+        for site, level in {**LEVELS, "dead": np.nan}.items()
+    ]
+    frame = pd.concat(parts, ignore_index=True)
+    frame["level"] = (frame.truth + rng.normal(0, 0.05, len(frame))).round(3)
+    frame["flow"] = (-frame.truth + rng.normal(0, 0.05, len(frame))).round(3)
+    frame["planted"] = frame.index.isin([10, 48 + 20, 48 + 30])
+    frame.loc[frame.planted, "level"] += 5
+    return frame.sample(frac=1, random_state=0, ignore_index=True)
+
+
+FRAME = sensors()
+
+
+@pytest.fixture
+def fit(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    FRAME.to_csv("in.csv", index=False, date_format="%d/%m/%Y %H:%M")
+
+    def run(*words, status=0):
+        command = ["fit", "in.csv", "--x", "time", "--y", "level", "--out", "out.csv", *words]
+        assert main(command) == status
+        result = None if status else pd.read_csv("out.csv")
+        return result, capsys.readouterr().err
+
+    return run
+
+
+def test_each_series_is_fitted_alone_and_rows_keep_their_order(fit):
+    result, said = fit("--by", "site", "--y", "flow", "--events", "events.csv")
+    assert_array_equal(result.level, FRAME.level)
+    assert_allclose(result.level_fitted, FRAME.truth, atol=0.15)
+    assert_allclose(result.flow_fitted, -FRAME.truth, atol=0.15)
+    assert_array_equal(result.level_inlier_probability < 0.5, FRAME.planted)
+    assert "Could not fit site dead, level; site dead, flow" in said and "--by" not in said
+    assert "of 288 readings in 6 series. 2 more" in said
+    events = pd.read_csv("events.csv", dtype={"site": str}).sort_values("start")
+    assert events.drop(columns=["end", "size"]).to_numpy().tolist() == [
+        ["02", "level", "spike", "13/01/2024 10:00", 1],
+        ["2", "level", "spike", "13/01/2024 20:00", 1],
+        ["2", "level", "spike", "14/01/2024 06:00", 1],
+    ]
+    assert_allclose(events["size"], 5, atol=0.3)
+
+
+def test_pooled_series_get_a_warning_that_names_the_column(fit):
+    assert "Set --by to 'site'" in fit("--method", "paper")[1]
+
+
+def test_a_crash_in_one_series_and_an_empty_column_lose_no_other(fit, monkeypatch):
+    class Fragile(RobustGP):
+        def iterate(self, X, y, *others):
+            if y.mean() > 40:
+                raise FloatingPointError("overflow")
+            return super().iterate(X, y, *others)
+
+    monkeypatch.setattr(series_fit, "RobustGP", Fragile)
+    FRAME.assign(unused="").to_csv("in.csv", index=False)
+    result, said = fit("--by", "site", "--y", "unused", "--method", "paper")
+    assert "site 2, level. FloatingPointError: overflow" in said and "not fit unused" in said
+    assert_array_equal(result.level_fitted.notna(), FRAME.site.isin(["02", "=north"]))
+
+
+def test_processes_and_a_dask_cluster_give_the_same_rows_and_warnings(fit):
+    from distributed import LocalCluster
+
+    words = "--by", "site", "--method", "paper", "--max-iter", "1"
+    local, said = fit(*words)
+    assert said.count("raise --max-iter") == 3 and "Warning, site 02: The model did not" in said
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 2}
+    with LocalCluster(n_workers=1, processes=True, **options) as cluster:
+        remote, heard = fit(*words, "--scheduler", cluster.scheduler_address)
+        assert cluster.scheduler.n_tasks > 0
+    assert remote.equals(local) and said in heard
+    assert fit(*words, "--jobs", "2")[0].equals(local)
+
+
+def test_each_group_predicts_its_own_rows_of_another_file(fit):
+    rows = "2,2024-01-13,50", "new,2024-01-13,", "02,2024-01-13,50"
+    Path("at.csv").write_text("\n".join(["Site,time,level", *rows]))
+    result, said = fit("--by", "site", "--at", "at.csv", "--details")
+    assert_allclose(result.fitted, [50, np.nan, 0], atol=0.15)
+    assert_allclose(result.inlier_probability, [1, np.nan, 0], atol=0.1)
+    assert "no 'new' to predict from" in said
+
+
+def test_verdicts_hold_in_their_own_group_and_each_row_says_who_decided(fit):
+    entries = [
+        {"verdict": "right", "group": {"site": "02"}, "at": {"time": "2024-01-13T10:00"}},
+        {"verdict": "wrong", "group": {"site": "2"}, "at": {"time": "2024-01-13T03:00"}},
+        {"verdict": "wrong", "at": {"time": "1999-01-01"}},
+    ]
+    stored = {"format": "inlier-lab verdicts", "version": 1, "verdicts": entries}
+    Path("mine.json").write_text(json.dumps(stored))
+    result, said = fit("--by", "site", "--verdicts", "mine.json")
+    mine = result[result.decided_by == "user"].sort_values("level")
+    assert mine.time.tolist() == ["13/01/2024 10:00", "13/01/2024 03:00"]
+    assert mine.inlier_probability.tolist() == [1, 0]
+    assert result.decided_by.value_counts().to_dict() == {"model": 142, "user": 2}
+    assert "1 of 3 verdicts match nothing" in said
+
+
+def test_the_band_follows_the_noise(fit):
+    x, noise = np.arange(300), np.geomspace(0.02, 0.5, 300)
+    level = np.sin(x / 30) + np.random.default_rng(0).normal(0, noise)
+    pd.DataFrame({"time": x, "level": level}).to_csv("in.csv", index=False)
+    result, _ = fit("--details", "--noise", "varying", "--period", "none")
+    assert_allclose(result.noise_std[[50, 250]], noise[[50, 250]], rtol=0.4)
+    inside = result.level.between(result.band_low, result.band_high)
+    assert 0.88 < inside[:100].mean() < 1 and 0.88 < inside[200:].mean() < 1
+    assert_array_equal(
+        np.sign(result.outlier_score[~inside]), np.sign(level - result.fitted)[~inside]
+    )
+
+
+def test_flags_reach_the_estimator_with_durations_in_seconds(fit):
+    FRAME[FRAME.site == "2"].to_csv("in.csv", index=False)
+    words = "--period", "1D", "--period", "12 hours", "--length-scale", "1W", "--noise-std", "0.3"
+    result, said = fit(*words, "--kernel", "matern32", "--inlier-prior", "5", "1")
+    X = (pd.to_datetime(result.time) - pd.Timestamp(0)).dt.total_seconds().to_numpy()[:, None]
+    lengths = {"period": [86_400, 43_200], "length_scale": 604_800}
+    gp = RobustGP(kernel="matern32", noise_std=0.3, inlier_prior=(5, 1), **lengths)
+    assert_allclose(result.fitted, gp.fit(X, result.level).predict(X))
+    assert "Period: 12h, 1D." in said
+    without_flag = RobustGP().get_params().keys() - gp_settings.FLAGS
+    assert without_flag <= {"random_state", "cold_start", "warm_start"}
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--period 24", "give a duration with its unit"),
+        ("--period 1M", "give a duration with its unit"),
+        ("--x flow --length-scale 1D", "'flow' holds plain numbers"),
+        ("--by site --kernel cubic", "--kernel 'cubic' is unknown"),
+        ("--noise-std 1 --noise-std 2", "once a --y"),
+        ("--y flow --err truth", "one column of errors for each"),
+        ("--by level", "different columns"),
+        ("--x flow --events e.csv", "--events needs one input"),
+        ("--events out.csv", "--out and --events are both"),
+        ("--report in.csv", "Choose another --report"),
+        ("--verdicts in.csv", "not a verdict file"),
+        ("--jobs 0", "--jobs is 0"),
+    ],
+)
+def test_a_bad_option_is_named_and_nothing_is_written(fit, tmp_path, words, message):
+    assert message in fit(*words.split(), status=1)[1].splitlines()[-1]
+    assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
