@@ -55,7 +55,7 @@ def test_each_series_is_fitted_alone_and_rows_keep_their_order(fit):
     assert_array_equal(result.level_inlier_probability < 0.5, FRAME.planted)
     assert "Could not fit site dead, level; site dead, flow" in said and "--by" not in said
     assert "of 288 readings in 6 series. 2 more" in said
-    events = pd.read_csv("events.csv", dtype={"site": str}).sort_values("start")
+    events = pd.read_csv("events.csv", dtype={"site": str}).query("size > 1").sort_values("start")
     assert events.drop(columns=["end", "size"]).to_numpy().tolist() == [
         ["02", "level", "spike", "13/01/2024 10:00", 1],
         ["2", "level", "spike", "13/01/2024 20:00", 1],

@@ -98,6 +98,10 @@ def _fit(task: Task, caught: list[Any]) -> Fit:
                 pass
 
     fit(task.verdicts)
+    if not np.isfinite(gp.noise_std_):
+        raise ValueError(
+            "The fit overflowed. If the largest readings are codes, set “Missing codes”."
+        )
     curve, events = _curve(gp, task), gp.events_
     messages = tuple(dict.fromkeys(str(warning.message) for warning in caught))
     return Fit(

@@ -274,4 +274,4 @@ def _styled(element: Any, color: str, **options: Any) -> Any:
     """Options sit on the elements, where they outlive being overlaid with the user's own."""
     if "matplotlib" in hv.Store.renderers:
         element = element.opts(backend="matplotlib", color=color, alpha=options.get("alpha", 1))
-    return element.opts(backend="bokeh", color=color, **options)
+    return element.opts(backend="bokeh", color=color, show_legend=len(element) > 0, **options)
