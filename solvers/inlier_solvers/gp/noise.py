@@ -9,6 +9,7 @@ import numpy as np
 from inlier_solvers.gp.kernels import Array
 
 SMALLEST_VARIANCE = 1e-8  # in scaled units
+_SLOPE_VARIANCE = 2.0
 LEVEL = -1  # in place of an input's number: the noise follows the curve's level
 
 
@@ -32,8 +33,8 @@ class Volatility:
 class Noise:
     """log σ² is piecewise linear in a covariate, with the values `logs` at `knots`.
 
-    One knot is the paper's constant noise. Neighbouring logs differ by N(0, 1), and `occam` is
-    the cost of integrating them out. σ² is also multiplied by the volatility to the `exponent`,
+    One knot is the paper's constant noise. Neighbouring logs differ by a shared slope plus N(0, 1),
+    and `occam` is the cost of integrating them out. σ² is also multiplied by the volatility to the `exponent`,
     and `floor` is added to it.
     """
 
@@ -98,7 +99,9 @@ class Noise:
     @property
     def cost(self) -> float:
         """What the ELBO pays for letting the noise vary."""
-        return self.occam + 0.5 * float(np.square(np.diff(self.logs)).sum()) if self.varies else 0.0
+        if not self.varies:
+            return 0.0
+        return self.occam + float(self.parameters @ self.precision() @ self.parameters) / 2
 
     def _covariate(self, X: Array, level: Array) -> Array:
         return level if self.covariate == LEVEL else X[:, self.covariate]
@@ -107,4 +110,4 @@ class Noise:
 @cache
 def _random_walk(knots: int, parameters: int) -> Array:
     steps = np.diff(np.eye(parameters)[:knots], axis=0)
-    return steps.T @ steps
+    return steps.T @ np.linalg.solve(np.eye(knots - 1) + _SLOPE_VARIANCE, steps)

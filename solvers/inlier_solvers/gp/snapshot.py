@@ -86,10 +86,15 @@ class Model:
         return field.reshape(count, len(X))
 
     def judge(self, rows: Rows, mean: Array, variance: Array) -> Array:
-        """The inlier probability of rows at which f has this mean and variance."""
-        rows = replace(rows.with_support(*self.support), level=mean[:, 0])
-        error = np.square(rows.Y - mean).mean(axis=1)
-        return self.likelihood.assign(rows, error, variance).probability
+        """The inlier probability of rows at which f has this mean and variance.
+
+        Doubt about f counts as noise. In an empty end it counts as error, as in Eq. S5, so a
+        reading there is right only if it is on a curve that is still well known.
+        """
+        is_beyond = (rows.X[:, 0] < self.support[0]) | (rows.X[:, 0] > self.support[1])
+        rows = replace(rows.with_support(-np.inf, np.inf), level=mean[:, 0])
+        error = np.square(rows.Y - mean).mean(axis=1) + variance * is_beyond
+        return self.likelihood.assign(rows, error, variance * ~is_beyond).probability
 
     def sample(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         """Draws of f: (count, len(X)), with a last axis of outputs if y had one."""

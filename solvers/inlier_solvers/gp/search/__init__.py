@@ -87,7 +87,7 @@ class Search:
             kernel_step,
             tolerance,
             max_iter or self.problem.max_iter,
-            self._moves(state, tune),
+            self._moves(state, tune, is_last=True),
         )
         self.best, self.converged = yield from narrate(self.problem, steps, phase, self.start)
 
@@ -222,13 +222,13 @@ class Search:
             return moves.vary_noise(state, must_vary=True)
         return state
 
-    def _moves(self, state: State, tune: bool = True) -> list[Update]:
+    def _moves(self, state: State, tune: bool = True, is_last: bool = False) -> list[Update]:
         problem, rows = self.problem, self.rows
         is_mixture, is_learnt = problem.likelihood == "mixture", problem.noise_variance is None
         is_narrow = is_mixture and state.likelihood.family not in REAL_FAMILIES
         applies = {
             "flips": is_mixture,
-            "ends": is_mixture and rows.X.shape[1] == 1,
+            "ends": is_mixture and rows.X.shape[1] == 1 and (is_narrow or is_last),
             "varying noise": tune and problem.noise != "constant" and is_learnt,
             "family": tune and is_mixture and not is_narrow,
             "outputs": tune and rows.y.shape[1] > 1 and is_learnt,

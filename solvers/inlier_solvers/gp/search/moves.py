@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
+from scipy.special import gammaln
 
 from inlier_solvers.gp.backends.inducing import SPARSITY_TOLERANCE, Inducing, InducingPosterior
 from inlier_solvers.gp.inference import (
@@ -19,6 +20,7 @@ from inlier_solvers.gp.noise import LEVEL, Noise
 from inlier_solvers.gp.problem import EMPTY_END, ORDINARY, Rows
 
 _KNOTS = 5
+_BINS = 12
 _VARYING_COST = 3.0  # minus the log prior odds that the noise follows a given covariate
 _HUGGING = 8  # standard deviations
 
@@ -36,12 +38,22 @@ def score(state: State) -> float:
     rows, wrong = state.rows, 1 - state.q3.probability
     if state.likelihood.family != CROWDED or wrong.sum() < 1:
         return state.elbo
-    no_curve = Outliers().log_uniform(rows) @ np.isin(rows.regime, (ORDINARY, EMPTY_END))
     squares = np.square(state.posterior.residual).mean(axis=1)
     is_near = squares < _HUGGING**2 * (state.likelihood.variance(rows) + rows.tie_variance)
-    is_near |= state.elbo + CROWDED.cost + rows.cost.sum() < no_curve
+    is_near |= state.elbo + CROWDED.cost + rows.cost.sum() < _without_curve(rows)
     hugging = float(wrong @ is_near / wrong.sum())
     return state.elbo - hugging**2 * wrong.sum() * rows.y.shape[1] * np.log(WIDE)
+
+
+def _without_curve(rows: Rows) -> float:
+    """The log likelihood of the readings under a histogram of each output, which ignores X."""
+    rows = rows[np.isin(rows.regime, (ORDINARY, EMPTY_END))]
+    total = float(Outliers().log_uniform(rows).sum())
+    for y, middle, width in zip(rows.y.T, rows.scaling.y_middle, rows.scaling.y_range, strict=True):
+        counts = np.histogram(y, _BINS, (middle - width / 2, middle + width / 2))[0]
+        evidence = gammaln(counts + 1).sum() + gammaln(_BINS) - gammaln(counts.sum() + _BINS)
+        total += max(evidence + counts.sum() * np.log(_BINS), 0)
+    return total
 
 
 def flip_indicators(state: State) -> State:

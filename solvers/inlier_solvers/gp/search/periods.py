@@ -60,7 +60,8 @@ class Spectrum:
             return float((np.logaddexp(0, ratios * 10 / 11 - np.log(11)) - np.log(2)).sum())
 
         divisors = [one for one in range(1, 7) if line / one >= FEWEST_CYCLES]
-        rough = max((line / one for one in divisors), key=evidence)
+        # Any multiple of a period fits too, so a longer one must show lines of its own.
+        rough = line / max(divisors, key=lambda one: evidence(line / one) - self.threshold * (one > 1))
         fine = rough + np.linspace(-0.5, 0.5, 65) * rough / line
         cycles = fine[self.at(np.outer(fine, np.arange(1, 9))).sum(axis=1).argmax()]
         samples = self.size / cycles

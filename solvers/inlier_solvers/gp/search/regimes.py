@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.ndimage import median_filter, uniform_filter1d
 
 from inlier_solvers.gp.backends.state_space import usual_gap
@@ -22,6 +23,7 @@ FEWEST_READINGS = 12
 LONGEST_SPIKE = 2  # shorter faults are left to the mixture, which judges them by the curve
 _STANDS_OUT = 3.0  # standard deviations, by which a jump exceeds the changes of the good side
 _MOST_PIECES = 200  # in one fault
+_HABIT = 4  # long rests at one value, after which they count as normal
 _SMALLEST_CHANGE = 1e-4
 
 
@@ -101,7 +103,7 @@ def stuck_readings(y: Array) -> Mask:
 
     A live sensor's repeats are geometric at an uncertain rate, so their number has a Lomax tail.
     Its scale is the largest of the series' usual repeats, those nearby, and those at this value.
-    A sensor may rest for any time at zero, at its floor and at its cap.
+    A sensor may rest for any time at zero, its floor or its cap, if it gets there without a jump.
     """
     starts = np.flatnonzero(np.append(True, y[1:] != y[:-1]))
     values, repeats = y[starts], np.diff(starts, append=len(y)) - 1
@@ -112,10 +114,13 @@ def stuck_readings(y: Array) -> Mask:
         return 4 * np.log1p(count / (4 * scale)) - np.log(len(repeats)) - 5
 
     is_stuck = (surprise(repeats, scale) > 0) & (repeats > LONGEST_SPIKE)
-    is_stuck &= ~np.isin(values, [0, y.min(), y.max()])
+    arrivals = np.abs(np.diff(values, prepend=values[min(1, len(values) - 1)]))
+    is_gentle = arrivals <= _STANDS_OUT * np.quantile(arrivals, 0.9, method="lower")
+    is_stuck &= ~(np.isin(values, [0, y.min(), y.max()]) & is_gentle)
     for run in np.flatnonzero(is_stuck):
-        others = np.delete(repeats, run)[np.delete(values, run) == values[run]]
-        is_stuck[run] = surprise(repeats[run], max(scale[run], others.max(initial=0) / 4)) > 0
+        alike = np.sort(repeats[values == values[run]])
+        habit = alike[-_HABIT] if len(alike) >= _HABIT else 0
+        is_stuck[run] = surprise(repeats[run], max(scale[run], habit / 3)) > 0
     return np.repeat(is_stuck, repeats + 1)
 
 
@@ -163,6 +168,7 @@ class Pieces:
         jumps = np.flatnonzero(changes.jump > 0.3)
         self.starts, self.ends = np.append(0, jumps + 1), np.append(jumps, len(y) - 1)
         self.times, self.y, self.unit = times, y, float(np.median(typical))
+        self.baseline = pd.Series(y).rolling(len(y) // 5 + 1, min_periods=1).median().to_numpy()
         self.largest = float(np.abs(change).max())
         lengths = self.ends - self.starts + 1
         self.coasting = Variogram(
@@ -232,11 +238,13 @@ class Pieces:
         return np.array(good[::-1])
 
     def _coincidence(self, before: Index, piece: int) -> Array:
-        """What a faulty piece pays for reading as the coasting curve would."""
+        """What a faulty piece pays for reading as the curve would, while it coasts from where it
+        was towards its usual level.
+        """
         left, middle = self.ends[before], (self.starts[piece] + self.ends[piece]) // 2
-        distance = (self.levels[piece] - self.y[left]) / self.coasting(
-            self.times[middle] - self.times[left]
-        )
+        level, usual = self.levels[piece], self.baseline[left]
+        nearest = np.clip(level, np.minimum(self.y[left], usual), np.maximum(self.y[left], usual))
+        distance = (level - nearest) / self.coasting(self.times[middle] - self.times[left])
         return 0.3 * self.lengths[piece] / np.square(1 + np.square(distance) / 3)
 
     def _returns(self, before: Index, after: Index | int) -> tuple[Array, Array]:
