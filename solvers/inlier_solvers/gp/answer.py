@@ -12,7 +12,7 @@ from inlier_solvers.gp.inference import State, update_noise
 from inlier_solvers.gp.kernels import Array
 from inlier_solvers.gp.likelihoods import Inliers, Likelihood
 from inlier_solvers.gp.problem import Problem, Rows
-from inlier_solvers.gp.snapshot import Snapshot, ending, unsorted
+from inlier_solvers.gp.snapshot import Ending, Snapshot, last_phase, unsorted
 
 # The loss of precision that one EP step finds is raised to this power. It is set by hand, so that
 # the band covers 95% of Neal's curve: a single step from the mean-field fit finds too little.
@@ -33,7 +33,7 @@ def least_squares(state: State, retune: Callable[[State], State]) -> State:
     family = likelihood.family._replace(inliers=Inliers())
     plain = replace(likelihood, family=family, noise=replace(likelihood.noise, floor=0.0))
     plain = replace(plain, noise=plain.noise.scaled(likelihood.noise.typical / plain.noise.typical))
-    q3 = plain.assign(rows, state.error, probability=(state.q3.probability > 0.5) * 1.0)
+    q3 = plain.assign(rows, state.error, probability=(state.q3.probability > 0.5).astype(float))
     state = update_noise(replace(state, rows=rows, likelihood=plain, q3=q3))
     return retune(State.solved(rows, state.backend, state.likelihood, q3))
 
@@ -45,7 +45,7 @@ def answer(problem: Problem, state: State, refit: State, start: int, converged: 
         precision = site_precision(refit.likelihood, refit.rows, *refit.posterior.leave_one_out())
         values = refit.posterior.backend.features.values
         curve = widened(refit.posterior.curve, (values * precision) @ values.T)
-    snapshot = Snapshot.of(problem, state, ending(converged), start=start, converged=converged)
+    snapshot = Snapshot.of(problem, state, last_phase(converged), start=start, converged=converged)
     model = replace(snapshot.model, curve=curve, noise=refit.likelihood.noise)
     probability = model.judge(rows, *_marginals(curve, refit))
     return replace(
@@ -53,6 +53,7 @@ def answer(problem: Problem, state: State, refit: State, start: int, converged: 
         model=model,
         inlier_probability=unsorted(rows, probability),
         outlier_score=unsorted(rows, leave_one_out_score(refit)),
+        ending=Ending.of(state, refit),
     )
 
 

@@ -50,7 +50,7 @@ def make_problem(
     if not isinstance(seed, Integral | np.random.Generator):
         seed = check_random_state(seed).randint(2**31)
     rng = np.random.default_rng(seed)
-    verdicts = _verdicts(verdicts, len(y))
+    verdicts = checked_verdicts(verdicts, len(y))
     some = np.arange(len(y)) if verdicts is None else np.flatnonzero(verdicts != 0)
     if len(some) > _SCALING_ROWS:
         some = np.sort(some[rng.choice(len(some), _SCALING_ROWS, replace=False)])
@@ -111,7 +111,7 @@ def _periods(value: Any) -> tuple[float, ...] | None:
     return tuple(np.unique(values).astype(float))
 
 
-def _verdicts(value: Any, size: int) -> Array | None:
+def checked_verdicts(value: Any, size: int) -> Array | None:
     if value is None:
         return None
     verdicts = np.asarray(value, dtype=float)
@@ -124,7 +124,7 @@ def _verdicts(value: Any, size: int) -> Array | None:
         )
     if (verdicts == 0).all():
         raise ValueError("verdicts calls every row wrong, which leaves nothing to fit.")
-    return verdicts
+    return None if np.isnan(verdicts).all() else verdicts
 
 
 def stated_errors(y_err: Any, y: Array) -> Array | None:

@@ -39,6 +39,12 @@ def check_fit(problem: Problem, answer: Snapshot) -> Iterator[tuple[str, type[Wa
             "leave any setting that was fixed by hand to its default.",
             ConvergenceWarning,
         )
+    if count := _out_of_reach(problem, answer):
+        yield (
+            f"RobustGP kept {count:,} reading(s) that you call right, but its curve ignores them: "
+            "they lie too far from all the others. If they are real, fit them by themselves.",
+            UserWarning,
+        )
     if len(problem) < FEWEST_POINTS:
         yield (
             f"RobustGP has too few points ({len(problem)}) to tell the curve, the noise and the "
@@ -50,6 +56,12 @@ def check_fit(problem: Problem, answer: Snapshot) -> Iterator[tuple[str, type[Wa
         checks = (_wraps_around, _below_resolution, _whole_group, _no_curve, _hugging, _one_sided)
         if message := next(filter(None, (check(evidence) for check in checks)), None):
             yield f"RobustGP {message}", UserWarning
+
+
+def _out_of_reach(problem: Problem, answer: Snapshot) -> int:
+    if problem.verdicts is None:
+        return 0
+    return int(np.count_nonzero(answer.regime[problem.verdicts == 1] == FAULT))
 
 
 def _evidence(problem: Problem, answer: Snapshot) -> Evidence | None:
@@ -126,10 +138,10 @@ def _no_curve(fit: Evidence) -> str | None:
 
 def _hugging(fit: Evidence) -> str | None:
     """Scattered outliers are no denser just outside the band than a little farther out."""
-    distance = np.abs(fit.residual / fit.std)[fit.flagged]
+    distance = np.abs(fit.residual / fit.std)[fit.flagged & ~fit.in_stretch]
     near, farther = np.count_nonzero(distance < 6), np.count_nonzero(np.abs(distance - 8) < 2)
     excess = near - farther > 3 * np.sqrt(near + farther)
-    if not fit.has_many_flags or not (excess and near > len(distance) / 3):
+    if not fit.has_many_flags or not (excess and near > fit.flagged.sum() / 3):
         return None
     return (
         f"flagged {fit.flagged.mean():.0%} of the readings, and most of them hug the curve. They "

@@ -3,8 +3,9 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+import joblib
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -12,17 +13,23 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
-from inlier_solvers.gp import methods
-from inlier_solvers.gp.arguments import make_problem, stated_errors
+from inlier_solvers.gp import methods, warm_start
+from inlier_solvers.gp.arguments import checked_verdicts, make_problem, stated_errors
 from inlier_solvers.gp.checks import check_fit
 from inlier_solvers.gp.dates import Clock, as_numbers, find_clocks
 from inlier_solvers.gp.events import Findings
 from inlier_solvers.gp.kernels import Array
 from inlier_solvers.gp.problem import Problem
-from inlier_solvers.gp.snapshot import Snapshot
+from inlier_solvers.gp.snapshot import Ending, Snapshot
 from inlier_solvers.gp.threads import on_one_thread, one_thread
 
 _QUIET_SECONDS = 2
+
+
+class _FullFit(NamedTuple):
+    settings: str
+    problem: Problem
+    ending: Ending
 
 
 class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -51,6 +58,8 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
     max_iter : the most iterations of one climb.
     tol : a climb ends when an iteration gains fewer nats; "auto" scales with the rows.
     n_init : the number of starts, or "auto" for those that suit the data.
+    warm_start : given the same data and settings again, with `verdicts`, go on from where the last
+        full fit ended. That fit must have had no verdicts, and not have been by SVI.
 
     Attributes
     ----------
@@ -85,6 +94,7 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         max_iter: int = 200,
         tol: float | str = "auto",
         n_init: int | str = "auto",
+        warm_start: bool = False,
     ) -> None:
         self.likelihood = likelihood
         self.method = method
@@ -102,6 +112,7 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.max_iter = max_iter
         self.tol = tol
         self.n_init = n_init
+        self.warm_start = warm_start
 
     def fit(
         self,
@@ -147,7 +158,12 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
             settings |= {
                 name: clock.duration(settings[name]) for name in ("length_scale", "period")
             }
-        return self._run(make_problem(settings, X, y, y_err, verdicts, updates), checker)
+        if self.warm_start and (full := self._resumable(X, y, y_err)):
+            verdicts = checked_verdicts(verdicts, len(y))
+            problem = replace(full.problem, X=X, y=y, verdicts=verdicts, updates=updates)
+            return self._run(problem, warm_start.refit(problem, full.ending), checker, full)
+        problem = make_problem(settings, X, y, y_err, verdicts, updates)
+        return self._run(problem, methods.fit(problem), checker)
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """The curve's mean at X; with `return_std`, also its standard deviation, without noise."""
@@ -192,11 +208,26 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
             )
         return X, y
 
-    def _run(self, problem: Problem, checker: "RobustGP") -> Iterator[Snapshot]:
+    def _settings(self) -> str:
+        return joblib.hash(self.get_params() | {"warm_start": None, "random_state": None})
+
+    def _resumable(self, X: Array, y: Array, y_err: Any) -> _FullFit | None:
+        full = getattr(self, "_full_fit", None)
+        if full is None or full.settings != self._settings():
+            return None
+        return full if warm_start.can_resume(full.ending, X, y, stated_errors(y_err, y)) else None
+
+    def _run(
+        self,
+        problem: Problem,
+        snapshots: Iterator[Snapshot],
+        checker: "RobustGP",
+        full: _FullFit | None = None,
+    ) -> Iterator[Snapshot]:
         starts: dict[int, int] = {}
         traces: dict[int, list[float]] = {}
         iteration = 0
-        for snapshot in on_one_thread(methods.fit(problem)):
+        for snapshot in on_one_thread(snapshots):
             start = starts.setdefault(snapshot.start, len(starts))
             yield replace(snapshot, iteration=iteration, start=start)
             if not snapshot.update:
@@ -207,6 +238,9 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update({k: v for k, v in vars(checker).items() if k.endswith("_in_")})
         self._model, self._clocks = snapshot.model, checker._clocks
+        if full is None and snapshot.ending and problem.verdicts is None:
+            full = _FullFit(checker._settings(), problem, snapshot.ending)
+        self._full_fit = full
         self._findings = Findings(problem, snapshot, self._clocks.get(0))
         kernel, periods = snapshot.model.curve.kernel, snapshot.model.periods
         self.kernel_ = kernel.name

@@ -59,11 +59,15 @@ class Findings:
         flagged = pd.DataFrame({**runs, "size": sizes})[state[firsts] > 0]
 
         after = np.searchsorted(x, self.answer.model.steps).clip(1, len(x) - 1)
+        if self.problem.verdicts is not None:  # the user has seen the jumps to cleared readings
+            is_right = self.problem.verdicts[order] == 1
+            after = after[~(is_right[after] | is_right[after - 1])]
         steps = {"kind": "step", "start": x[after], "end": x[after], "rows": 0}
         stepped = pd.DataFrame({**steps, "size": curve[after] - curve[after - 1]})
         events = pd.concat([flagged, stepped]).sort_values(
             "start", kind="stable", ignore_index=True
         )
-        for column in ("start", "end") if self.clock else ():
-            events[column] = self.clock.restored(events[column].to_numpy())
+        if self.clock:
+            for column in ("start", "end"):
+                events[column] = self.clock.restored(events[column].to_numpy())
         return events

@@ -28,8 +28,8 @@ class Component(NamedTuple):
     """One kind of reading: its log density, and its count and multiplier in the bound."""
 
     log_density: Array
-    count: Array | float
-    multiplier: Array | float
+    counts: Array | float
+    multipliers: Array | float
 
 
 @dataclass(frozen=True)
@@ -258,7 +258,12 @@ class Likelihood:
         distance, log_height = outputs * error / variance, _log_height(rows, variance)
         inliers, outliers, _ = self.family
         outlier = outliers.at(distance, log_height, rows) if outliers else None
-        return inliers.at(distance, log_height, outputs), outlier, distance, log_height
+        inlier = inliers.at(distance, log_height, outputs)
+        if outliers and not inliers.is_gaussian and rows.confirmed.any():
+            # In a heavy tail, a reading that the user calls right could still be ignored.
+            pairs = zip(Inliers().at(distance, log_height, outputs), inlier, strict=True)
+            inlier = Component(*(np.where(rows.confirmed, *pair) for pair in pairs))
+        return inlier, outlier, distance, log_height
 
     def _fit(self, rows: Rows, q3: Responsibilities, error: Array) -> float:
         variance = self.variance(rows)

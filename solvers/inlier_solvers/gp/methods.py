@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 
 from inlier_solvers.gp.answer import answer, least_squares
 from inlier_solvers.gp.backends.inducing import Inducing
-from inlier_solvers.gp.backends.state_space import PIECE
+from inlier_solvers.gp.backends.state_space import PIECE, StateSpace
 from inlier_solvers.gp.kernels import Index
 from inlier_solvers.gp.paper import fit_paper
 from inlier_solvers.gp.problem import Problem, Rows
@@ -19,7 +19,6 @@ from inlier_solvers.gp.svi_schedule import SEARCH_ROWS as SVI_SEARCH_ROWS
 from inlier_solvers.gp.svi_schedule import StochasticFit
 
 LARGEST_BATCH = 10_000  # rows; past this "auto" takes the inducing points on by SVI
-LONGEST_SERIES = 5_000_000  # rows that "auto" will sort in memory
 SEARCH_ROWS = 4000
 BLOCKS = 16  # in which a rough series is searched
 
@@ -54,7 +53,7 @@ def fit(problem: Problem) -> Iterator[Snapshot]:
     if len(search.rows) < size:
         state = search.carried_to(search.series or problem.rows().sorted())
         backend = state.backend
-        tune = isinstance(backend, Inducing) or (size <= PIECE and not backend.seasons)
+        tune = not isinstance(backend, StateSpace) or (size <= PIECE and not backend.seasons)
         yield from search.finish(state, "Climbing the ELBO on all the points", tune)
     retune = search.retuned if tune else lambda state: state
     refit = least_squares(search.best, retune)
@@ -63,9 +62,7 @@ def fit(problem: Problem) -> Iterator[Snapshot]:
 
 def _search(problem: Problem) -> Search:
     size = len(problem)
-    is_series = problem.X.shape[1] == 1 and problem.kernel != "rbf" and not problem.n_inducing
-    is_series &= problem.method == "auto" and size <= LONGEST_SERIES
-    series = problem.rows().sorted() if is_series or problem.method == "markov" else None
+    series = problem.rows().sorted() if problem.is_series else None
     if problem.method == "svi":
         return Search(problem, problem.random_rows(int(np.clip(size // 4, 1000, SVI_SEARCH_ROWS))))
     if series is not None and size > 1000 and _is_rough(series):

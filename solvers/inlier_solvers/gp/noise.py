@@ -34,8 +34,8 @@ class Noise:
     """log σ² is piecewise linear in a covariate, with the values `logs` at `knots`.
 
     One knot is the paper's constant noise. Neighbouring logs differ by a shared slope plus N(0, 1),
-    and `occam` is the cost of integrating them out. σ² is also multiplied by the volatility to the `exponent`,
-    and `floor` is added to it.
+    and `occam` is the cost of integrating them out. σ² is also multiplied by the volatility to the
+    `exponent`, and `floor` is added to it.
     """
 
     logs: Array

@@ -13,6 +13,8 @@ from inlier_solvers.gp.scaling import LARGEST_VALUE, Scaling
 # A row's regime. Only ordinary rows enter the mixture. An empty end of the range of x holds
 # outliers alone; the others are stretches of a series, fill codes, or wrong by the user's verdict.
 ORDINARY, FAULT, STUCK, EMPTY_END = range(4)
+_FARTHEST_RIGHT = 20  # half ranges of the other readings, from their middle
+LONGEST_SERIES = 5_000_000  # rows that "auto" will sort in memory
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,19 @@ class Rows:
         """From arrays in the user's units."""
         X, size = scaling.inputs(X), len(y)
         y, zeros = np.asarray(y, dtype=float).reshape(size, -1), np.zeros(size)
-        verdicts = np.full(size, np.nan) if verdicts is None else verdicts
-        excluded = verdicts == 0
-        if len(scaling.codes):
-            excluded |= np.isin(y, scaling.codes).any(axis=1) & (verdicts != 1)
         y_err = zeros if y_err is None else y_err
-        regime = FAULT * excluded.astype(np.int8)
-        return cls(scaling, np.arange(size), X, y, y_err, verdicts == 1, regime, zeros, zeros)
+        regime = FAULT * np.isin(y, scaling.codes).any(axis=1).astype(np.int8)
+        rows = cls(scaling, np.arange(size), X, y, y_err, zeros > 0, regime, zeros, zeros)
+        return rows if verdicts is None else rows.with_verdicts(verdicts)
+
+    def with_verdicts(self, verdicts: Array) -> "Rows":
+        """A right reading beyond any curve's reach stays out, or it would spoil the whole fit."""
+        is_right = verdicts == 1
+        is_far = self.log_reach.max(axis=1) > np.log(_FARTHEST_RIGHT)
+        regime = np.where(is_right, ORDINARY, self.regime)
+        regime[((verdicts == 0) & (regime != STUCK)) | (is_right & is_far)] = FAULT
+        cost = np.where(regime == self.regime, self.cost, 0.0)
+        return replace(self, regime=regime.astype(np.int8), cost=cost, confirmed=is_right)
 
     def __len__(self) -> int:
         return len(self.X)
@@ -162,6 +170,13 @@ class Problem:
 
     def __len__(self) -> int:
         return len(self.X)
+
+    @property
+    def is_series(self) -> bool:
+        """Whether the state-space back end may be used."""
+        is_open = self.method == "auto" and self.kernel != "rbf" and not self.n_inducing
+        is_open &= self.X.shape[1] == 1 and len(self) <= LONGEST_SERIES
+        return is_open or self.method == "markov"
 
     def rows(self, index: Index | None = None, scaling: Scaling | None = None) -> Rows:
         """A scaled copy of some rows, by default all."""

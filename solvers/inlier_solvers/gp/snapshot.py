@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from inlier_solvers.gp.backends import Curve
+from inlier_solvers.gp.backends import Backend, Curve
 from inlier_solvers.gp.backends.features import SparseCurve
 from inlier_solvers.gp.backends.state_space import StateSpaceCurve
 from inlier_solvers.gp.inference import State, Step
@@ -48,8 +48,9 @@ class Model:
     @property
     def steps(self) -> Array:
         """Where the curve starts afresh."""
-        breaks = self.curve.backend.breaks if isinstance(self.curve, StateSpaceCurve) else []
-        return self.scaling.x_centre[0] + np.array(breaks) * self.scaling.x_scale[0]
+        if not isinstance(self.curve, StateSpaceCurve):
+            return np.empty(0)
+        return self.scaling.x_centre[0] + self.curve.backend.breaks * self.scaling.x_scale[0]
 
     def predict(self, X: Array) -> tuple[Array, Array]:
         """Mean and standard deviation of f, without noise, each shaped like y."""
@@ -94,7 +95,8 @@ class Model:
         is_beyond = (rows.X[:, 0] < self.support[0]) | (rows.X[:, 0] > self.support[1])
         rows = replace(rows.with_support(-np.inf, np.inf), level=mean[:, 0])
         error = np.square(rows.Y - mean).mean(axis=1) + variance * is_beyond
-        return self.likelihood.assign(rows, error, variance * ~is_beyond).probability
+        probability = self.likelihood.assign(rows, error, variance * ~is_beyond).probability
+        return np.where(rows.confirmed, 1.0, probability)
 
     def sample(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         """Draws of f: (count, len(X)), with a last axis of outputs if y had one."""
@@ -103,6 +105,26 @@ class Model:
 
     def _shaped(self, values: Array) -> Array:
         return values[..., 0] if self.flat else values
+
+
+@dataclass(frozen=True)
+class Ending:
+    """What a warm start needs of the last state, and of the least-squares fit that followed it."""
+
+    rows: Rows
+    backend: Backend
+    likelihood: Likelihood
+    probability: Array
+    error: Array
+    mean_parameters: Array
+    mean_noise: Noise
+
+    @classmethod
+    def of(cls, state: State, mean: State) -> "Ending":
+        backend = state.backend.with_parameters(state.backend.parameters)  # without its features
+        tuned = mean.backend.parameters, mean.likelihood.noise
+        rows = replace(state.rows)  # without what it has cached
+        return cls(rows, backend, state.likelihood, state.q3.probability, state.error, *tuned)
 
 
 @dataclass(frozen=True)
@@ -121,6 +143,7 @@ class Snapshot:
     searching: bool = False  # a warm-up step, which may lower the ELBO and is not in `elbo_`
     converged: bool = False  # read from the last snapshot only
     outlier_score: Array | None = None  # in the last snapshot, unless it is left to `Model`
+    ending: Ending | None = None  # in the last snapshot, except by SVI
     batch: Index | None = None
     step_size: float | None = None
     points_seen: int | None = None
@@ -131,7 +154,7 @@ class Snapshot:
         rows, likelihood, curve = state.rows, state.likelihood, state.posterior.curve
         flat = problem.y.ndim == 1
         model = Model(curve, likelihood, likelihood.noise, rows.scaling, flat, rows.support)
-        probability, regime = state.q3.probability, rows.regime
+        probability, regime = np.where(rows.confirmed, 1.0, state.q3.probability), rows.regime
         if len(rows) == len(problem):
             probability, regime = unsorted(rows, probability), unsorted(rows, regime)
         else:
@@ -173,7 +196,7 @@ def unsorted(rows: Rows, values: NDArray) -> NDArray:
     return result
 
 
-def ending(converged: bool) -> str:
+def last_phase(converged: bool) -> str:
     return "Converged" if converged else "Stopped before converging"
 
 

@@ -15,7 +15,7 @@ from inlier_solvers.gp.kernels import Array, Index
 from inlier_solvers.gp.likelihoods import FAMILIES
 from inlier_solvers.gp.problem import Problem
 from inlier_solvers.gp.search import Search, starts
-from inlier_solvers.gp.snapshot import Model, Snapshot, ending
+from inlier_solvers.gp.snapshot import Model, Snapshot, last_phase
 from inlier_solvers.gp.svi import Judged, Running
 
 SEARCH_ROWS = 2000
@@ -69,7 +69,9 @@ class StochasticFit:
         self.scaling = replace(self.scaling, ties=None)
         rows = replace(problem.random_rows(SEARCH_ROWS), scaling=self.scaling)
         family, half = FAMILIES[problem.likelihood], np.full(len(rows), 0.5)
-        basis = starts.begin(problem, rows, half, 0.03, family, (0.3,)).backend.basis  # type: ignore[attr-defined]
+        prior = starts.begin(problem, rows, half, 0.03, family, (0.3,)).backend
+        assert isinstance(prior, Inducing)
+        basis = prior.basis
         batch = problem.rows(next(self.batches), self.scaling)
         first = starts.begin(problem, batch, np.full(len(batch), 0.5), 1.0, family, (0.3,))
         self.running = Running.of(len(problem), basis, first, None)
@@ -135,7 +137,7 @@ class StochasticFit:
         if model.likelihood.family.outliers:
             curve = SparseCurve(self.running.basis, self.running.coefficients)
             model = replace(model, curve=widened(curve, site_gram))
-        phase = f"{ending(converged)}; every point is now judged"
+        phase = f"{last_phase(converged)}; every point is now judged"
         details: dict[str, Any] = {"converged": converged, "points_seen": self.points_seen}
         yield Snapshot(phase, elbo, model, probability, regime, "svi", start=_OWN_START, **details)
 
@@ -153,7 +155,7 @@ class StochasticFit:
             yield replace(after, update="curve")
         yield after
 
-    def _pass(self, probability: Array, regime: Array) -> tuple[Running, float, Array]:
+    def _pass(self, probability: Array, regime: np.ndarray) -> tuple[Running, float, Array]:
         """Fill in the two arrays; return the exact sums, the ELBO and the widened band's gram."""
         running, size, model = self.running, len(self.problem), self._model()
         exact, elbo, site_gram = running, 0.0, np.zeros_like(running.gram)

@@ -118,7 +118,7 @@ class InducingPosterior:
         cross_lengths, cross_inducing = kernel.gradients(inducing, backend.X, by_cross)
         own_lengths, own_inducing = kernel.gradients(inducing, inducing, by_own)
         by_variance = (np.vdot(mean, mean) - shrink.trace() - outputs * self.sparsity_loss) / 2
-        by_inducing = (cross_inducing + 2 * own_inducing).ravel() if backend.moves else []
+        by_inducing = (cross_inducing + 2 * own_inducing).ravel() if backend.moves else np.empty(0)
         return np.concatenate([[by_variance], cross_lengths + own_lengths, by_inducing])
 
 

@@ -38,7 +38,7 @@ class StateSpace:
     @property
     def parameters(self) -> Array:
         """The kernel's two logs, the exponent, and those of any seasons."""
-        seasonal = self.seasons.logs if self.seasons else []
+        seasonal = self.seasons.logs if self.seasons else np.empty(0)
         return np.concatenate([self.kernel.logs, [self.exponent], seasonal])
 
     def with_parameters(self, parameters: Array) -> "StateSpace":

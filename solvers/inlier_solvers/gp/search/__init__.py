@@ -77,7 +77,12 @@ class Search:
         yield from self.finish(self.best, "Refining the best start")
 
     def finish(
-        self, state: State, phase: str, tune: bool = True, max_iter: int | None = None
+        self,
+        state: State,
+        phase: str,
+        tune: bool = True,
+        max_iter: int | None = None,
+        with_moves: bool = True,
     ) -> Iterator[Snapshot]:
         """The last climb. Without `tune`, the kernel and the model are left as they are."""
         tolerance = self.problem.tolerance(len(state.rows))
@@ -87,7 +92,7 @@ class Search:
             kernel_step,
             tolerance,
             max_iter or self.problem.max_iter,
-            self._moves(state, tune, is_last=True),
+            self._moves(state, tune, is_last=True) if with_moves else [],
         )
         self.best, self.converged = yield from narrate(self.problem, steps, phase, self.start)
 
@@ -101,7 +106,9 @@ class Search:
         if has_regimes:  # the curve knows nothing of the rows between its blocks
             x, trusted = rows.X[:, 0], self.regimes.trusted
             rows = replace(rows, level=np.interp(x, x[trusted], rows.Y[trusted, 0]))
-            q3 = likelihood.assign(rows, likelihood.variance(rows), probability=trusted * 1.0)
+            q3 = likelihood.assign(
+                rows, likelihood.variance(rows), probability=trusted.astype(float)
+            )
         else:
             mean, variance = best.posterior.curve.predict(rows.X)
             rows = replace(rows, level=mean[:, 0])
@@ -138,7 +145,7 @@ class Search:
             return False
         distinct = 1 + np.count_nonzero(np.diff(self.series.X[:, 0]))
         enough = 0 if self.problem.periods else 0.8 * len(self.series)
-        return distinct >= max(enough, FEWEST_READINGS)
+        return bool(distinct >= max(enough, FEWEST_READINGS))
 
     @cached_property
     def regimes(self) -> Regimes:
@@ -161,7 +168,7 @@ class Search:
         state = self.best
         kept = state.q3.probability > 0.5
         scaled = state.posterior.leave_one_out().residual[kept, 0] * np.sqrt(state.weights[kept])
-        return abs(scaled[1:] @ scaled[:-1]) * np.sqrt(kept.sum()) > 2.5 * (scaled @ scaled)
+        return bool(abs(scaled[1:] @ scaled[:-1]) * kept.sum() ** 0.5 > 2.5 * (scaled @ scaled))
 
     def trusted_series(self) -> tuple[Array, Array, Array]:
         """The times and values of the readings that seem good, and the times of all."""

@@ -61,7 +61,9 @@ class Spectrum:
 
         divisors = [one for one in range(1, 7) if line / one >= FEWEST_CYCLES]
         # Any multiple of a period fits too, so a longer one must show lines of its own.
-        rough = line / max(divisors, key=lambda one: evidence(line / one) - self.threshold * (one > 1))
+        rough = line / max(
+            divisors, key=lambda one: evidence(line / one) - self.threshold * (one > 1)
+        )
         fine = rough + np.linspace(-0.5, 0.5, 65) * rough / line
         cycles = fine[self.at(np.outer(fine, np.arange(1, 9))).sum(axis=1).argmax()]
         samples = self.size / cycles

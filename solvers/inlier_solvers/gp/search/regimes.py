@@ -110,7 +110,7 @@ def stuck_readings(y: Array) -> Mask:
     typical = np.minimum(repeats, np.quantile(repeats, 0.98, method="lower"))
     scale = np.maximum(uniform_filter1d(typical * 1.0, 21), typical.mean() + 2 / len(repeats))
 
-    def surprise(count: Array, scale: Array) -> Array:
+    def surprise(count: Array, scale: Array | float) -> Array:
         return 4 * np.log1p(count / (4 * scale)) - np.log(len(repeats)) - 5
 
     is_stuck = (surprise(repeats, scale) > 0) & (repeats > LONGEST_SPIKE)
@@ -203,7 +203,7 @@ class Pieces:
         steps = faults = (len(self.starts) - 1) / 3
         for _ in range(2):
             good = self._viterbi(*np.log((np.array([steps, faults]) + 1) / (len(self.y) + 100)))
-            faults = np.count_nonzero(np.diff(good) > 1)
+            faults = int(np.count_nonzero(np.diff(good) > 1))
             steps = len(good) - 1 - faults
         is_faulty = np.ones(len(self.starts), dtype=bool)
         is_faulty[good] = False

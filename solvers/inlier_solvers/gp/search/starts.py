@@ -14,7 +14,7 @@ from inlier_solvers.gp.backends import Backend
 from inlier_solvers.gp.backends.inducing import Inducing
 from inlier_solvers.gp.backends.state_space import StateSpace, usual_gap
 from inlier_solvers.gp.inference import State, update_curve, update_indicators, update_noise
-from inlier_solvers.gp.kernels import Array, Kernel
+from inlier_solvers.gp.kernels import Array, Kernel, Mask
 from inlier_solvers.gp.likelihoods import CROWDED, HEAVY_TAILED, Family, Likelihood
 from inlier_solvers.gp.problem import Problem, Rows
 from inlier_solvers.gp.search.moves import by_elbo
@@ -31,7 +31,7 @@ def first_limit(rows: Rows) -> int:
 
 def trusting(problem: Problem, rows: Rows) -> Iterator[State]:
     """Trust every reading within the range of y, under heavy tails."""
-    state = begin(problem, rows, _in_range(rows) * 1.0, 0.1, HEAVY_TAILED)
+    state = begin(problem, rows, _in_range(rows).astype(float), 0.1, HEAVY_TAILED)
     for _ in range(3):
         yield state
         q3 = state.likelihood.assign(rows, state.error, probability=state.q3.probability)
@@ -102,7 +102,7 @@ def switching(problem: Problem, regimes: Regimes) -> Iterator[State]:
     if problem.noise != "constant" and not likelihood.noise.is_fixed:
         noisy = replace(likelihood.noise, volatility=volatility, exponent=0.5)
         likelihood = replace(likelihood, noise=noisy)
-    q3 = likelihood.assign(rows, np.full(len(rows), noise), probability=trusted * 1.0)
+    q3 = likelihood.assign(rows, np.full(len(rows), noise), probability=trusted.astype(float))
     name = problem.kernel or ("matern32" if problem.length_scales is None else "matern52")
     backend = StateSpace(Kernel(name, 1.0, np.ones(1)), rows.X[:, 0], breaks, volatility)
     state = scan_lengths(problem, State.solved(rows, backend, likelihood.update_share(q3), q3))
@@ -166,5 +166,5 @@ def cautious_sweep(state: State, cap: float = np.inf) -> State:
     return State.solved(rows, state.backend, replace(likelihood, noise=noise), q3)
 
 
-def _in_range(rows: Rows) -> Array:
-    return (np.abs(rows.Y) <= rows.scaling.y_range / rows.scaling.y_scale).all(axis=1)
+def _in_range(rows: Rows) -> Mask:
+    return (np.abs(rows.Y) / rows.scaling.y_range * rows.scaling.y_scale).max(axis=1) <= 1

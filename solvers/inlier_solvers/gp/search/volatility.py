@@ -69,7 +69,8 @@ def classify_changes(change: Array, resolution: float, tied: Array) -> Changes:
 def _transitions(counts: Array) -> Array:
     """The posterior mean, from the expected counts of each transition."""
     between = counts[:-1, :-1]
-    kinds = _PRIOR_COUNTS + [*(between[k == _MOVES].sum() for k in range(4)), counts[:-1, -1].sum()]
+    seen = [*(between[k == _MOVES].sum() for k in range(4)), counts[:-1, -1].sum()]
+    kinds = _PRIOR_COUNTS + seen
     stay, *moving, jump = kinds / kinds.sum()
     moves = np.array([2 * stay, *moving, 0])[np.minimum(_MOVES, 4)]
     moves *= (1 - jump) / moves.sum(axis=1, keepdims=True)
