@@ -1,16 +1,22 @@
 """Test functions for regression, sampled with noise and buried in outliers."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from inlier_data.faults import Fault
 
 Array = NDArray[np.float64]
 
 SUPPORT = (-2.5, 2.5)
 OUTLIER_X_RANGE = (-4.0, 4.0)
 OUTLIER_Y_RANGE = (-5.0, 5.0)
+SEASON = 0.5  # the period of the function "seasons"
+_ZERO_SHARE = 0.7
+_MOST_WRONG_COUNT = 30
+_FAULT_SHIFT = 2.5
 
 
 def _bump(x: Array, centre: float, width: float) -> Array:
@@ -28,7 +34,14 @@ _FUNCTIONS: dict[str, Callable[[Array], Array]] = {
     "plateau": lambda x: 2.5 * _bump(x, 1.5, 0.35),
 }
 
-FUNCTIONS = tuple(_FUNCTIONS)
+FUNCTIONS = tuple(_FUNCTIONS)  # those without a period
+_FUNCTIONS["seasons"] = lambda x: (
+    0.45 * x
+    + 0.4 * np.sin(1.1 * x)
+    + 0.8 * np.sin(2 * np.pi * x / SEASON)
+    + 0.3 * np.cos(4 * np.pi * x / SEASON)
+)
+RECORDINGS = ("exact", "rounded", "counts", "zeros")
 NOISE_TYPES = ("gaussian", "heavy-tailed", "growing")
 OUTLIER_TYPES = ("uniform", "gaussian-mixture", "gaussian", "decoy", "burst")
 
@@ -42,10 +55,19 @@ class CurveData:
     is_inlier: NDArray[np.bool_]
     function: str
     support: tuple[float, float] = SUPPORT
+    recorded: str = "exact"
+    fault: Fault = field(default_factory=Fault)
+
+    @property
+    def is_like_the_papers(self) -> bool:
+        """Whether it has exact readings, no lasting fault and no season."""
+        return self.recorded == "exact" and self.fault.kind == "none" and self.function in FUNCTIONS
 
     def truth(self, x: ArrayLike) -> Array:
         """The noise-free curve at `x`."""
-        return _FUNCTIONS[self.function](np.asarray(x, dtype=float))
+        x = np.asarray(x, dtype=float)
+        level = _on_scale(self.recorded, self.function, _FUNCTIONS[self.function](x))
+        return level + self.fault.true_change(x)
 
 
 def make_curve(
@@ -56,6 +78,9 @@ def make_curve(
     outlier_ratio: float = 0.5,
     outlier_type: str = "uniform",
     seed: int = 0,
+    *,
+    recorded: str = "exact",
+    fault: str = "none",
 ) -> CurveData:
     """Sample a curve at x ~ U(−2.5, 2.5), then add outliers until they are `outlier_ratio` of all.
 
@@ -69,8 +94,13 @@ def make_curve(
     - "gaussian": x ~ U(−4, 4) and y ~ N(0, 2²);
     - "decoy": a second smooth curve with the same noise level, which crosses the first;
     - "burst": y ~ U(−5, 5) within one stretch of x, a fifth of the curve's length.
+
+    Readings are `recorded` as they are ("exact"), "rounded" to whole numbers, as Poisson
+    "counts" of mean exp(f − 1) with wrong ones up to 30, or with "zeros" wherever the curve is in
+    its lowest 70%, as rain is. `fault` is one of `faults.FAULTS`.
     """
-    _require_choice("function", function, FUNCTIONS)
+    _require_choice("function", function, _FUNCTIONS)
+    _require_choice("recorded", recorded, RECORDINGS)
     _require_choice("noise_type", noise_type, NOISE_TYPES)
     _require_choice("outlier_type", outlier_type, OUTLIER_TYPES)
     if n_inliers < 1:
@@ -81,18 +111,34 @@ def make_curve(
         raise ValueError(f"outlier_ratio is {outlier_ratio}; it must be at least 0 and below 1.")
 
     # A stream for each quantity, so that changing one setting leaves the other draws alone.
-    x_rng, noise_rng, outlier_rng, order_rng = np.random.default_rng(seed).spawn(4)
+    x_rng, noise_rng, outlier_rng, order_rng, fault_rng = np.random.default_rng(seed).spawn(5)
     x = x_rng.uniform(*SUPPORT, n_inliers)
-    y = _FUNCTIONS[function](x) + noise * _unit_noise(noise_type, x, noise_rng)
+    level = _FUNCTIONS[function](x)
+    if recorded == "counts":
+        y = noise_rng.poisson(_on_scale(recorded, function, level)).astype(float)
+    else:
+        y = _on_scale(recorded, function, level + noise * _unit_noise(noise_type, x, noise_rng))
     n_outliers = round(n_inliers * outlier_ratio / (1 - outlier_ratio))
     outlier_x, outlier_y = _outliers(outlier_type, n_outliers, noise, outlier_rng)
+    if recorded in ("counts", "zeros"):  # neither can be negative
+        top = _MOST_WRONG_COUNT if recorded == "counts" else OUTLIER_Y_RANGE[1]
+        outlier_y = np.interp(outlier_y, OUTLIER_Y_RANGE, (0, top))
     order = order_rng.permutation(n_inliers + n_outliers)
-    return CurveData(
-        x=np.concatenate([x, outlier_x])[order],
-        y=np.concatenate([y, outlier_y])[order],
-        is_inlier=order < n_inliers,
-        function=function,
-    )
+    x, y = np.concatenate([x, outlier_x])[order], np.concatenate([y, outlier_y])[order]
+    shift = _MOST_WRONG_COUNT / 3 if recorded == "counts" else _FAULT_SHIFT
+    injected = Fault.placed(fault, SUPPORT, shift, fault_rng)
+    y, is_wrong = injected.applied(x, y)
+    if recorded in ("rounded", "counts"):
+        y = np.round(y)
+    return CurveData(x, y, (order < n_inliers) & ~is_wrong, function, SUPPORT, recorded, injected)
+
+
+def _on_scale(recorded: str, function: str, level: Array) -> Array:
+    """A value of the function as the rate of a count, or as an amount that is mostly zero."""
+    if recorded == "zeros":
+        floor = np.quantile(_FUNCTIONS[function](np.linspace(*SUPPORT, 500)), _ZERO_SHARE)
+        return np.maximum(level - floor, 0)
+    return np.exp(level - 1) if recorded == "counts" else level
 
 
 def _require_choice(setting: str, value: str, choices: Collection[str]) -> None:

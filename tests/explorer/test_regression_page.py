@@ -27,7 +27,7 @@ def frame():
 def test_the_frames_are_the_solvers_own_iterations():
     played = play("regression", n_inliers=40)
     data = played.kept["data"]
-    snapshots = list(RobustGP(method="batch").iterate(data.x[:, None], data.y))
+    snapshots = list(RobustGP(method="batch", noise="constant").iterate(data.x[:, None], data.y))
     assert [frame.caption for frame in played.frames] == [each.phase for each in snapshots]
     assert sum(frame.restart for frame in played.frames) == max(each.start for each in snapshots)
     assert played.sent_bytes() < 3e6

@@ -48,7 +48,7 @@ def noise_type() -> param.Selector:
             "Growing with x": "growing",
         },
         label="Noise type",
-        doc="The model assumes Gaussian noise of one width; the other two break that.",
+        doc="The paper assumes Gaussian noise of one width; the other two break that.",
     )
 
 

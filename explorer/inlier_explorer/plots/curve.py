@@ -57,7 +57,7 @@ def curve_figure(x_label: str = "x", y_label: str = "y", *, dates: bool = False)
         name="point_layer",
     )
     points.glyph.name = "point_marks"
-    plot.line("x", "mean", source=curve, color=style.INK, line_width=2)
+    plot.line("x", "mean", source=curve, color=style.INK, line_width=2).glyph.name = "curve_marks"
     overlay(plot, "truth", style.GREEN)
     inducing = style.source("inducing", "x", "y")
     plot.scatter(
@@ -116,12 +116,13 @@ class Window:
             "y_range": {"start": bottom, "end": top},
         }
 
-    def curve(self, model: Any) -> dict[str, np.ndarray]:
+    def curve(self, model: Any, x: np.ndarray | None = None) -> dict[str, np.ndarray]:
         """The source "curve", and the band for new readings as two more columns."""
-        mean, std = model.predict(self.grid[:, None])
-        reading = np.hypot(std, model.noise_std)
+        x = self.grid if x is None else x
+        mean, std = model.predict(x[:, None])
+        reading = np.hypot(std, model.predict_noise_std(x[:, None]))
         return {
-            "x": self.grid * self.x_unit,
+            "x": x * self.x_unit,
             "mean": mean,
             "lower": mean - BAND * std,
             "upper": mean + BAND * std,

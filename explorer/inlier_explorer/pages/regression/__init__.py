@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from inlier_data.tables import Table
+from inlier_explorer.experiments.groups import group_rows
 from inlier_explorer.experiments.table_fit import suggest_columns, suggest_time
 from inlier_explorer.pages import tables
 from inlier_explorer.pages.regression import drawing, exports
@@ -21,6 +23,7 @@ from inlier_explorer.player.uploads import Received
 
 HIT_PIXELS = 6
 QUICK_POINTS = 10_000
+MOST_GROUPS = 5000  # in the list of series
 
 
 class RegressionExplorer(tables.TableExplorer):
@@ -31,7 +34,9 @@ class RegressionExplorer(tables.TableExplorer):
 
     route = "regression"
     settings_type = RegressionSettings
-    plot_names = ("fit", "elbo", "noise", "share", "kl", "residual_plot", "held_out")
+    plot_names = (
+        "fit", "elbo", "noise", "share", "kl", "residual_plot", "held_out", "strip", "season_plot",
+    )  # fmt: skip
     upload = tables.file_upload()
     downloads: ClassVar = {
         "Rows with their results (CSV)": exports.rows_file,
@@ -49,11 +54,23 @@ class RegressionExplorer(tables.TableExplorer):
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
+        self.settings.param.watch(self._list_groups, ["source", "by"], onlychanged=False)
         if frame is not None:
             table, columns = tables.from_frame(frame, x=x, y=y, err=err)
             self.load([tables.loaded(table)], **columns)
             own_problem(self.settings, table)  # a bad column fails here, not later in the page
-        self.settings.param.watch(self._forget_clicks, ["source", "x", "y", "clicks"])
+        self.settings.param.watch(self._forget_clicks, ["source", "x", "y", "group", "clicks"])
+
+    def _list_groups(self, *_events: Any) -> None:
+        settings, table = self.settings, self.own
+        if settings.source != OWN or not isinstance(table, Table):
+            return
+        groups = group_rows(table, settings.by) if table.has(settings.by) else {}
+        labels = [label for (label,) in groups] or [""]
+        choices = {**self.received.choices, "group": labels[:MOST_GROUPS]}
+        self.received = replace(self.received, choices=choices)
+        if settings.group not in labels:
+            settings.group = labels[0]
 
     def _forget_clicks(self, *events: Any) -> None:
         """Clicks belong to the axes on which they were made. The user's table keeps its own."""
@@ -67,7 +84,7 @@ class RegressionExplorer(tables.TableExplorer):
             points = settings.n_inliers / (1 - settings.outlier_ratio)
             return points > QUICK_POINTS / 3 or (settings.n_inducing or 0) > 64
         is_large = len(table or ()) > QUICK_POINTS
-        return is_large or settings.method == "batch" or settings.n_inducing is not None
+        return is_large or settings.method in ("batch", "paper") or settings.n_inducing is not None
 
     @staticmethod
     def receive(values: Sequence[Table]) -> Received:
@@ -76,8 +93,15 @@ class RegressionExplorer(tables.TableExplorer):
         joined = joined_inputs(table)
         if time := suggest_time(table, x):
             x = next((name for name, pair in joined.items() if pair == (x, time)), x)
-        settings = {"x": x, "y": y, "err": "", "length_scale": None, "noise_std": None}
-        choices = {"x": [*table.columns, *joined], "y": table.columns, "err": ["", *table.columns]}
+        settings: dict[str, Any] = {"x": x, "y": y, "err": "", "by": "", "method": "default"}
+        settings |= dict.fromkeys(("length_scale", "noise_std", "period", "second_period"))
+        optional = ["", *table.columns]
+        choices = {
+            "x": [*table.columns, *joined],
+            "y": table.columns,
+            "err": optional,
+            "by": optional,
+        }
         return Received(table, {**settings, **tables.DETECT}, tables.preview(table), choices)
 
     @staticmethod
@@ -96,9 +120,7 @@ class RegressionExplorer(tables.TableExplorer):
     def detail(outcome: Outcome, view: View) -> Updates:
         if not view.is_last or view.zoom is None or (fit := outcome.kept("fit")) is None:
             return {}
-        return drawing.close_up(
-            outcome.kept("data"), fit.snapshot, fit.gp.inlier_probability_, view.zoom
-        )
+        return drawing.close_up(outcome.kept("data"), fit.snapshot, view.zoom)
 
 
 def _to_the_pixel(value: float, per_pixel: float) -> float:

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 
 import numpy as np
 
 from inlier_data.curves import CurveData, make_curve
+from inlier_data.faults import Fault
 from inlier_data.samples import SERIES
 from inlier_data.tables import Table
+from inlier_explorer.experiments.groups import group_rows, several_series_warning
 from inlier_explorer.experiments.table_fit import TableProblem
 from inlier_explorer.pages.regression.settings import GENERATED, RegressionSettings
 from inlier_explorer.player.settings import OWN
@@ -27,11 +29,23 @@ class Dataset:
     y_label: str = "y"
     dates: bool = False
     notes: Sequence[str] = ()
+    warning: str | None = None
     credit: str = ""
 
     @property
     def x_unit(self) -> float:
         return 1000.0 if self.dates else 1.0
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        return np.argsort(self.x, kind="stable")
+
+    @property
+    def is_series(self) -> bool:
+        """Whether the readings follow one another, by date or mostly at one interval."""
+        gaps = np.diff(self.x[self.order])
+        usual = np.median(gaps) if len(gaps) else 0
+        return bool(usual and (self.dates or np.mean(np.abs(gaps - usual) < 0.1 * usual) > 0.6))
 
     def subset(self, chosen: np.ndarray) -> "Dataset":
         columns = {name: getattr(self, name) for name in ("x", "y", "rows", "y_err", "is_inlier")}
@@ -53,7 +67,20 @@ def own_problem(settings: RegressionSettings, table: Table | None) -> TableProbl
         raise ValueError("There is no table yet: press “Upload a table”.")
     table = settings.reading(table)
     x = joined_inputs(table).get(settings.x, settings.x)
-    return TableProblem.from_table(table, x, settings.y, settings.err or None)
+    problem = TableProblem.from_table(table, x, settings.y, settings.err or None)
+    return _one_group(problem, settings.by, settings.group) if settings.by else problem
+
+
+def _one_group(problem: TableProblem, by: str, label: str) -> TableProblem:
+    """The other groups' rows lose their x, so that the download gives them no results."""
+    table = problem.table
+    rows = group_rows(table, by).get((label,), np.arange(0))
+    problem = problem.subset(rows)
+    if not len(problem.y):
+        raise ValueError(f"{table.name} has no complete row whose {by!r} is {label!r}.")
+    is_member = np.isin(np.arange(len(table)), rows)
+    masked = [replace(c, values=np.where(is_member, c.values, np.nan)) for c in problem.x_columns]
+    return replace(problem, x_columns=masked)
 
 
 def joined_inputs(table: Table) -> dict[str, tuple[str, str]]:
@@ -67,9 +94,11 @@ def make_dataset(settings: RegressionSettings, table: Table | None) -> Dataset:
     if settings.source == GENERATED:
         data = _generated(settings)
     elif settings.source == OWN:
-        data = _from_problem(own_problem(settings, table))
+        problem = own_problem(settings, table)
+        warning = None if settings.by else several_series_warning(problem)
+        data = replace(_from_problem(problem), warning=warning)
     else:
-        data = _spoiled(_sample(settings.source), settings.spoiled, settings.seed)
+        data = _spoiled(_sample(settings.source), settings.spoiled, settings.fault, settings.seed)
     for x, y, is_added in settings.clicks:
         data = _added(data, x, y, settings.noise) if is_added else _removed(data, x, y)
     return data
@@ -84,6 +113,8 @@ def _generated(settings: RegressionSettings) -> Dataset:
         settings.outlier_ratio,
         settings.outlier_type,
         settings.seed,
+        recorded=settings.recorded,
+        fault=settings.fault,
     )
     rows = np.arange(len(curve.x))
     return Dataset(curve.x, curve.y, rows, is_inlier=curve.is_inlier, generator=curve)
@@ -110,12 +141,14 @@ def _sample(name: str) -> Dataset:
     return replace(_from_problem(problem), notes=(), credit=f"Data: {sample.credit}")
 
 
-def _spoiled(data: Dataset, share: float, seed: int) -> Dataset:
-    """Replace a share of the values by uniform draws over twice their range."""
+def _spoiled(data: Dataset, share: float, fault: str, seed: int) -> Dataset:
+    """Replace a share of the values by uniform draws over twice their range, and add a fault."""
     rng = np.random.default_rng(seed)
     low, high = data.y.min(), data.y.max()
     errors = rng.uniform(1.5 * low - 0.5 * high, 1.5 * high - 0.5 * low, len(data.y))
-    return replace(data, y=np.where(rng.random(len(data.y)) < share, errors, data.y))
+    y = np.where(rng.random(len(data.y)) < share, errors, data.y)
+    injected = Fault.placed(fault, (data.x.min(), data.x.max()), (high - low) / 2, rng)
+    return replace(data, y=injected.applied(data.x, y)[0])
 
 
 def _added(data: Dataset, x: float, y: float, noise: float) -> Dataset:

@@ -5,13 +5,18 @@ from typing import Any
 import numpy as np
 
 from inlier_data.curves import OUTLIER_X_RANGE, OUTLIER_Y_RANGE
+from inlier_data.faults import FILL_CODE
 from inlier_explorer.pages.regression.dataset import Dataset
 from inlier_explorer.plots.curve import Window
 from inlier_explorer.plots.style import span
+from inlier_solvers.gp.problem import FAULT, STUCK
 
 ANIMATED_POINTS = 2500
 ZOOMED_POINTS = 10_000
 MOST_FLAGGED = 100_000
+MOST_MARKS = 3000  # in a lane of the strip, or at the plot's edge
+CLOSE_UP_COLUMNS = 1500
+LANES = ("step", "stuck", "fault", "spike")  # from the bottom up
 
 
 def spread(indices: np.ndarray, most: int) -> np.ndarray:
@@ -24,11 +29,14 @@ def spread(indices: np.ndarray, most: int) -> np.ndarray:
 def overview(data: Dataset, trusted: np.ndarray | None = None) -> Window:
     """All the data, but for readings so far from the `trusted` ones that they would flatten it."""
     if data.generator is not None:
-        x, y = np.append(data.x, OUTLIER_X_RANGE), np.append(data.y, OUTLIER_Y_RANGE)
-        return Window(_limits(x, 0.02), _limits(y, 0.04), x_read=_extent(data))
+        x, y = data.x, data.y[data.y != FILL_CODE]
+        if data.generator.is_like_the_papers:  # the axes stand still as the outliers come and go
+            x, y = np.append(x, OUTLIER_X_RANGE), np.append(y, OUTLIER_Y_RANGE)
+        return Window(_limits(x, 0.02), _limits(y, 0.06), 320, x_read=_extent(data))
     usual = data.y if trusted is None or not trusted.any() else data.y[trusted]
     low, high = np.quantile(usual, (0.2, 0.8)) if trusted is None else (usual.min(), usual.max())
-    reach = (high - low) * (10 if trusted is None else 3) or np.inf
+    is_long = len(data.x) > ANIMATED_POINTS  # and so needs all the height that it can get
+    reach = (high - low) * (10 if trusted is None else 0.5 if is_long else 2) or np.inf
     near = data.y[(data.y >= low - reach) & (data.y <= high + reach)]
     detail = int(np.clip(len(data.x), 240, 1000))
     return Window(_limits(data.x, 0.01), _limits(near, 0.05), detail, data.x_unit, _extent(data))
@@ -50,13 +58,13 @@ def points(data: Dataset, chosen: np.ndarray) -> dict[str, np.ndarray]:
 def verdicts(data: Dataset, chosen: np.ndarray, snapshot: Any) -> dict[str, np.ndarray]:
     """The columns of "points" that change from frame to frame."""
     X, y = data.x[chosen, None], data.y[chosen]
+    if not len(y):
+        return {"p": y, "residual": y}
     if snapshot.batch is None:
         probability = snapshot.inlier_probability[chosen]
     else:
         errors = None if data.y_err is None else data.y_err[chosen]
         probability = snapshot.model.inlier_probability(X, y, errors)
-    if data.generator is not None:
-        return {"p": probability.astype(np.float32), "residual": np.zeros(len(y), np.uint8)}
     return {"p": probability.astype(np.float32), "residual": y - snapshot.model.predict(X)[0]}
 
 
@@ -77,16 +85,90 @@ def beta_density(beta: tuple[float, float] | None) -> dict[str, Any]:
     return {"share": share.astype(np.float32), "density": np.exp(log_density - log_density.max())}
 
 
-def close_up(data: Dataset, snapshot: Any, probability: np.ndarray, zoom: Any) -> dict[str, Any]:
+def beyond_the_edge(data: Dataset, window: Window) -> dict[str, np.ndarray]:
+    """A triangle just inside the plot for each reading above or below it."""
+    (left, right), (bottom, top) = window.x_range, window.y_range
+    is_off = ((data.y < bottom) | (data.y > top)) & (data.x >= left) & (data.x <= right)
+    far = points(data, spread(np.flatnonzero(is_off), MOST_MARKS))
+    inset = 0.02 * (top - bottom)
+    angle = np.pi * (far["y"] < bottom)
+    return {"x": far["x"], "y": far["y"].clip(bottom + inset, top - inset), "angle": angle}
+
+
+def regimes(data: Dataset, snapshot: Any, x_range: tuple[float, float]) -> dict[str, np.ndarray]:
+    """The strip: a bar for each run of readings in one regime, and a tick at each step."""
+    if snapshot.batch is None:
+        order, x = data.order, data.x[data.order]
+    else:
+        order = np.argsort(data.x[snapshot.batch], kind="stable")
+        x = data.x[snapshot.batch][order]
+    regime, is_flagged = snapshot.regime[order], snapshot.inlier_probability[order] < 0.5
+    is_spike = is_flagged & ~np.isin(regime, (FAULT, STUCK))
+    bars = {"step": (snapshot.model.steps,) * 2, "spike": (x[is_spike],) * 2}
+    for lane, code in (("fault", FAULT), ("stuck", STUCK)):
+        edges = np.flatnonzero(np.diff(regime == code, prepend=False, append=False))
+        bars[lane] = x[edges[::2]], x[edges[1::2] - 1]
+    columns = []
+    for lane, (left, right) in bars.items():
+        shown = spread(np.flatnonzero((right >= x_range[0]) & (left <= x_range[1])), MOST_MARKS)
+        columns.append([left[shown], right[shown], np.full(len(shown), LANES.index(lane))])
+    left, right, lanes = np.concatenate(columns, axis=1)
+    return {"left": left * data.x_unit, "right": right * data.x_unit, "lane": lanes}
+
+
+def seasons(model: Any, curve: dict[str, np.ndarray], x_unit: float) -> dict[str, Any]:
+    """The curve as a trend and a season, or a note that it has no season."""
+    if not len(model.periods):
+        return {"parts": {"x": [], "trend": [], "season": []}, "no_season": {"visible": True}}
+    trend = model.trend(curve["x"][:, None] / x_unit)
+    parts = {"x": curve["x"], "trend": trend, "season": curve["mean"] - trend}
+    return {"parts": parts, "no_season": {"visible": False}}
+
+
+def close_up(data: Dataset, snapshot: Any, zoom: Any) -> dict[str, Any]:
     """The answer within the visible range: the curve at full detail, and every flagged point."""
     left, right = sorted(edge / data.x_unit for edge in zoom[:2])
     bottom, top = sorted(zoom[2:])
-    window = Window((left, right), (bottom, top), 1500, data.x_unit, _extent(data))
-    visible = (data.x >= left) & (data.x <= right)
-    chosen = spread(np.flatnonzero(visible), ZOOMED_POINTS)
-    flagged = spread(np.flatnonzero(visible & (probability < 0.5)), MOST_FLAGGED)
+    window = Window((left, right), (bottom, top), CLOSE_UP_COLUMNS, data.x_unit, _extent(data))
+    visible = data.order[(data.x[data.order] >= left) & (data.x[data.order] <= right)]
+    is_flagged = snapshot.inlier_probability < 0.5
+    kept = visible[~is_flagged[visible]]
+    chosen = np.sort(visible)
+    if len(visible) > ZOOMED_POINTS:
+        extremes = kept[_extremes(data.y[kept], ZOOMED_POINTS // 4)]
+        chosen = np.union1d(extremes, spread(chosen, ZOOMED_POINTS // 2))
+    flagged = np.setdiff1d(spread(visible[is_flagged[visible]], MOST_FLAGGED), chosen)
+    curve = window.curve(snapshot.model, _telling_inputs(data.x[kept], snapshot.model, window))
     return {
         **window.updates(snapshot),
+        **seasons(snapshot.model, curve, data.x_unit),
+        "curve": curve,
+        "curve_marks": line_width(len(visible)),
         "points": {**points(data, chosen), **verdicts(data, chosen, snapshot)},
-        "flagged": points(data, np.setdiff1d(flagged, chosen)),
+        "flagged": {**points(data, flagged), **verdicts(data, flagged, snapshot)},
+        "beyond": beyond_the_edge(data, window),
+        "regimes": regimes(data, snapshot, window.x_range),
     }
+
+
+def line_width(count: int) -> dict[str, float]:
+    """A thick line through a long series would hide its readings."""
+    return {"line_width": float(np.interp(np.log10(max(count, 1)), (3, 4.3), (2, 0.6)))}
+
+
+def _telling_inputs(x: np.ndarray, model: Any, window: Window) -> np.ndarray:
+    """The window's grid, and the curve's peaks and troughs between its points."""
+    if len(x) <= len(window.grid):
+        return window.grid
+    x = x[:: len(x) // MOST_FLAGGED + 1]
+    return np.union1d(window.grid, x[_extremes(model.predict(x[:, None])[0], len(window.grid))])
+
+
+def _extremes(values: np.ndarray, runs: int) -> np.ndarray:
+    """The places of the lowest and the highest value in each of about `runs` equal runs."""
+    if len(values) <= 2 * runs:
+        return np.arange(len(values))
+    width = -(-len(values) // runs)
+    table = np.pad(values, (0, -len(values) % width), mode="edge").reshape(-1, width)
+    firsts = width * np.arange(len(table))
+    return np.unique([firsts + table.argmin(axis=1), firsts + table.argmax(axis=1)])

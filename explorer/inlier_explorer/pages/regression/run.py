@@ -1,5 +1,7 @@
 """One run of /regression, from settings to frames."""
 
+import re
+import warnings
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,16 +12,22 @@ from inlier_data.tables import Table
 from inlier_explorer.pages.regression import drawing, scene
 from inlier_explorer.pages.regression.dataset import Dataset, make_dataset
 from inlier_explorer.pages.regression.scores import Truth, against_plain_gp, on_held_out_rows
-from inlier_explorer.pages.regression.settings import RegressionSettings
+from inlier_explorer.pages.regression.settings import DAY, RegressionSettings
 from inlier_explorer.player.events import Draw, Event, Facts, Frame, Keep, Notice, Scene, Text
 from inlier_explorer.player.pacing import numbered
+from inlier_explorer.player.settings import OWN
 from inlier_explorer.plots.curve import Window, point_size
 from inlier_explorer.plots.style import share_text, span
 from inlier_solvers.gp.estimator import RobustGP
+from inlier_solvers.gp.problem import FAULT, STUCK
 
 MIXTURES = ("mixture", "two-gaussians")  # the likelihoods that have an inlier share
 _TRUTH = "Green is the truth; the oracle is a GP given only the true inliers."
 _NO_SHARE = "This likelihood has no separate group of outliers, so it has no share to learn."
+_USUAL = ("default", "constant")  # the algorithm and the noise with which the page opens
+_ARGUMENT = re.compile(
+    r"\b(max_iter|n_init|noise_std|length_scale|n_inducing|method(?=,)|noise(?= and noise_std))\b"
+)
 
 
 class Fit(NamedTuple):
@@ -35,64 +43,130 @@ def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
     window = drawing.overview(data)
     shown = drawing.spread(np.arange(len(data.x)), drawing.ANIMATED_POINTS)
 
-    step = "update" if settings.single_updates else "iteration"
-    has_share = settings.likelihood in MIXTURES
+    layout = _layout(settings, data, gp)
     yield Scene(
         scene.build,
-        (data.x_label, data.y_label, data.dates, truth is not None, has_share, step),
+        (layout,),
         frames_per_second=0.7 if settings.single_updates else 12,
         equations=scene.EQUATIONS if settings.single_updates else {},
-        credit=data.credit or (_TRUTH if truth else ""),
+        credit=f"{_algorithm(gp)} {_TRUTH if truth else data.credit}".strip(),
     )
     yield from map(Notice, data.notes)
-    yield Draw({**window.ranges(), **_fixed_parts(settings, data, truth, shown)})
+    if data.warning:
+        yield Notice(data.warning, warning=True)
+    yield Draw({**_axes(data, window), **_fixed_parts(settings, data, truth, shown)})
     yield Keep("data", data)
-    if not has_share:
+    if not layout.has_share:
         yield Draw({"share": Text(_NO_SHARE)})
-    steps = numbered(snapshots, 120 if truth else 60, settings.single_updates)
-    snapshot, frame = yield from _frames(steps, data, truth, window, shown)
+    doubts: list[str] = []
+    steps = numbered(_noting(snapshots, doubts), 120 if truth else 60, settings.single_updates)
+    snapshot, frame = yield from _frames(steps, data, truth, window, shown, layout)
     yield Keep("fit", Fit(gp, snapshot))
+    yield from (Notice(text, warning=True) for text in doubts)
 
     is_flagged = gp.inlier_probability_ < 0.5
+    if not truth:
+        window = drawing.overview(data, ~is_flagged)
+    yield from _frame_the_inliers(data, snapshot, window, shown)
     if len(shown) < len(data.x):
-        flagged = drawing.spread(np.flatnonzero(is_flagged), drawing.MOST_FLAGGED)
-        yield replace(
-            frame,
-            caption=f"Done. This shows {len(shown):,} of the points, and the flagged ones",
-            updates={**frame.updates, "flagged": drawing.points(data, flagged)},
-            restart=False,
-        )
-    facts = {
-        "points": len(data.x),
+        whole = [*(edge * data.x_unit for edge in window.x_range), *window.y_range]
+        updates = {**frame.updates, **drawing.close_up(data, snapshot, whole)}
+        is_thinned = len(data.x) > drawing.ZOOMED_POINTS
+        caption = frame.caption + ". Zoom in to see every reading" * is_thinned
+        yield replace(frame, caption=caption, updates=updates, restart=False)
+    facts = {**_findings(snapshot), "warnings": len(doubts)}
+    if truth:
+        facts |= truth.scores(snapshot) | truth.mistakes(is_flagged)
+        facts |= yield from against_plain_gp(gp, data, truth, window)
+    else:
+        facts |= yield from on_held_out_rows(gp, data, window)
+    yield Facts(facts)
+
+
+def _layout(settings: RegressionSettings, data: Dataset, gp: RobustGP) -> scene.Layout:
+    is_own_series = settings.source == OWN and data.is_series
+    is_seasonal = settings.function == "seasons" if data.generator else settings.source == "co2"
+    expects_season = settings.allows_seasons and (is_seasonal or bool(settings.period))
+    is_series = not data.generator and data.is_series and settings.period != 0
+    return scene.Layout(
+        data.x_label,
+        data.y_label,
+        data.dates,
+        has_truth=data.generator is not None,
+        has_share=settings.likelihood in MIXTURES,
+        step="update" if settings.single_updates else "iteration",
+        shows_band=data.generator is not None and (settings.method, gp.noise) != _USUAL,
+        has_strip=is_own_series or (settings.source != OWN and settings.fault != "none"),
+        may_have_season=expects_season or (settings.allows_seasons and is_series),
+        expects_season=expects_season,
+    )
+
+
+def _algorithm(gp: RobustGP) -> str:
+    if gp.method == "paper":
+        return "The paper's updates, and nothing else."
+    if gp.likelihood != "mixture":
+        return "A baseline's likelihood, with our search."
+    is_papers_model = gp.method == "batch" and gp.noise == "constant"
+    return "The paper's model, with our search." if is_papers_model else "Our model and search."
+
+
+def _noting(snapshots: Iterator[Any], doubts: list[str]) -> Iterator[Any]:
+    """Gathers the solver's warnings, with a control's label in the place of each argument."""
+    while True:
+        with warnings.catch_warnings(record=True, action="ignore") as caught:
+            warnings.simplefilter("always", UserWarning)
+            snapshot = next(snapshots, None)
+        for warning in caught or ():
+            text = str(warning.message).replace("RobustGP", "The model")
+            doubts.append(_ARGUMENT.sub(_label, text))
+        if snapshot is None:
+            return
+        yield snapshot
+
+
+def _label(argument: re.Match[str]) -> str:
+    name = "noise_model" if argument[0] == "noise" else argument[0]
+    return f"“{RegressionSettings.param[name].label}”"
+
+
+def _findings(snapshot: Any) -> dict[str, float]:
+    is_flagged, periods = snapshot.inlier_probability < 0.5, snapshot.model.periods
+    return {
+        "points": len(is_flagged),
         "flagged": is_flagged.sum(),
         "flagged_share": is_flagged.mean(),
         "noise": snapshot.noise_std,
         "elbo": snapshot.elbo,
         "inducing": len(snapshot.inducing_inputs),
+        "faulty": np.sum(snapshot.regime == FAULT),
+        "stuck": np.sum(snapshot.regime == STUCK),
+        "steps": len(snapshot.model.steps),
+        "period": periods[0] if len(periods) else 0,
     }
-    if truth:
-        facts |= truth.scores(snapshot) | (yield from against_plain_gp(gp, data, truth, window))
-    else:
-        yield from _frame_the_inliers(data, snapshot, ~is_flagged, shown)
-        facts |= yield from on_held_out_rows(gp, data, window)
-    yield Facts(facts)
+
+
+def _axes(data: Dataset, window: Window) -> dict[str, Any]:
+    return {**window.ranges(), "beyond": drawing.beyond_the_edge(data, window)}
 
 
 def _fixed_parts(
     settings: RegressionSettings, data: Dataset, truth: Truth | None, shown: np.ndarray
 ) -> dict[str, Any]:
-    parts = {"points": drawing.points(data, shown), "point_marks": point_size(len(shown))}
+    reach = np.ptp(drawing.overview(data).y_range) / 4
+    parts = {
+        "points": drawing.points(data, shown),
+        "point_marks": point_size(len(shown)),
+        "curve_marks": drawing.line_width(len(data.x)),
+        "residual_range": span([-reach, reach]),
+    }
     if truth is None:
-        spread = np.ptp(drawing.overview(data).y_range) / 4
-        return {
-            **parts,
-            "held_out": Text("Follows the fit."),
-            "residual_range": span([-spread, spread]),
-        }
+        return {**parts, "held_out": Text("Follows the fit.")}
+    is_as_set = settings.recorded == "exact" and settings.noise
     return {
         **parts,
         "truth": {"x": truth.grid[:, 0], "y": truth.values},
-        "true_noise": {"location": settings.noise or None},
+        "true_noise": {"location": settings.noise if is_as_set else None},
         "true_share": {"location": np.asarray(data.is_inlier).mean()},
     }
 
@@ -103,6 +177,7 @@ def _frames(
     truth: Truth | None,
     window: Window,
     shown: np.ndarray,
+    layout: scene.Layout,
 ) -> Generator[Event, None, tuple[Any, Frame]]:
     """Returns the last snapshot and its frame."""
     elbos: list[float] = []
@@ -115,10 +190,15 @@ def _frames(
         elbos.append(snapshot.elbo)
         if len(elbos) % 16 == 1:
             yield _elbo_range(elbos)
+        updates = window.updates(snapshot)
+        if layout.has_strip:
+            updates["regimes"] = drawing.regimes(data, snapshot, window.x_range)
+        if layout.may_have_season:
+            updates |= drawing.seasons(snapshot.model, updates["curve"], data.x_unit)
         frame = Frame(
             snapshot.phase,
             {
-                **window.updates(snapshot),
+                **updates,
                 "points": drawing.verdicts(data, shown, snapshot),
                 "samples": drawing.samples(window, snapshot.model),
                 "beta": drawing.beta_density(snapshot.beta),
@@ -130,7 +210,7 @@ def _frames(
                 "noise": snapshot.noise_std,
                 "kl": scores.get("kl", np.nan),
             },
-            stats=_stats(snapshot, scores),
+            stats=_stats(snapshot, scores, data.dates),
             restart=start > highest_start,
             equation=snapshot.update,
         )
@@ -148,10 +228,13 @@ def _elbo_range(elbos: list[float]) -> Draw:
     return Draw({"elbo_range": span([np.quantile(finite, 0.15), max(finite)], 0.15)})
 
 
-def _stats(snapshot: Any, scores: dict[str, float]) -> dict[str, str]:
+def _stats(snapshot: Any, scores: dict[str, float], dates: bool) -> dict[str, str]:
     flagged = {"flagged": share_text(snapshot.inlier_probability < 0.5)}
+    if len(periods := snapshot.model.periods):
+        days = " days" if dates else ""
+        flagged["period"] = ", ".join(f"{p / (DAY if dates else 1):.4g}" for p in periods) + days
     if not scores:
-        return {**flagged, "σ": f"{snapshot.noise_std:.3g}", "method": snapshot.method}
+        return {**flagged, "σ": f"{snapshot.noise_std:.3g}"}
     return {
         **flagged,
         "MAE": f"{scores['mae']:.3f}",
@@ -161,13 +244,11 @@ def _stats(snapshot: Any, scores: dict[str, float]) -> dict[str, str]:
 
 
 def _frame_the_inliers(
-    data: Dataset, snapshot: Any, trusted: np.ndarray, shown: np.ndarray
+    data: Dataset, snapshot: Any, window: Window, shown: np.ndarray
 ) -> Iterator[Event]:
-    window = drawing.overview(data, trusted)
-    residuals = np.abs(drawing.verdicts(data, shown, snapshot)["residual"])
-    reach = 3 * max(residuals[trusted[shown]].max(initial=0), snapshot.noise_std)
-    yield Draw({**window.ranges(), "residual_range": span([-reach, reach])})
+    verdicts = drawing.verdicts(data, shown, snapshot)
+    largest = np.abs(verdicts["residual"][verdicts["p"] > 0.5]).max(initial=0)
+    reach = 2 * max(largest, snapshot.noise_std)
+    yield Draw({**_axes(data, window), "residual_range": span([-reach, reach])})
     if beyond := np.sum((data.y < window.y_range[0]) | (data.y > window.y_range[1])):
-        yield Notice(
-            f"{beyond:,} far reading(s) lie beyond the plot's edge; the download has them."
-        )
+        yield Notice(f"{beyond:,} far reading(s) lie beyond the plot's edge, at the red triangles.")

@@ -1,12 +1,18 @@
 """The empty plots of /regression, and the equations that mark them."""
 
-from bokeh.models import LinearColorMapper, Range1d, Span
-from bokeh.plotting import figure
-from bokeh.transform import transform
+from typing import Any, NamedTuple
 
+from bokeh.models import Label, LinearColorMapper, Range1d, Span
+from bokeh.plotting import figure
+from bokeh.transform import dodge, transform
+
+from inlier_explorer.pages.regression.drawing import LANES
 from inlier_explorer.player.events import Equation, Key, Plot
 from inlier_explorer.plots import style
 from inlier_explorer.plots.curve import CURVE_LEGEND, TRUTH_KEY, curve_figure, overlay
+
+_LEFT_BORDER = 72  # pixels; the same for all the plots along x, so that they line up
+_LANE_COLORS = (style.GREEN, style.PURPLE, style.ORANGE, style.RED)
 
 EQUATIONS = {
     "curve": Equation(
@@ -40,9 +46,23 @@ EQUATIONS = {
 }
 
 
-def build(
-    x_label: str, y_label: str, dates: bool, has_truth: bool, has_share: bool, step: str
-) -> list[Plot]:
+class Layout(NamedTuple):
+    """What is known of a run before it starts, and decides which plots it has."""
+
+    x_label: str
+    y_label: str
+    dates: bool
+    has_truth: bool
+    has_share: bool
+    step: str
+    shows_band: bool  # for new readings
+    has_strip: bool
+    may_have_season: bool
+    expects_season: bool  # if not, the season's plot lies below the first screen
+
+
+def build(layout: Layout) -> list[Plot]:
+    step = layout.step
     # Two columns take turns, so that the line breaks at each restart.
     traces = style.Traces("iteration", "elbo0", "elbo1", "kl", "noise")
     elbo = style.blank_figure(step, "nats", y_range=style.named_range("elbo_range"))
@@ -50,31 +70,50 @@ def build(
         traces.draw(elbo, "iteration", column)
     noise = traces.figure("noise", "σ", x_label=step, y_axis_type="log")
     noise.add_layout(_true_value("true_noise", "width"))
-    fit = _fit_figure(x_label, y_label, dates)
-    legend = [
-        *CURVE_LEGEND,
-        *([TRUTH_KEY, Key("oracle", style.YELLOW, "line", "oracle", False)] if has_truth else []),
-        Key("plain GP", style.GREY, "dash", "plain", has_truth),
-        Key("samples", style.BLUE, "line", "samples", False),
-        Key("new readings", style.ORANGE, "area", "readings", False),
-    ]
-    height = 12 if has_truth else 8
-    share = _share_figure() if has_share else None
-    hint = "Click to add or remove a point; drag to zoom."
+    share = _share_figure() if layout.has_share else None
     plots = [
-        Plot("fit", "The fit", fit, 8, height, legend=legend, tap=True, zoom=True, hint=hint),
+        *_along_x(layout),
         Plot("elbo", "ELBO, which it climbs", elbo, height=3),
-        Plot("noise", "Noise of the inliers", noise, height=3),
+        Plot("noise", "Typical noise of the inliers", noise, height=3),
         Plot("share", "The inlier share", share, height=3),
     ]
-    if has_truth:
+    if layout.has_truth:
         kl = traces.figure("kl", "KL (nats)", x_label=step, y_axis_type="log")
         return [*plots, Plot("kl", "KL to the oracle", kl, height=3)]
-    return [
-        *plots,
-        Plot("residual_plot", "Residuals", _residual_figure(fit, x_label, dates), 8, 4),
-        Plot("held_out", "Error on held-out rows", height=3),
+    return [*plots, Plot("held_out", "Error on held-out rows", height=3)]
+
+
+def _along_x(layout: Layout) -> list[Plot]:
+    """The fit, and the plots beneath it that share its x axis."""
+    fit = _fit_figure(layout.x_label, layout.y_label, layout.dates)
+    oracle = Key("oracle", style.YELLOW, "line", "oracle", False)
+    legend = [
+        *CURVE_LEGEND,
+        *([TRUTH_KEY, oracle] if layout.has_truth else []),
+        Key("plain GP", style.GREY, "dash", "plain", layout.has_truth and not layout.shows_band),
+        Key("samples", style.BLUE, "line", "samples", False),
+        Key("new readings", style.ORANGE, "area", "readings", layout.shows_band),
     ]
+    beneath, last = [], []
+    if layout.has_strip:
+        beneath.append(Plot("strip", "Regimes", _strip_figure(fit, layout), 8, 2))
+    if layout.may_have_season:
+        legend.append(Key("trend", style.PURPLE, "line", "trend"))
+        title = "Season: the fit less its trend"
+        season = _season_figure(fit, layout)
+        if layout.expects_season:
+            beneath.append(Plot("season_plot", title, season, 8, 2))
+        else:
+            last.append(Plot("season_plot", title, season, 8, 3))
+    if layout.expects_season or not layout.has_truth:
+        title = "Remainder" if layout.expects_season else "Residuals"
+        beneath.append(Plot("residual_plot", title, _residual_figure(fit, layout), 8, 2))
+    if beneath:
+        fit.min_border_left = _LEFT_BORDER
+    height = 12 - sum(plot.height for plot in beneath)
+    hint = "Click to add or remove a point; drag to zoom."
+    main = Plot("fit", "The fit", fit, 8, height, legend=legend, tap=True, zoom=True, hint=hint)
+    return [main, *beneath, *last]
 
 
 def _true_value(name: str, dimension: str) -> Span:
@@ -91,8 +130,10 @@ def _fit_figure(x_label: str, y_label: str, dates: bool) -> figure:
     plot.varea("x", "reading_lower", "reading_upper", source=curve, **behind)
     samples = style.source("samples", "x", "y")
     plot.multi_line("x", "y", source=samples, color=style.BLUE, alpha=0.6, name="samples")
-    flagged = style.source("flagged", "x", "y")
+    flagged = style.source("flagged", "x", "y", "residual")
     plot.scatter("x", "y", source=flagged, size=3, fill_color=style.RED, line_color=None)
+    beyond = style.source("beyond", "x", "y", "angle")
+    plot.scatter("x", "y", source=beyond, marker="triangle", angle="angle", size=8, color=style.RED)
     overlay(plot, "oracle", style.YELLOW, "solid")
     overlay(plot, "plain", style.GREY)
     return plot
@@ -109,18 +150,44 @@ def _share_figure() -> figure:
     return plot
 
 
-def _residual_figure(fit: figure, x_label: str, dates: bool) -> figure:
-    plot = style.blank_figure(
-        x_label,
-        "reading − fit",
-        x_range=fit.x_range,
-        y_range=style.named_range("residual_range"),
-        x_axis_type="datetime" if dates else "linear",
-    )
-    plot.min_border_left = fit.min_border_left = 64
-    plot.min_border_right = 30  # as wide as the toolbar above
-    points = fit.select_one({"name": "points"})
+def _beneath(fit: figure, layout: Layout, y_label: str, **options: Any) -> figure:
+    """It borrows the fit's x axis, and shows only its grid lines."""
+    x_axis_type = "datetime" if layout.dates else "linear"
+    plot = style.blank_figure("", y_label, x_range=fit.x_range, x_axis_type=x_axis_type, **options)
+    plot.xaxis.visible = False
+    plot.xaxis.ticker.desired_num_ticks = fit.xaxis.ticker.desired_num_ticks
+    plot.yaxis.ticker.desired_num_ticks = 3
+    plot.min_border_left, plot.min_border_right = _LEFT_BORDER, 30  # the fit has a toolbar
+    return plot
+
+
+def _strip_figure(fit: figure, layout: Layout) -> figure:
+    plot = _beneath(fit, layout, "", y_range=Range1d(-0.5, len(LANES) - 0.5))
+    plot.yaxis.ticker = plot.ygrid.ticker = list(range(len(LANES)))
+    plot.yaxis.major_label_overrides = dict(enumerate(LANES))
+    colors = transform("lane", LinearColorMapper(_LANE_COLORS, low=-0.5, high=len(LANES) - 0.5))
+    bars = style.source("regimes", "left", "right", "lane")
+    bottom, top = dodge("lane", -0.35), dodge("lane", 0.35)
+    plot.quad("left", "right", top, bottom, source=bars, color=colors, line_width=2)
+    return plot
+
+
+def _season_figure(fit: figure, layout: Layout) -> figure:
+    parts = style.source("parts", "x", "trend", "season")
+    fit.line("x", "trend", source=parts, color=style.PURPLE, line_width=2, name="trend")
+    plot = _beneath(fit, layout, "season")
+    plot.line("x", "season", source=parts, color=style.BLUE)
+    place = {"x": 8, "y": 8, "x_units": "screen", "y_units": "screen"}
+    note = {"text": "This fit has no season.", "text_font_size": "13px", "text_color": style.GREY}
+    plot.add_layout(Label(name="no_season", **place, **note))
+    return plot
+
+
+def _residual_figure(fit: figure, layout: Layout) -> figure:
+    plot = _beneath(fit, layout, "y − fit", y_range=style.named_range("residual_range"))
+    points, flagged = (fit.select_one({"name": name}) for name in ("points", "flagged"))
     points.data.update({"residual": []})
     colors = transform("p", LinearColorMapper(style.PROBABILITY, low=0, high=1))
     plot.scatter("x", "residual", source=points, size=3, fill_color=colors, line_color=None)
+    plot.scatter("x", "residual", source=flagged, size=3, fill_color=style.RED, line_color=None)
     return plot

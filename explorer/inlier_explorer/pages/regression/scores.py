@@ -45,9 +45,17 @@ class Truth:
         kl = gaussian_kl(*self.oracle_curve, mean, std) if with_kl else np.nan
         return {"mae": mae(mean, self.values), "precision": precision, "recall": recall, "kl": kl}
 
+    def mistakes(self, is_flagged: np.ndarray) -> dict[str, float]:
+        is_inlier = np.asarray(self._data.is_inlier)
+        return {
+            "wrong": np.sum(~is_inlier),
+            "found": np.sum(is_flagged & ~is_inlier),
+            "false_alarms": np.sum(is_flagged & is_inlier),
+        }
+
 
 def _plain(gp: RobustGP) -> RobustGP:
-    return RobustGP(likelihood="gaussian", method=gp.method, kernel=gp.kernel)
+    return RobustGP(likelihood="gaussian", method=gp.method, kernel=gp.kernel, period=gp.period)
 
 
 def against_plain_gp(

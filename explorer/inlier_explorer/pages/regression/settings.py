@@ -1,5 +1,6 @@
 """What can be set on /regression."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import param
@@ -18,8 +19,15 @@ from inlier_explorer.player.settings import (
 )
 
 GENERATED = "generated"
-_GENERATOR = ("function", "n_inliers", "noise", "noise_type", "outlier_ratio", "outlier_type")
-_COLUMNS = ("x", "y", "err")
+_GENERATOR = (
+    "function", "n_inliers", "noise", "noise_type", "outlier_ratio", "outlier_type", "recorded",
+)  # fmt: skip
+_COLUMNS = ("x", "y", "err", "by", "group")
+_PERIODS = ("period", "second_period")
+DAY = 86_400
+_PAPERS = {"method": "paper"}
+# A clean series, fitted with all that we add to the paper.
+_OURS = {"n_inliers": 200, "outlier_ratio": 0, "method": "auto"}
 
 
 class RegressionSettings(FileSettings):
@@ -42,6 +50,7 @@ class RegressionSettings(FileSettings):
             "Kink": "kink",
             "Chirp": "chirp",
             "Flat, then a bump": "plateau",
+            "Seasons on a trend": "seasons",
         },
         label="Function",
         doc="The true curve. The solver is never told which it is.",
@@ -58,6 +67,27 @@ class RegressionSettings(FileSettings):
     noise_type = choices.noise_type()
     outlier_ratio = choices.outlier_ratio(0.5)
     outlier_type = choices.outlier_type()
+    recorded = param.Selector(
+        objects={
+            "Exact": "exact",
+            "Rounded": "rounded",
+            "Counts": "counts",
+            "Mostly zero": "zeros",
+        },
+        label="Readings",
+        doc="Real readings are often whole numbers, counts or zeros. None of these is an error.",
+    )
+    fault = param.Selector(
+        objects={
+            "None": "none",
+            "A stuck sensor": "stuck",
+            "A wrong stretch": "stretch",
+            "A fill code": "fill-code",
+            "A true step": "step",
+        },
+        label="Lasting event",
+        doc="The first three spoil a run of readings. A step is real, and should be followed.",
+    )
     spoiled = param.Number(
         0.1,
         bounds=(0, 0.6),
@@ -69,6 +99,8 @@ class RegressionSettings(FileSettings):
     x = Column(label="x column", doc="The input: numbers or dates.")
     y = Column(label="y column", doc="The readings to fit.")
     err = Column(label="Errors", doc="Known standard deviations of y, if you have them.")
+    by = Column(label="Group by", doc="The column that tells several series apart, if any.")
+    group = Column(label="Series", doc="Which of the table's series to fit.")
     clicks = Clicks(
         3,  # x, y, and 1 to add or 0 to remove
         label="Clicked points",
@@ -83,13 +115,31 @@ class RegressionSettings(FileSettings):
     single_updates = choices.single_updates()
     method = param.Selector(
         objects={
-            "Suit the data": "default",
-            "Batch (the paper's)": "batch",
-            "Markov (long series)": "markov",
-            "Best by evidence": "auto",
+            "Suit the source": "default",
+            "The paper's": "paper",
+            "Ours": "auto",
+            "Ours, inducing points": "batch",
+            "Ours, state space": "markov",
         },
-        label="Method",
-        doc="By default, test functions get the paper's, and real data the best by evidence.",
+        label="Algorithm",
+        doc="By default, test functions get the paper's model with our search, and real data ours.",
+    )
+    noise_model = param.Selector(
+        objects={"Automatic": "auto", "Constant (the paper's)": "constant", "Varying": "varying"},
+        label="Inliers' noise",
+        doc="Ours allows for rounding, zeros and noise that follows x or the level, if it pays.",
+    )
+    period = OptionalNumber(
+        None,
+        bounds=(0, 1e15),
+        label="Period",
+        doc="The length of a season, in x's units (days for dates). 0 is none; empty finds them.",
+    )
+    second_period = OptionalNumber(
+        None,
+        bounds=(0, 1e15),
+        label="Second period",
+        doc="Another season beside the first, such as a week beside a day. Empty is none.",
     )
     kernel = param.Selector(
         objects={
@@ -135,45 +185,110 @@ class RegressionSettings(FileSettings):
         label="Fixed noise σ",
         doc="The inliers' standard deviation, in y's units. Empty learns it.",
     )
+    max_iter = param.Integer(
+        200,
+        bounds=(1, 2000),
+        label="Most iterations",
+        doc="Where one climb of the ELBO stops, if it has not converged by then.",
+    )
+    n_init = OptionalInteger(
+        None,
+        bounds=(1, 20),
+        label="Starts",
+        doc="How many starts to try. Leave it empty for those that suit the data.",
+    )
 
     groups = (
-        Group("Data", ("source", FILES, *_COLUMNS, *_GENERATOR, "spoiled", "seed", "clicks")),
+        Group(
+            "Data", ("source", FILES, *_COLUMNS, *_GENERATOR, "spoiled", "fault", "seed", "clicks")
+        ),
+        Group("Model", ("method", "likelihood", "single_updates", "noise_model", *_PERIODS)),
         Group("Reading the file", READING),
-        Group("Model", ("likelihood", "single_updates")),
         Group(
             "More model settings",
             (
-                *("method", "kernel", "n_inducing", "prior_inliers", "prior_outliers"),
-                *("length_scale", "noise_std"),
+                *("kernel", "n_inducing", "prior_inliers", "prior_outliers"),
+                *("length_scale", "noise_std", "max_iter", "n_init"),
             ),
             folded=True,
         ),
     )
-    unspoiled: ClassVar[dict[str, Any]] = {"spoiled": 0, "clicks": []}
+    unspoiled: ClassVar[dict[str, Any]] = {"spoiled": 0, "fault": "none", "clicks": []}
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "Four in five are outliers": {"outlier_ratio": 0.8},
-        "A plain GP is lost": {"likelihood": "gaussian"},
-        "A decoy in the majority": {"outlier_type": "decoy", "outlier_ratio": 0.6},
-        "A burst of faults": {"outlier_type": "burst", "outlier_ratio": 0.4},
+        "Four in five are outliers": {**_PAPERS, "outlier_ratio": 0.8},
+        "A plain GP is lost": {**_PAPERS, "likelihood": "gaussian"},
+        "A decoy in the majority": {**_PAPERS, "outlier_type": "decoy", "outlier_ratio": 0.6},
+        "A burst of faults": {**_PAPERS, "outlier_type": "burst", "outlier_ratio": 0.4},
+        "Noise that grows": {**_OURS, "noise_type": "growing", "noise": 0.3, "outlier_ratio": 0.1},
+        "Zeros fool the paper's": {**_OURS, **_PAPERS, "recorded": "zeros"},
+        "A stuck sensor": {**_OURS, "fault": "stuck", "outlier_ratio": 0.05},
+        "A season bridges a gap": {**_OURS, "function": "seasons", "fault": "fill-code"},
         "Seasons under gross errors": {"source": "co2"},
         "A star's real outliers": {"source": "macho", "spoiled": 0},
     }
 
+    @property
+    def teaches_the_paper(self) -> bool:
+        """Whether the default algorithm means the paper's model, with our search."""
+        return self.method == "default" and self.source == GENERATED
+
+    @property
+    def allows_seasons(self) -> bool:
+        """Only the state-space back end has them."""
+        is_free = self.kernel != "rbf" and self.n_inducing is None
+        return self._method == "markov" or (self._method == "auto" and is_free)
+
+    @property
+    def _method(self) -> str:
+        if self.method != "default":
+            return self.method
+        return "batch" if self.teaches_the_paper else "auto"
+
     def hidden(self) -> set[str]:
-        of_files = {*_COLUMNS, *READING}
         if self.source == OWN:
-            return {*_GENERATOR, "spoiled", "seed", *self.unused_reading()}
-        return of_files | ({"spoiled"} if self.source == GENERATED else set(_GENERATOR))
+            names = {*_GENERATOR, "spoiled", "fault", "seed"} | (set() if self.by else {"group"})
+        else:
+            names = {*_COLUMNS, *(["spoiled"] if self.source == GENERATED else _GENERATOR)}
+        if self.source == GENERATED and self.recorded == "counts":
+            names |= {"noise", "noise_type"}
+        if self.method == "paper":
+            names.add("noise_model")
+        if not self.allows_seasons:
+            names.add("period")
+        if not (self.allows_seasons and self.period):
+            names.add("second_period")
+        return names | self.unused_reading()
+
+    def implied(self, changes: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A student who asks for what the paper's model lacks is shown ours first."""
+        beyond_the_paper = (
+            changes.get("recorded", "exact") != "exact"
+            or changes.get("fault", "none") != "none"
+            or changes.get("noise_type", "gaussian") != "gaussian"
+            or changes.get("function") == "seasons"
+        )
+        return {"method": "auto"} if beyond_the_paper and self.teaches_the_paper else {}
 
     def solver_arguments(self, *, dates: bool) -> dict[str, Any]:
         """The arguments of `RobustGP`."""
-        default = "batch" if self.source == GENERATED else "auto"
+        unit = DAY if dates else 1
+        noise = "auto" if self.method == "paper" else self.noise_model
+        if noise == "varying" and self.noise_std is not None:
+            raise ValueError("Noise cannot be both varying and fixed: empty “Fixed noise σ”.")
+        period: Any = "auto"
+        if self.allows_seasons and self.period is not None:
+            stated = [unit * each for each in (self.period, self.second_period) if each]
+            period = stated if self.period else None
         return {
             "likelihood": self.likelihood,
-            "method": default if self.method == "default" else self.method,
+            "method": self._method,
+            "noise": "constant" if self.teaches_the_paper and noise == "auto" else noise,
+            "period": period,
             "kernel": self.kernel,
             "n_inducing": self.n_inducing or "auto",
             "inlier_prior": (self.prior_inliers, self.prior_outliers),
-            "length_scale": self.length_scale and self.length_scale * (86_400 if dates else 1),
+            "length_scale": self.length_scale and self.length_scale * unit,
             "noise_std": self.noise_std,
+            "max_iter": self.max_iter,
+            "n_init": self.n_init or "auto",
         }
