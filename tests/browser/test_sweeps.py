@@ -13,7 +13,7 @@ def test_a_click_opens_the_fit_behind_a_point_and_the_file_holds_what_is_drawn(l
     assert len(lab.source("inducing")["x"]) == 15
 
     lab.click_plot("kl", curve["x"][0], curve["y"][0])
-    lab.cell("chosen").get_by_text("Gaussian + uniform, with 2 inducing points").wait_for()
+    lab.cell("chosen").get_by_text("Ours, with 2 inducing points").wait_for()
     assert len(lab.source("inducing")["x"]) == 2 and len(lab.source("points")["x"]) == 200
     assert lab.source("mae_chosen")["x"] == pytest.approx(curve["x"][:1])
 
@@ -32,7 +32,7 @@ def test_a_table_fills_in_and_a_stopped_one_can_be_saved(lab):
     assert "0.012±0.008" in lab.cell("mae_table").inner_text()
     assert "0.012 at 10% is below" in lab.cell("remarks").inner_text()
     fits = pd.read_csv(io.BytesIO(lab.download("Every fit")))
-    assert lab.stats()["fits"] == f"{len(fits)} of 450"
+    assert lab.stats()["fits"] == f"{len(fits)} of 900"
 
 
 def test_table_s1_from_the_menu_runs_at_40_percent_and_fits_the_screen(new_lab, server):

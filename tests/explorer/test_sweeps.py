@@ -65,9 +65,19 @@ def test_the_ratio_sweep_takes_any_baselines_and_the_tables_take_all():
     def names(**settings):
         return [method.name for method in SweepsSettings(**settings).plan().methods]
 
-    assert names(sweep="ratio", baselines=[]) == ["mixture"]
-    assert names(sweep="ratio", baselines=["laplace"]) == ["mixture", "laplace"]
-    assert len(names(sweep="type-table", baselines=[])) == 5
+    assert names(sweep="ratio", baselines=[]) == ["mixture", "paper"]
+    both = ["mixture", "laplace", "paper", "paper-laplace"]
+    assert names(sweep="ratio", baselines=["laplace"]) == both
+    assert len(names(sweep="type-table", baselines=[])) == 10
+
+
+def test_a_baseline_gets_the_same_search_as_the_row_that_heads_it():
+    sample, methods = Sample(n_inliers=40), sweeps.RATIO.with_baselines(["laplace"]).methods
+    data = sample.make()
+    for method, solver in zip(methods, ["batch", "batch", "paper", "paper"], strict=True):
+        fitted = RobustGP(method.likelihood, solver).fit(data.x[:, None], data.y).predict(GRID)
+        error = np.abs(fitted - data.truth(GRID[:, 0])).mean()
+        assert run_trial(Trial(sample, method)).mae == pytest.approx(error)
 
 
 def test_a_whole_curve_comes_before_any_error_bar():
@@ -94,15 +104,19 @@ def test_the_summary_file_agrees_with_the_file_of_fits():
     expected = fits.groupby(["case", "method"]).kl.agg(["median", "mean", "std", "count"])
     found = summary[summary.measure == "kl"].set_index(["case", "method"]).loc[expected.index]
     np.testing.assert_allclose(found[["median", "mean", "std", "repeats"]], expected)
-    assert tuple(found.loc["80%", "mixture"][["paper_mean", "paper_std"]]) == (0.753, 0.7)
+    assert tuple(found.loc["80%", "paper"][["paper_mean", "paper_std"]]) == (0.753, 0.7)
+    assert np.isnan(found.loc["80%", "mixture"].paper_mean)
 
 
-def test_a_table_sets_the_paper_beside_us_and_stresses_the_best_of_each_column():
+def test_a_table_sets_the_paper_beside_us_and_stresses_the_best_of_like_methods():
     sheet = invented(sweeps.TYPE_TABLE).sheet("kl")
-    cells = pd.DataFrame(sheet.rows, columns=sheet.header).set_index("Likelihood")
-    assert cells.loc["Gaussian (VFE)", "paper's #1"] == "457.143±416.136"
-    means = cells.map(lambda cell: float(cell.split("±")[0])).to_numpy()
-    assert sheet.strong == [(row, at + 1) for at, row in enumerate(means.argmin(axis=0))]
+    cells = pd.DataFrame(sheet.rows, columns=sheet.header).set_index("Method")
+    assert cells.loc["Gaussian (VFE), no search", "published #1"] == "457.143±416.136"
+    assert list(cells.loc[["Ours", "The paper's algorithm"], "published #1"]) == ["", "0.022±0.022"]
+    means = cells.map(lambda cell: float(cell.split("±")[0] or "nan")).to_numpy()
+    searched = {(row, at + 1) for at, row in enumerate(means[:5].argmin(axis=0)) if at % 2 == 0}
+    plain = {(5 + row, at + 1) for at, row in enumerate(means[5:].argmin(axis=0))}
+    assert set(sheet.strong) == searched | plain
 
 
 def test_the_remarks_say_where_the_paper_cannot_be_compared():
@@ -130,7 +144,7 @@ def test_a_click_finds_the_fit_under_it_on_a_log_axis():
 def test_the_page_gives_the_numbers_of_the_plain_experiment():
     played = play("sweeps", sweep="ratio-table", repeats=1)
     results = played.kept["results"]
-    assert len(played.frames) == 3 and len(results.scores) == 15
+    assert len(played.frames) == 3 and len(results.scores) == 30
     for index in (0, 6):
         again = run_trial(results.scores[index].trial)
         assert (again.kl, again.mae) == (results.scores[index].kl, results.scores[index].mae)

@@ -14,6 +14,7 @@ from inlier_explorer.experiments.trials import Sample, Score
 
 MEASURES = {"kl": "KL", "mae": "MAE"}
 _RESAMPLES = 2000
+_MOST_COLUMNS = 6
 
 
 class Summary(NamedTuple):
@@ -26,7 +27,7 @@ class Summary(NamedTuple):
 class Sheet(NamedTuple):
     header: list[str]
     rows: list[list[str]]
-    strong: Sequence[tuple[int, int]] = ()  # (row, column) of the best in each column
+    strong: Sequence[tuple[int, int]] = ()  # (row, column) of the best among like methods
 
 
 @lru_cache(maxsize=4096)
@@ -75,12 +76,14 @@ class Results:
         return summary[2:] if self.sweep.is_table else summary[:2]
 
     def published(self, measure: str, case: int, method: int) -> tuple[float, float]:
-        if self.sweep.published is None:
+        """The supplement's figures, for the methods that run its updates alone."""
+        published, chosen = self.sweep.published, self.sweep.methods[method]
+        if published is None or chosen.is_searched:
             return np.nan, np.nan
-        return self.sweep.published[measure][self.sweep.methods[method].name][case]
+        return published[measure][chosen.likelihood][case]
 
     def sheet(self, measure: str) -> Sheet:
-        """Laid out as the paper's table with its numbers beside ours, or else a case a row."""
+        """Laid out as the paper's table with its numbers beside ours, or by case and method."""
         return self._beside_the_paper(measure) if self.sweep.is_table else self._by_case(measure)
 
     def _beside_the_paper(self, measure: str) -> Sheet:
@@ -91,13 +94,21 @@ class Results:
             [method.label, *(plus_minus(*column[row]) for column in columns)]
             for row, method in enumerate(self.sweep.methods)
         ]
+        is_searched = np.array([method.is_searched for method in self.sweep.methods])
+        for row in np.flatnonzero(is_searched):
+            rows[row][2::2] = [""] * len(cases)
         if measure == "mae":
             oracle = (plus_minus(*self.shown("oracle_mae", case, 0)) for case in cases)
             rows.append(["Oracle", *(cell for ours in oracle for cell in (ours, ""))])
-        header = [text for c in self.sweep.cases for text in (f"{c.label}: ours", c.in_paper)]
+        header = [text for c in self.sweep.cases for text in (f"{c.label}: our run", c.in_paper)]
         means = np.array(columns)[:, :, 0]
-        best = [(int(m.argmin()), at + 1) for at, m in enumerate(means) if np.isfinite(m).all()]
-        return Sheet(["Likelihood", *header], rows, best)
+        best = [
+            (int(alike[column[alike].argmin()]), at + 1)
+            for at, column in enumerate(means)
+            for alike in (np.flatnonzero(is_searched), np.flatnonzero(~is_searched))
+            if np.isfinite(column[alike]).all()
+        ]
+        return Sheet(["Method", *header], rows, best)
 
     def _by_case(self, measure: str) -> Sheet:
         columns = {method.label: (measure, at) for at, method in enumerate(self.sweep.methods)}
@@ -107,7 +118,10 @@ class Results:
             [case.label, *(plus_minus(*self.shown(of, at, m)) for of, m in columns.values())]
             for at, case in enumerate(self.sweep.cases)
         ]
-        return Sheet([self.sweep.x_label.capitalize(), *columns], rows)
+        header = [self.sweep.x_label.capitalize(), *columns]
+        if len(columns) > max(len(rows), _MOST_COLUMNS):
+            header, *rows = map(list, zip(header, *rows, strict=True))
+        return Sheet(header, rows)
 
     def remarks(self) -> list[str]:
         """What a reader needs in order to compare these results with the paper's."""
@@ -131,13 +145,16 @@ class Results:
         if sweep.name == RATIO_TABLE.name and self.scores:
             remarks.append(self._on_the_floor())
         if any(method.likelihood not in ("mixture", "gaussian") for method in sweep.methods):
-            remarks.append("The baselines are our variational versions, on the same core.")
+            remarks.append(
+                "The baselines are our variational versions, on the same core. Compare “our "
+                "search” with ours, and “no search” with the paper's algorithm."
+            )
         if unsettled := sum(not score.converged for score in self.scores):
             remarks.append(f"Fits that stopped before converging, and are counted: {unsettled}.")
         return remarks
 
     def _on_the_floor(self) -> str:
-        sample, claimed = self.sweep.sample, self.published("mae", 0, 0)[0]
+        sample, claimed = self.sweep.sample, paper.TABLE_S2["mae"]["mixture"][0][0]
         if sample != Sample(seed=sample.seed, outlier_ratio=sample.outlier_ratio):
             return "The paper's numbers are for its own data, and do not follow the controls."
         floor = self.summary("oracle_mae", 0, 0).mean
@@ -174,7 +191,13 @@ class Results:
 def _fit_record(score: Score) -> dict[str, Any]:
     trial = score.trial
     measures = {name: value for name, value in vars(score).items() if name != "trial"}
-    settings = {"method": trial.method.name, "n_inducing": trial.n_inducing}
+    method = trial.method
+    settings = {
+        "method": method.name,
+        "likelihood": method.likelihood,
+        "solver": method.solver,
+        "n_inducing": trial.n_inducing,
+    }
     return {**settings, **asdict(trial.sample), **measures}
 
 

@@ -9,10 +9,12 @@ from inlier_explorer.experiments.trials import (
     BATCH,
     ON_INLIERS,
     OURS,
+    PAPERS,
     SVI,
     Method,
     Sample,
     Trial,
+    rivals,
 )
 
 REPEATS = 10
@@ -28,7 +30,7 @@ class Case:
     x: float
     changes: Mapping[str, float | str] = field(default_factory=dict)  # of the `Sample`
     n_inducing: int | str = "auto"
-    in_paper: str = "paper's"  # heads the published column beside ours
+    in_paper: str = "published"  # heads the published column beside ours
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Sweep:
         return self.cases[trial_index // len(self.methods) % len(self.cases)]
 
     def with_baselines(self, names: Sequence[str]) -> "Sweep":
-        return replace(self, methods=(OURS, *(each for each in BASELINES if each.name in names)))
+        return replace(self, methods=rivals([each for each in BASELINES if each.name in names]))
 
 
 def _svi_case(index: int, points: int, ratio: float) -> Case:
@@ -77,7 +79,7 @@ INDUCING = Sweep(
     "Figure S1: the number of inducing points",
     "inducing points",
     [Case(str(m), m, n_inducing=m) for m in (2, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30)],
-    (OURS, ON_INLIERS),
+    (OURS, PAPERS, ON_INLIERS),
     featured=8,
 )
 RATIO = Sweep(
@@ -85,29 +87,29 @@ RATIO = Sweep(
     "Figure S2: the outlier ratio",
     "outliers (% of all points)",
     [Case(f"{x}%", x, {"outlier_ratio": x / 100}) for x in range(10, 100, 10)],
-    (OURS, *BASELINES),
+    rivals(BASELINES),
     featured=7,
 )
 TYPE_TABLE = Sweep(
     "type-table",
-    "Table S1: five methods by outlier type",
+    "Table S1: five likelihoods by outlier type",
     "outlier type",
     [
         Case("Mixture", 0, {"outlier_type": "gaussian-mixture"}),
         Case("Gaussian", 1, {"outlier_type": "gaussian"}),
-        Case("Decoy", 2, {"outlier_type": "decoy"}, in_paper="paper's #1"),
-        Case("Burst", 3, {"outlier_type": "burst"}, in_paper="paper's #2"),
+        Case("Decoy", 2, {"outlier_type": "decoy"}, in_paper="published #1"),
+        Case("Burst", 3, {"outlier_type": "burst"}, in_paper="published #2"),
     ],
-    (OURS, *BASELINES),
+    rivals(BASELINES),
     published=paper.TABLE_S1,
     sample=Sample(outlier_ratio=TYPES_RATIO),
 )
 RATIO_TABLE = Sweep(
     "ratio-table",
-    "Table S2: five methods by outlier ratio",
+    "Table S2: five likelihoods by outlier ratio",
     "outliers",
     [Case(f"{ratio:.0%}", x, {"outlier_ratio": ratio}) for x, ratio in enumerate((0.1, 0.5, 0.8))],
-    (OURS, *BASELINES),
+    rivals(BASELINES),
     featured=1,
     published=paper.TABLE_S2,
 )
@@ -116,6 +118,6 @@ SVI_CASES = Sweep(
     "Figure S3: stochastic inference",
     "data",
     [_svi_case(index, *case) for index, case in enumerate(paper.SVI_CASES)],
-    (SVI, BATCH),
+    (SVI, BATCH, PAPERS),
 )
 SWEEPS = {each.name: each for each in (INDUCING, RATIO, TYPE_TABLE, RATIO_TABLE, SVI_CASES)}

@@ -2,8 +2,8 @@
 
 import time
 import warnings
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -53,8 +53,14 @@ class Method:
     solver: str = "batch"
     inliers_only: bool = False  # a yardstick, not a rival: it is told which points are inliers
 
+    @property
+    def is_searched(self) -> bool:
+        """Whether it gets our restarts and moves, or else the paper's updates alone."""
+        return self.solver != "paper"
 
-OURS = Method("mixture", "Gaussian + uniform")
+
+OURS = Method("mixture", "Ours")
+PAPERS = Method("paper", "The paper's algorithm", solver="paper")
 BASELINES = tuple(
     Method(likelihood, label, likelihood)
     for likelihood, label in {
@@ -65,8 +71,18 @@ BASELINES = tuple(
     }.items()
 )
 ON_INLIERS = Method("inliers-only", "VFE on the true inliers", "gaussian", inliers_only=True)
-SVI = Method("svi", "SVI", solver="svi")
-BATCH = Method("batch", "Batch")
+SVI = Method("svi", "Ours, SVI", solver="svi")
+BATCH = Method("batch", "Ours, batch")
+
+
+def rivals(baselines: Sequence[Method]) -> tuple[Method, ...]:
+    """Ours and the paper's algorithm, each followed by the baselines with the same search."""
+    searched = (replace(each, label=f"{each.label}, our search") for each in baselines)
+    plain = (
+        Method(f"paper-{each.name}", f"{each.label}, no search", each.likelihood, "paper")
+        for each in baselines
+    )
+    return OURS, *searched, PAPERS, *plain
 
 
 @dataclass(frozen=True)

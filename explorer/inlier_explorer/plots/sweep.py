@@ -10,6 +10,7 @@ from bokeh.models import FixedTicker, HoverTool, PlainText
 from inlier_explorer.experiments import paper
 from inlier_explorer.experiments.sweep_results import Results
 from inlier_explorer.experiments.sweeps import INDUCING, Sweep
+from inlier_explorer.experiments.trials import BASELINES, PAPERS, Method
 from inlier_explorer.player.events import Key
 from inlier_explorer.plots import style
 
@@ -19,19 +20,31 @@ COLORS = {
     "student-t": style.ORANGE,
     "laplace": style.PURPLE,
     "two-gaussians": style.RED,
-    "inliers-only": style.GREY,
 }
 Y_LABELS = {"kl": "KL (nats)", "mae": "MAE"}
 # Smaller values are drawn at these, or a perfect match would flatten the rest of a log axis.
 FLOORS = {"kl": 1e-3, "mae": 1e-4}
+_CROSS: dict[str, Any] = {"marker": "x", "line_width": 2.5}
+
+
+def _color(method: Method) -> str:
+    return style.SKY if method == PAPERS else COLORS[method.likelihood]
 
 
 def legend(sweep: Sweep, measure: str) -> list[Key]:
-    keys = [Key(method.label, COLORS[method.name], "dot") for method in sweep.methods]
+    """A baseline is named once: its mark tells which search it had."""
+    names = {each.name: each.label for each in BASELINES}
+    keys = [
+        Key(names.get(each.name, each.label), _color(each), "dot" if each.is_searched else "cross")
+        for each in sorted(sweep.methods, key=lambda each: each.likelihood != "mixture")
+        if each.is_searched or each == PAPERS
+    ]
+    if any(each.name in names for each in sweep.methods):
+        keys += [Key("with our search", "ink", "dot"), Key("with none", "ink", "cross")]
     if measure == "mae":
         keys.append(Key("oracle", style.GREEN, "dash"))
     if sweep.is_table:
-        keys.append(Key("the paper's", "ink", "ring"))
+        keys.append(Key("published", "ink", "ring"))
     if sweep.name == INDUCING.name and measure == "kl":
         keys.append(Key("enough, says the paper", "ink", "dash"))
     return keys
@@ -40,7 +53,7 @@ def legend(sweep: Sweep, measure: str) -> list[Key]:
 def how_to_read(sweep: Sweep) -> str:
     marks = "means ± standard deviation" if sweep.is_table else "medians ± bootstrap standard error"
     return (
-        f"Large dots: {marks}, cut at the lowest fit. Faint dots: single fits. "
+        f"Large marks: {marks}, cut at the lowest fit. Faint dots: single fits. "
         f"Log axes; a KL under {FLOORS['kl']:g} is drawn there."
     )
 
@@ -48,8 +61,9 @@ def how_to_read(sweep: Sweep) -> str:
 def x_position(sweep: Sweep, case: int, method: int) -> float:
     """Methods stand side by side, so that their error bars do not hide each other."""
     gap = np.diff([each.x for each in sweep.cases]).min()
+    width = 0.85 if sweep.is_table else 0.5
     offset = method - (len(sweep.methods) - 1) / 2
-    return float(sweep.cases[case].x + offset * gap * (0.16 if sweep.is_table else 0.07))
+    return float(sweep.cases[case].x + offset * gap * min(width / len(sweep.methods), 0.1))
 
 
 def y_limits(results: Results, measure: str) -> tuple[float, float]:
@@ -119,11 +133,15 @@ def chart(results: Results, measure: str) -> Any:
         mark = {"color": style.INK, "line_dash": "dashed", "line_width": 1, "alpha": 0.6}
         parts.append(hv.VLine(paper.ENOUGH_INDUCING).opts(backend="bokeh", **mark))
     for at, method in reversed(list(enumerate(sweep.methods))):  # ours on top
-        name, color = f"{measure}_{method.name}", COLORS[method.name]
+        name, color = f"{measure}_{method.name}", _color(method)
         faint = {"size": 4, "alpha": 0.3, "line_color": None}
         parts.append(element(hv.Points, f"{name}_repeats", color=color, **faint))
         parts.append(element(hv.Segments, f"{name}_bars", color=color, line_width=2))
-        if sweep.is_table:
+        if not sweep.is_table:
+            dash, width = "solid" if method.is_searched else "dotted", 2.5 if at == 0 else 1.5
+            line = {"color": color, "line_width": width, "line_dash": dash}
+            parts.append(element(hv.Curve, f"{name}_line", **line))
+        elif not method.is_searched:
             cases = range(len(sweep.cases))
             data[f"{name}_paper"] = {
                 "x": [x_position(sweep, case, at) for case in cases],
@@ -131,10 +149,8 @@ def chart(results: Results, measure: str) -> Any:
             }
             hollow = {"size": 10, "fill_color": None, "line_width": 1.5}
             parts.append(element(hv.Points, f"{name}_paper", line_color=color, **hollow))
-        else:
-            width = 2.5 if at == 0 else 1.5
-            parts.append(element(hv.Curve, f"{name}_line", color=color, line_width=width))
-        parts.append(element(hv.Points, name, color=color, size=8, line_color=style.PAPER))
+        mark = {"line_color": style.PAPER} if method.is_searched else _CROSS
+        parts.append(element(hv.Points, name, color=color, size=8, **mark))
     box = {"size": 13, "marker": "square", "fill_color": None, "line_width": 1.5}
     parts.append(element(hv.Points, f"{measure}_chosen", line_color=style.INK, **box))
 

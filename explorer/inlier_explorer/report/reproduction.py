@@ -47,9 +47,12 @@ def reproduce(names: Sequence[str], repeats: int, seed: int, out: Path) -> Path:
     introduction = [
         f"Inlier Lab {version('inlier-lab')} computed these with "
         f"`inlier-lab reproduce --repeats {repeats} --seed {seed}`: {seeds}. Numbers under "
-        "“paper's” are from the supplement of Lu et al., “Robust and Scalable Gaussian Process "
-        "Regression and Its Applications” (CVPR 2023), whose method is “Gaussian + uniform”. "
-        "Bold marks the best.",
+        "“published” are from the supplement of Lu et al., “Robust and Scalable Gaussian Process "
+        "Regression and Its Applications” (CVPR 2023). Bold marks the best among methods with "
+        "the same search.",
+        "“The paper's algorithm” is `method=\"paper\"`: one start, then the paper's updates. "
+        '“Ours” is `method="batch"`, which adds restarts, further moves and wider noise '
+        "models. Ours was developed on this generator.",
         f"{KL_DEFINITION} {MAE_DEFINITION}",
     ]
     (out / "results.md").write_text(markdown(introduction, sections), "utf-8")

@@ -33,7 +33,7 @@ def build() -> list[Plot]:
     end = style.source("batch_end", "seconds", "error")
     race.scatter("seconds", "error", source=end, color=style.ORANGE, size=6)
     traces.draw(race, "seconds", "error")
-    rivals = [Key("SVI", style.BLUE), Key("batch solver, best so far", style.ORANGE)]
+    rivals = [Key("SVI", style.BLUE), Key("our batch solver, best so far", style.ORANGE)]
 
     legend = [*CURVE_LEGEND, TRUTH_KEY, Key("all the data", style.GREY, "dot", "all_data", False)]
     return [

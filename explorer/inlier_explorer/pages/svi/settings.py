@@ -44,7 +44,7 @@ class SVISettings(Settings):
     race = param.Boolean(
         True,
         label="Race the batch solver",
-        doc="Afterwards, time the solver that reads every point at every step, on the same data.",
+        doc="Afterwards, time our solver that reads every point at every step, on the same data.",
     )
 
     groups = (

@@ -67,7 +67,7 @@ def _frame(results: Results) -> Frame:
 
 
 def _facts(results: Results) -> dict[str, float]:
-    """Named like "mixture_kl_15" and "student_t_mae_80": the centre drawn for each point."""
+    """Named like "mixture_kl_15" (ours), "paper_kl_15" and "paper_student_t_mae_80"."""
     facts = {}
     for at, case in enumerate(results.sweep.cases):
         place = case.label.rstrip("%").lower()

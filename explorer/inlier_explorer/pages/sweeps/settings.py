@@ -27,7 +27,7 @@ class SweepsSettings(Settings):
         ["gaussian"],
         objects={method.label: method.name for method in BASELINES},
         label="Baselines",
-        doc="Other likelihoods to draw beside the paper's. They are our variational versions.",
+        doc="Other likelihoods to draw, each with our search and without. They are our versions.",
     )
     repeats = param.Integer(
         sweeps.REPEATS,
