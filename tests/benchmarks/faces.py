@@ -33,10 +33,11 @@ def ours(**settings):
 
 METHODS = {
     "ours": ours(),
-    "ours, equal feature noise": ours(feature_noise="equal"),
-    "per-view, equal feature noise": ours(noise="per-view", feature_noise="equal"),
-    "shared, equal feature noise": ours(noise="shared", feature_noise="equal"),
-    "gaussian, equal feature noise": ours(noise="gaussian", feature_noise="equal"),
+    "ours, rank 10": ours(max_rank=10),
+    **{
+        f"{noise}, rank 10": ours(noise=noise, max_rank=10, feature_noise="equal")
+        for noise in ("hdp", "per-view", "shared", "gaussian")
+    },
     "robust PCA": lambda views: robust_pca(np.hstack(views)),
     "robust PCA of each view": lambda views: np.hstack([robust_pca(view) for view in views]),
     "SVD, rank 10": lambda views: truncated_svd(np.hstack(views), 10),

@@ -38,7 +38,7 @@ def ours(**settings):
 
 METHODS = {
     "ours": ours(),
-    "paper": ours(method="paper", max_iter=100),
+    "paper": ours(method="paper", max_rank=10, max_iter=100),
     "shared": ours(noise="shared"),
     "per-view": ours(noise="per-view"),
     "gaussian": ours(noise="gaussian"),

@@ -68,7 +68,7 @@ def _relabelled(views):
 
 
 def mofa(views, factors=10):
-    """mofapy2's reconstruction, with its default settings and our rank cap."""
+    """mofapy2's reconstruction, with its default settings."""
     from mofapy2.run.entry_point import entry_point
 
     with contextlib.redirect_stdout(io.StringIO()):

@@ -40,6 +40,7 @@ def standardised_soft_impute(views):
 # Each gives one estimate or several; the held-out cells themselves pick the best of those.
 METHODS = {
     "ours": ours(),
+    "ours, rank 10": ours(max_rank=10),
     "hdp, rank 10": ours(noise="hdp", max_rank=10),
     "SoftImpute": standardised_soft_impute,
     "mofapy2, 10 factors": lambda views: [mofa(views)],
@@ -86,13 +87,8 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, nargs="+", default=range(100, 103))
     parser.add_argument("--no-mofa", action="store_true")
-    parser.add_argument("--only", nargs="+", default=list(METHODS), choices=METHODS)
     options = parser.parse_args()
-    methods = {
-        k: v
-        for k, v in METHODS.items()
-        if k in options.only and not (options.no_mofa and "mofa" in k)
-    }
+    methods = {k: v for k, v in METHODS.items() if not (options.no_mofa and "mofa" in k)}
     warnings.simplefilter("ignore")
 
     def read(study, part):
@@ -110,7 +106,7 @@ def main():
         )
         print_row(study, *(f"{error:.3f} ({seconds:.1f})" for error, seconds in scores))
 
-    titles = "flagged", "by hdp", "recall", "precision", "rank", "groups: ours", "PCA", "whitened"
+    titles = "flagged", "by hdp", "recall", "precision", "rank", "groups: ours", "PCA"
     print_header("Study", *titles)
     for study, views in data.items():
         model, paper = MultiViewSubspace().fit(views), MultiViewSubspace("hdp", max_rank=10)
@@ -124,10 +120,8 @@ def main():
             ),
             *(f"{share:.3f}" for share in planted_errors(views, options.seeds[0])),
             model.rank_,
-            *(
-                accuracies(scores, groups)
-                for scores in (model.factors_, components, components / components.std(axis=0))
-            ),
+            accuracies(model.factors_, groups),
+            accuracies(components, groups),
         )
 
 

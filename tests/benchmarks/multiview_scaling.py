@@ -1,14 +1,22 @@
-"""Time and memory of the multi-view solver as features, or samples, grow tenfold."""
+"""Time and memory of the multi-view solver as features, or samples, grow tenfold.
+
+Then the cost of choosing the noise model, and of a wide table at a high rank.
+"""
 
 import tracemalloc
+import warnings
 
 import numpy as np
 from multiview_peers import print_header, print_row, timed
 
-from inlier_data.views import CASES, make_views
+from inlier_data.views import CASES, Noise, make_views
 from inlier_solvers import MultiViewSubspace
 
 PAIRS = [((200, 1_920), (200, 19_200)), ((3_840, 100), (38_400, 100))]
+AGAINST_HDP = {
+    "1,000 × 2,000 counts": (Noise("counts", amplitude=2), 1_000, 2_000, 10),
+    "100 × 50,000 Gaussian": (Noise(strength=0.3), 100, 50_000, 45),
+}
 
 
 def peaks(views):
@@ -40,6 +48,15 @@ def main():
                 *(f"{share:.2f}" for share in peaks(views) / sum(view.nbytes for view in views)),
             )
             before = seconds
+
+    warnings.simplefilter("ignore", UserWarning)
+    print_header("Seconds", "rank", "auto", "hdp", "ratio")
+    for title, (noise, n_samples, n_features, rank) in AGAINST_HDP.items():
+        views = make_views([noise], n_samples, n_features, rank, seed=100).observed
+        auto, hdp = (
+            timed(MultiViewSubspace(name, max_rank=rank).fit, views)[1] for name in ("auto", "hdp")
+        )
+        print_row(title, rank, f"{auto:.1f}", f"{hdp:.1f}", f"{auto / hdp:.2f}")
 
 
 if __name__ == "__main__":

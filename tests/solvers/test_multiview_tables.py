@@ -195,11 +195,43 @@ def test_verdicts_overrule_the_model(noise):
     assert_array_equal(fit([table], noise, verdicts=[verdicts]).repaired_, told.repaired_)
 
 
-def test_a_confirmed_subgroup_becomes_signal():
+@pytest.mark.parametrize("warm", [False, True])
+def test_a_confirmed_subgroup_becomes_signal(warm):
     view = generated(Noise("subgroup", ratio=0.1)).views[0]
-    model = fit([view.observed], "hdp", verdicts=[np.where(view.subgroup, 1, np.nan)])
+    model = fit([view.observed], "hdp") if warm else MultiViewSubspace("hdp")
+    refit(model, [view.observed], [np.where(view.subgroup, 1, np.nan)])
     assert not flags(model).any()
     assert_allclose(model.reconstruction_[0][view.subgroup], view.clean[view.subgroup], atol=0.5)
+
+
+def refit(model, views, verdicts):
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return model.set_params(warm_start=True).fit(views, verdicts=verdicts)
+
+
+@pytest.mark.parametrize("noise", ["hdp", "shared", "heavy-tailed"])
+def test_a_warm_refit_is_short_and_as_good_as_a_new_fit(noise):
+    table = SIGNAL + 0.1 * DRAW
+    table[[5, 6], [1, 2]] += 30, 3
+    verdicts = np.full(table.shape, np.nan)
+    verdicts[6, 2], verdicts[7, 3] = 1, 0
+    cold = fit([table], noise, verdicts=[verdicts])
+    warm = refit(fit([table], noise), [table], [verdicts])
+    assert warm.converged_ and warm.n_iter_ < 0.7 * cold.n_iter_
+    assert warm.elbo_[0] > cold.elbo_[0] + 1000
+    assert flags(warm)[[5, 6, 7], [1, 2, 3]].tolist() == [True, False, True]
+    assert warm.elbo_[-1] > cold.elbo_[-1] - 5
+    assert rrse(warm.reconstruction_[0][7:], SIGNAL[7:]) < 1.2 * rrse(
+        cold.reconstruction_[0][7:], SIGNAL[7:]
+    )
+
+
+def test_a_warm_start_begins_anew_on_other_views_or_settings_or_a_withdrawn_verdict():
+    table, verdicts = SIGNAL + 0.1 * DRAW, np.where(DRAW > 3, 0, np.nan)
+    model = fit([table], verdicts=[verdicts])
+    assert_array_equal(refit(model, [table], None).elbo_, fit([table]).elbo_)
+    assert_array_equal(refit(model, [table[1:]], None).elbo_, fit([table[1:]]).elbo_)
+    assert refit(model.set_params(max_rank=1), [table[1:]], None).rank_ == 1
 
 
 def test_tails_recover_a_student_t_and_the_rate_of_errors():

@@ -24,6 +24,7 @@ from .inference import Inference
 from .inputs import WRONG, Array, prepare
 from .snapshot import Snapshot
 from .state import State
+from .warm_start import Finished
 
 CHOICES = {
     "noise": ("auto", "hdp", "heavy-tailed", "shared", "per-view", "gaussian"),
@@ -56,6 +57,8 @@ class MultiViewSubspace(BaseEstimator):
         "separate" level. "auto" decides for each view; under method="paper" it means "equal".
     max_iter : The most iterations to run.
     tol : Stop when an iteration gains less than this many nats per observed entry.
+    warm_start : Whether a fitted model that is given the same views, with more `verdicts`, goes on
+        from where it was. With other views or settings, or a verdict withdrawn, it starts anew.
 
     Attributes
     ----------
@@ -71,7 +74,8 @@ class MultiViewSubspace(BaseEstimator):
     noise_components_ : Per view, narrowest first, objects with `std` (in the view's units),
         `weight`, `atom` (equal in components that views share) and `gross`.
     noise_scales_ : Per view (features,): multiplies `std` for each feature. 1 under equal noise.
-    factors_ : (samples, rank_), centred, strongest first.
+    factors_ : (samples, rank_), centred, strongest first. They have about unit variance, but are
+        scaled by their strength, as in PCA, if a view is heavy-tailed.
     components_, means_ : Per view, the loadings (rank_, features) and the means (features,).
     explained_variance_ratio_ : (views, rank_): shares of a view's variance without gross errors.
     rank_, n_iter_, converged_ : The factors kept, the iterations run, and whether they sufficed.
@@ -88,6 +92,7 @@ class MultiViewSubspace(BaseEstimator):
         feature_noise: str = "auto",
         max_iter: int = 500,
         tol: float = 1e-5,
+        warm_start: bool = False,
     ) -> None:
         self.noise = noise
         self.method = method
@@ -96,6 +101,7 @@ class MultiViewSubspace(BaseEstimator):
         self.feature_noise = feature_noise
         self.max_iter = max_iter
         self.tol = tol
+        self.warm_start = warm_start
 
     def fit(self, views: Any, y: None = None, *, verdicts: Any = None) -> "MultiViewSubspace":
         """Fit a list or dict of (samples, features) tables, or a MuData. NaN is missing.
@@ -134,8 +140,11 @@ class MultiViewSubspace(BaseEstimator):
         arrays = _without_wrong_cells(data.arrays, known)
         levels = "equal" if paper and self.feature_noise == "auto" else self.feature_noise
         mixture = "hdp" if self.noise in ("auto", "heavy-tailed") else self.noise
+        earlier = self._fit_to_resume(data, known)
         inference = Inference(
-            State.start(prepare(arrays, levels, known), mixture, paper),
+            earlier.resumed(arrays, known)
+            if earlier
+            else State.start(prepare(arrays, levels, known), mixture, paper),
             paper=paper,
             max_rank=self.max_rank,
             max_iter=self.max_iter,
@@ -145,6 +154,7 @@ class MultiViewSubspace(BaseEstimator):
             updates=updates,
             arrays=arrays if self._allows_heavy_tails() else (),
             all_heavy_tailed=self.noise == "heavy-tailed",
+            resumed=earlier is not None,
         )
         return self._follow(inference, data, known)
 
@@ -236,6 +246,19 @@ class MultiViewSubspace(BaseEstimator):
         check_is_fitted(self)
         return range(len(self.means_))
 
+    def _fit_to_resume(self, data: Labelled, verdicts: list[Array | None]) -> Finished | None:
+        earlier = getattr(self, "_finished", None)
+        if not (self.warm_start and earlier and earlier.settings == self._model_settings()):
+            return None
+        same = len(data.arrays) == len(self._data.arrays) and all(
+            np.array_equal(new, old, equal_nan=True)
+            for new, old in zip(data.arrays, self._data.arrays, strict=True)
+        )
+        return earlier if same and earlier.is_kept_by(verdicts) else None
+
+    def _model_settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in (*CHOICES, "max_rank")}
+
     def _allows_heavy_tails(self) -> bool:
         as_in_paper = self.method == "paper" or self.feature_noise == "equal"
         return self.noise in ("auto", "heavy-tailed") and not as_in_paper
@@ -263,6 +286,12 @@ class MultiViewSubspace(BaseEstimator):
                     # A copy, or editing the views later would change `repaired_`.
                     self._data = replace(data, arrays=[array.copy() for array in data.arrays])
                     self._verdicts = verdicts
+                    # The paper's noise holds a row for every entry, so it is not kept.
+                    self._finished = (
+                        None
+                        if inference.paper
+                        else Finished.of(inference.state, self._model_settings())
+                    )
             yield snapshot
             del snapshot  # or its posterior stays in memory through the next iteration
 

@@ -32,7 +32,7 @@ MOVE_PHRASES = {
 
 @dataclass
 class Inference:
-    """One fit, from a state at rank 0."""
+    """One fit, from a state at rank 0 or, if `resumed`, from where another ended."""
 
     state: State
     paper: bool
@@ -45,6 +45,7 @@ class Inference:
     arrays: Sequence[Array] = ()
     """The views as given, where some may become heavy-tailed."""
     all_heavy_tailed: bool = False
+    resumed: bool = False
 
     def __post_init__(self) -> None:
         views = self.state.views
@@ -59,10 +60,16 @@ class Inference:
         self.found: tuple[np.ndarray, np.ndarray] | None = None
         self.examined = 0  # the iteration at which the structure was last examined
         self.was_slow = False
+        if self.state.screens:
+            self.tolerance *= REFIT_SLACK
+        if not all(screen.settled for screen in self.state.screens.values()):
+            self.next_screening = SCREEN_EVERY
 
     def run(self) -> Iterator[Snapshot]:
         """A snapshot of the start, then one per iteration; the last one is the answer."""
-        yield self._snapshot("starting: everything is noise")
+        yield self._snapshot(
+            "starting from the last fit" if self.resumed else "starting: everything is noise"
+        )
         while self.iteration < self.max_iter:
             self.iteration += 1
             step = self._paper_iteration() if self.paper else self._fast_iteration()
@@ -115,7 +122,7 @@ class Inference:
     def _change_models(self, converged: bool) -> Generator[Snapshot, None, str]:
         """Once the mixture is fitted, replace it in the views that it does not describe."""
         due = converged or self.iteration == min(MIXTURE_ITERATIONS, self.max_iter // 2)
-        if not (due and self.arrays) or self.state.screens:
+        if not (due and self.arrays) or self.state.screens or self.resumed:
             return ""
         chosen = {
             index: array
@@ -143,7 +150,7 @@ class Inference:
             return "refitting without the suspect cells"
         self.state, phase = heavy_tails.screened(self.state), "telling errors from heavy tails"
         settled = all(screen.settled for screen in self.state.screens.values())
-        if settled:
+        if settled and not self.resumed:
             self.state = heavy_tails.renewed(self.state, self.max_rank, self.seed)
             self.found, self.growing, self.next_look = None, True, self.iteration + 2
         self.next_screening = None if settled else self.iteration + SCREEN_EVERY

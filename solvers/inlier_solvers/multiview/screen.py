@@ -13,8 +13,9 @@ FIRST_VERDICT, TRIAL, LAST_ROUND = 2, 3, 6  # rounds
 SUSPECT = 8.0  # scales
 DOUBT = 0.05  # one missed error costs the refit more than many good cells left out
 BULK = 0.9  # quantile of a feature's deviations from its median
-WIDEST_BULK = 30.0  # spreads; beyond it, that quantile is itself an error
+WIDEST_BULK = 1000.0  # spreads; beyond it, that quantile is itself an error
 PLAUSIBLE = 4.0  # times the bulk
+WILD = 1000.0  # stds
 LEAST_SCALE = 0.05  # of the bulk
 PROPORTIONAL_NOISE = 0.15  # of a prediction's distance from the feature's centre
 TIED_SCALE = 0.4  # of a feature's spread, if all its values tied
@@ -41,6 +42,8 @@ class Screen:
     left_out: Array
     round: int = 0
     settled: bool = False
+    closed: Array | bool = False
+    """Cells whose judgement stands."""
 
     @classmethod
     def of(
@@ -57,17 +60,42 @@ class Screen:
 
     def next_round(self, residuals: Array, inflation: Array) -> "Screen":
         new = Screen.of(self.view, self.least_scale, self.plausible, residuals, inflation)
-        new = replace(new, round=self.round + 1)
+        new = replace(new, round=self.round + 1, closed=self.closed)
         if new.round < FIRST_VERDICT:
             return new
         if new.round == FIRST_VERDICT:
-            return replace(new, left_out=(new.probability > DOUBT) & ~self.plausible)
+            return replace(new, left_out=new._left_out_of_trial())
         was_cleared = (self.probability <= DOUBT) & (new.probability > DOUBT)
-        probability = np.where(was_cleared, self.probability, new.probability)
+        probability = np.where(was_cleared | self.closed, self.probability, new.probability)
         left_out = probability > DOUBT
         unchanged = new.round > TRIAL and np.array_equal(left_out, self.left_out)
         settled = unchanged or new.round == LAST_ROUND or not left_out.any()
         return replace(new, probability=probability, left_out=left_out, settled=settled)
+
+    def reopened(self, view: View) -> "Screen":
+        """For the same cells with new verdicts. A cell that is right may clear others in its
+        sample or its feature; no flag elsewhere changes under the user's hands.
+        """
+        assert view.verdicts is not None
+        right = view.verdicts == RIGHT
+        cleared = right & self.left_out
+        near = cleared.any(axis=0) | cleared.any(axis=1, keepdims=True)
+        left_out = self.left_out & np.isnan(view.verdicts)
+        return replace(
+            self,
+            view=view,
+            probability=self.probability * np.isnan(view.verdicts),
+            left_out=left_out,
+            round=TRIAL,
+            settled=not (near & left_out).any(),
+            closed=~near,
+        )
+
+    def _left_out_of_trial(self) -> Array:
+        """A sample that is doubted throughout may only be very large, so it is tried as well."""
+        doubted, values = self.probability > DOUBT, self.view.dense()
+        throughout = 2 * doubted.sum(axis=1) > np.count_nonzero(~np.isnan(values), axis=1)
+        return doubted & ~self.plausible & ~(throughout[:, None] & (np.abs(values) < WILD))
 
     def doubts(self, residuals: Array, inflation: Array) -> Array:
         """Which cells of other samples to leave out, by these tails."""

@@ -75,7 +75,7 @@ class Snapshot:
     def loadings(self) -> list[Array]:
         """Per view (rank, d): the view is `factors @ loadings + means` plus noise."""
         return [
-            (rows.mean[:, 1:] @ self._arrangement).T * view.scaling.output_unit
+            (rows.mean[:, 1:] @ self._arrangement / self._lengths).T * view.scaling.output_unit
             for rows, view in zip(self._subspace.loadings, self._views, strict=True)
         ]
 
@@ -208,7 +208,7 @@ class Snapshot:
         return [screens[at].view if at in screens else view for at, view in enumerate(self._views)]
 
     def _present(self, factors: Array) -> Array:
-        return (factors - self._mean_factor)[:, 1:] @ self._arrangement
+        return (factors - self._mean_factor)[:, 1:] @ self._arrangement * self._lengths
 
     @cached_property
     def _block_fills(self) -> dict[int, list[tuple[Array, Array, Array]]]:
@@ -251,6 +251,16 @@ class Snapshot:
             whole = signal.sum() + noise.usual_variance * (size / noise.feature_precision).sum()
             strengths[index] = signal / whole if whole else 0.0
         return strengths
+
+    @cached_property
+    def _lengths(self) -> Array:
+        """The factors' scales. A heavy-tailed fit keeps many weak factors, which at unit variance
+        would drown the strong ones in any distance between samples; so they are scaled as in PCA.
+        """
+        strengths = self.factor_strengths.sum(axis=0)
+        if not (self._screens and strengths.any()):
+            return np.ones(self.rank)
+        return np.sqrt(np.maximum(strengths / strengths.max(), 1e-12))
 
     @cached_property
     def _arrangement(self) -> Array:

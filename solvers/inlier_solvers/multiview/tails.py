@@ -15,8 +15,8 @@ from .inputs import Array
 
 DEGREES = np.array([1.5, 3.0, 6.0, 30.0])
 LOG_PRIOR = -8.0 / DEGREES  # a heavy tail needs the support of more than a few cells
-NARROWEST, WIDEST = 10.0, 1000.0  # limits on how far gross errors reach, in scales
-BINS_PER_OCTAVE, OCTAVES = 3, 14
+NARROWEST, WIDEST = 10.0, 1e4  # limits on how far gross errors reach, in scales
+BINS_PER_OCTAVE, OCTAVES = 3, 17
 STARTING_RATE, RATE_STEPS = 0.02, 6
 LEAST_RATE = 2e-3  # so that rare errors on one side, such as spikes, are still expected
 TYPICAL = 0.1  # quantile over the features: errors that nearly all features have are not skew
