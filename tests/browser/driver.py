@@ -60,6 +60,11 @@ def running(*module_and_arguments, **options):
         process.wait()
 
 
+def panel_server(script):
+    serve = ("panel", "serve", script, "--port={port}", "--address=127.0.0.1")
+    return running(*serve, "--allow-websocket-origin=127.0.0.1:{port}", "--log-level=warning")
+
+
 def lab_server():
     return running("inlier_explorer", "serve", "--no-browser", "--port", "{port}")
 
@@ -83,6 +88,14 @@ class Lab:
     def _refuse(self, route):
         self.problems.append(f"outside request: {route.request.url}")
         route.abort()
+
+    def hold_socket(self):
+        """From the next page on, `window.socket` is its connection, which a test may close."""
+        self.page.add_init_script(
+            """window.WebSocket = class extends WebSocket {
+              constructor(...given) { super(...given); window.socket = this }
+            }"""
+        )
 
     def open(self, path):
         """Open a page, wait for its run to end, and go to the last frame."""
@@ -112,6 +125,13 @@ class Lab:
         self.wait_for("app.runs > argument", before)
         self.finish()
 
+    def review(self, *keys):
+        """Press keys, and wait until any refit is drawn. Returns the review's entries."""
+        for key in keys:
+            self.page.keyboard.press(key)
+        self.wait_for("!app.review.status && app.transport.request == null")
+        return self.evaluate("app.review.entries")
+
     def control(self, name):
         return self.root.locator(f"[data-control='{name}']")
 
@@ -135,6 +155,9 @@ class Lab:
 
     def load_lesson(self, content):
         self._pick({"mine.toml": content}, lambda: self.choose("Lessons", "Load a lesson file"))
+
+    def load_verdicts(self, content):
+        self._pick({"mine.json": content}, lambda: self.press("Load"))
 
     def _pick(self, files, press):
         """`files` maps file names to bytes."""
@@ -161,6 +184,11 @@ class Lab:
     def choose(self, menu, label):
         self.root.locator(".menu > summary", has_text=menu).click()
         self.root.locator(".menu[open] button", has_text=label).click()
+
+    def save_verdicts(self):
+        with self.page.expect_download() as download:
+            self.root.locator(".review").get_by_role("button", name="Save").click()
+        return Path(download.value.path()).read_bytes()
 
     def download(self, label):
         with self.page.expect_download() as download:

@@ -33,11 +33,7 @@ def test_a_table_keeps_its_settings_and_a_failed_run_clears_the_picture(lab):
 
 
 def test_after_a_lost_connection_the_page_comes_back_with_its_file(lab):
-    lab.page.add_init_script(
-        """window.WebSocket = class extends WebSocket {
-          constructor(...given) { super(...given); window.socket = this }
-        }"""
-    )
+    lab.hold_socket()
     lab.open(SMALL)
     with lab.new_run():
         lab.upload({"wave.csv": WAVE})

@@ -3,6 +3,8 @@ import pytest
 from inlier_explorer.catalog import PAGES, explorer_type
 from inlier_explorer.lessons.format import bundled_lessons
 from inlier_explorer.lessons.progress import Progress
+from inlier_explorer.player.comparer import pinned_facts
+from inlier_explorer.player.settings import pinned_values
 from page_runs import play
 
 LESSONS = [(route, name) for route in PAGES for name in bundled_lessons(route)]
@@ -17,6 +19,8 @@ def test_every_claim_of_a_lesson_holds(route, name):
         progress.go_to(index)
         played = play(route, **progress.settings())
         facts = played.facts
+        if pinned := pinned_values(progress.settings()):
+            facts |= pinned_facts(play(route, **pinned).facts)
         assert set(played.plots()) <= set(explorer_type(route).plot_names)
         card = progress.describe(progress.settings(), facts)
         assert step.claims and step.answer

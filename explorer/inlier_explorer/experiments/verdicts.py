@@ -93,6 +93,13 @@ class Verdicts:
                 raise ValueError(f"{name}, verdict {number}: {error}.") from None
         return cls(tuple(entries))
 
+    def without_repeats(self) -> "Verdicts":
+        """Of several verdicts on the very same readings, only the last, which is what holds."""
+        last: dict[str, Verdict] = {}
+        for entry in reversed(self.entries):
+            last.setdefault(json.dumps({**entry, "verdict": ""}, sort_keys=True), entry)
+        return Verdicts(tuple(reversed(last.values())))
+
     def to_json(self) -> str:
         """The file's text, with a line for each verdict."""
         lines = ",\n".join(f"  {json.dumps(entry, ensure_ascii=False)}" for entry in self.entries)

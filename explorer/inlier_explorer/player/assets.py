@@ -5,7 +5,8 @@ from importlib.resources import files
 # One module, in this order: a notebook or a saved file has no server to import parts from.
 _SCRIPTS = (
     "dom", "decode", "theme", "figures", "pointer", "picture", "cell", "stage", "transport",
-    "controls", "uploads", "lesson", "header", "address", "channel", "reconnect", "app",
+    "controls", "uploads", "lesson", "header", "verdicts", "marks", "review", "pinned", "address",
+    "channel", "reconnect", "app",
 )  # fmt: skip
 
 
@@ -14,4 +15,4 @@ def web_file(name: str) -> str:
 
 
 SCRIPT = "\n".join(web_file(f"{name}.js") for name in _SCRIPTS)
-STYLE = web_file("base.css") + web_file("player.css")
+STYLE = "".join(web_file(f"{name}.css") for name in ("base", "player", "review"))

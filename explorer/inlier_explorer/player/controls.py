@@ -1,11 +1,11 @@
 """Settings and uploads, described for web/controls.js."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import param
 
-from inlier_explorer.player.settings import FILES, OWN, Clicks, Column, Settings
+from inlier_explorer.player.settings import FILES, OWN, Clicks, Column, Pinned, Settings
 from inlier_explorer.player.uploads import Upload
 
 
@@ -42,13 +42,22 @@ def as_code(class_name: str, settings: Settings) -> str:
 
 def summarise(settings: Settings) -> str:
     """The settings in effect as one line of text, for pages that have no controls."""
-    parts = []
     hidden = settings.hidden()
-    for name, value in settings.values().items():
-        parameter = settings.param[name]
-        if name in hidden or value is None or value is False or value in ("", []):
-            continue
-        if isinstance(parameter, Clicks):
+    in_effect = [
+        name
+        for name, value in settings.values().items()
+        if not (name in hidden or value is None or value is False or value in ("", [], {}))
+    ]
+    return describe_values(settings, in_effect)
+
+
+def describe_values(settings: Settings, names: Iterable[str]) -> str:
+    parts = []
+    for name in names:
+        parameter, value = settings.param[name], getattr(settings, name)
+        if value is None or value is False:
+            value = "auto" if value is None else "off"
+        elif isinstance(parameter, Clicks):
             value = len(value)
         elif isinstance(parameter, param.Selector):
             chosen = value if isinstance(value, list) else [value]
@@ -76,6 +85,8 @@ def _input(parameter: param.Parameter) -> Mapping[str, Any]:
             return {"kind": "select", "options": []}
         case Clicks():
             return {"kind": "clicks"}
+        case Pinned():
+            return {"kind": "pin", "names": parameter.names}
         case param.Boolean():
             return {"kind": "switch"}
         case param.ListSelector():

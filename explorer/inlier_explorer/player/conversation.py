@@ -1,6 +1,7 @@
 """What one browser tab asks of its page, and what it is told."""
 
 import asyncio
+import base64
 import contextvars
 import logging
 from collections.abc import Callable, Mapping, Sequence
@@ -10,17 +11,20 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from inlier_explorer.catalog import PAGES
+from inlier_explorer.experiments.verdicts import Verdicts
 from inlier_explorer.lessons.format import MAX_LESSON_BYTES, bundled_lessons
 from inlier_explorer.lessons.progress import FROM_FILE
+from inlier_explorer.player.comparer import Comparer
 from inlier_explorer.player.controls import as_code, describe_controls, spoiling
 from inlier_explorer.player.encoding import encode, to_base64
 from inlier_explorer.player.events import Tap, View
-from inlier_explorer.player.feed import Feed
+from inlier_explorer.player.feed import Feed, until
 from inlier_explorer.player.guide import Guide
 from inlier_explorer.player.links import read_link, write_link
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.page import Download, Page
 from inlier_explorer.player.replay import replay_file
+from inlier_explorer.player.review import MAX_VERDICT_BYTES, SUBJECT, Subject, describe_refit
 from inlier_explorer.player.settings import OWN
 from inlier_explorer.player.still import Still
 from inlier_explorer.player.uploads import Loaded, Transfer
@@ -32,6 +36,7 @@ MAX_OPEN_REQUESTS = 32
 _READERS = ThreadPoolExecutor(2)
 # A download may wait for its run, and must not hold up other students' clicks meanwhile.
 _WAITERS = ThreadPoolExecutor(64)
+_CHANGED = "The run changed before the file was ready. Save it again."
 
 
 class Conversation:
@@ -49,7 +54,8 @@ class Conversation:
         self._send = send
         self._fills_window = fills_window
         self._still = still
-        self._guide = Guide(page, self._tell)
+        self._comparer = Comparer(page, send)
+        self._guide = Guide(page, self._comparer, self._tell)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._watcher: Any = None
         self._outcome: Outcome | None = None
@@ -75,6 +81,7 @@ class Conversation:
         self._watcher = self._outcome = self._transfer = None
         self._stop_feeding()
         self._guide.close()
+        self._comparer.close()
         self._page.release()
 
     def _spawn(self, coroutine: Any) -> asyncio.Task[None]:
@@ -121,6 +128,7 @@ class Conversation:
             self._tell("Begin")
             self._feed = Feed(self._send)
             self._show(outcome)
+        self._comparer.follow(self._guide.tell)
         self._guide.tell()
 
     def _show(self, outcome: Outcome) -> None:
@@ -129,17 +137,26 @@ class Conversation:
         self._feeding = self._spawn(self._play(outcome))
 
     async def _play(self, outcome: Outcome) -> None:
-        page, run = self._page, outcome.run
+        run = outcome.run
         await self._feed.send(run)
         stopped = run.error == STOPPED
         self._tell("End", error="" if stopped else run.error, stopped=stopped)
         self._guide.tell()
+        if not run.error:
+            await self._publish()
+
+    async def _publish(self) -> None:
+        page, outcome = self._page, self._page.reviewed()
+        await until(outcome.answer)
         model_of = type(page).model_of
         is_wanted = not page.refits_model or page.param.watchers.get("fitted")
-        if model_of and is_wanted and not run.error and page.fitted is None:
+        if model_of and is_wanted and not outcome.answer.error and page.fitted is None:
             model = await asyncio.to_thread(model_of, outcome)
-            if outcome is page.outcome():
+            if self._is_shown(outcome):
                 page.publish(model)
+
+    def _is_shown(self, outcome: Outcome) -> bool:
+        return self._watcher is not None and outcome is self._page.reviewed()
 
     def _stop_feeding(self) -> None:
         if self._feeding is not None and self._loop is not None and not self._loop.is_closed():
@@ -175,8 +192,11 @@ class Conversation:
             downloads=list(page.downloads),
             lessons={name: each.title for name, each in bundled_lessons(page.route).items()},
             max_lesson_bytes=MAX_LESSON_BYTES,
+            max_verdict_bytes=MAX_VERDICT_BYTES,
+            verdicts={data: verdicts.entries for data, verdicts in page.verdicts.items()},
         )
         self._outcome = None
+        self._comparer.close()
         self._follow()
         return {"notices": notices}
 
@@ -184,7 +204,11 @@ class Conversation:
         values, notices = read_link(self._page.settings_type, query)
         if values.get("source") == OWN and self._page.own is None:
             values = {}
-            notices.append("A link does not carry files: upload yours again.")
+            verdicts = " Verdicts that you gave in this tab come back with it."
+            has_review = type(self._page).refit is not None
+            notices.append(
+                "A link does not carry files: upload yours again." + verdicts * has_review
+            )
         self._settings.param.update(values)
         if "lesson" in (link := dict(parse_qsl(query.removeprefix("?")))):
             try:
@@ -209,20 +233,25 @@ class Conversation:
         self._follow()
         self._page.stop()
         self._show(self._page.outcome())
+        self._comparer.follow(self._guide.tell)
 
     async def _on_again(self) -> None:
         self._page.release()
         self._follow()
 
     async def _on_tap(self, **tap: Any) -> Any:
-        answer: Any = await asyncio.to_thread(self._page.tap, self._page.outcome(), Tap(**tap))
+        answer: Any = await asyncio.to_thread(self._page.tap, self._page.reviewed(), Tap(**tap))
         if "settings" not in answer:
             return answer
         self._change(answer["settings"])
         return {}
 
     async def _on_detail(self, **view: Any) -> Any:
-        return await asyncio.to_thread(self._page.detail, self._page.outcome(), View(**view))
+        seen = View(**view)
+        detail = await asyncio.to_thread(self._page.detail, self._page.reviewed(), seen)
+        if self._comparer.pinned is None or not seen.is_last:
+            return detail
+        return {**detail, **await asyncio.to_thread(self._comparer.detail, seen.zoom)}
 
     async def _on_still(self, png: str) -> None:
         if self._still is not None:
@@ -264,21 +293,66 @@ class Conversation:
         self._page.adopt(loaded, received)
         self._follow()
 
+    # Requests: the review
+
+    async def _on_verdicts(self, fingerprint: str, entries: list[Any]) -> dict[str, Any] | None:
+        """The browser holds the verdicts, and sends all. None says that newer ones have come."""
+        self._page.judge(fingerprint, Verdicts.from_entries(entries).without_repeats())
+        outcome = self._page.reviewed()
+        self._comparer.follow(self._guide.tell)
+        if outcome.refit is not None:
+            await until(outcome.refit)
+        if not self._is_shown(outcome):
+            return None
+        if outcome.run.ended and not outcome.run.error:
+            await self._publish()
+        return describe_refit(outcome)
+
+    async def _on_select(self, box: list[float], pixel: list[float]) -> Any:
+        return await asyncio.to_thread(self._subject().select, box, pixel)
+
+    async def _on_read_verdicts(self, name: str, content: str) -> dict[str, Any]:
+        subject = self._subject()
+        verdicts = await asyncio.to_thread(Verdicts.from_json, base64.b64decode(content), name)
+        notes = await asyncio.to_thread(subject.notes, verdicts)
+        return {"entries": verdicts.entries, "notices": notes}
+
+    async def _on_verdict_file(self) -> dict[str, str]:
+        subject = self._subject()
+        verdicts = self._page.verdicts.get(subject.fingerprint, Verdicts())
+        return _file(f"{subject.name}-verdicts.json", verdicts.to_json())
+
+    def _subject(self) -> Subject:
+        if (subject := self._page.outcome().kept(SUBJECT)) is None:
+            raise ValueError("There is nothing to review until the fit has ended.")
+        return subject
+
     # Requests: saving
 
     async def _on_download(self, label: str) -> dict[str, str]:
         return await self._save(self._page.downloads[label])
 
     async def _on_replay(self, look: str) -> dict[str, str]:
-        return await self._save(lambda outcome: replay_file(self._page, outcome, look))
+        first, comparing = self._page.outcome(), self._comparer.task
+        if comparing is not None:
+            await asyncio.wait([comparing])
+        if first is not self._outcome or comparing is not self._comparer.task:
+            raise ValueError(_CHANGED)
+        compared = self._comparer.messages
+        return await self._save(lambda outcome: replay_file(self._page, outcome, look, compared))
 
     async def _save(self, make: Download) -> dict[str, str]:
-        outcome = self._page.outcome()
+        first = self._page.outcome()
+        if any(self._page.verdicts.values()):
+            await until(first.run, keeps=SUBJECT)
+        if first is not self._outcome:
+            raise ValueError(_CHANGED)
+        outcome = self._page.reviewed()
         making = asyncio.wrap_future(_WAITERS.submit(make, outcome))
         await asyncio.wait([making])
-        if outcome is not self._outcome:
+        if first is not self._outcome or not self._is_shown(outcome):
             making.exception()  # whatever it came to is of no use
-            raise ValueError("The run changed before the file was ready. Save it again.")
+            raise ValueError(_CHANGED)
         name, content = making.result()
         if spoiling(outcome.settings):
             name = f"{PurePath(name).stem}-spoiled{PurePath(name).suffix}"

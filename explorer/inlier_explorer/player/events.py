@@ -133,7 +133,43 @@ class Facts:
     values: Mapping[str, float]
 
 
-Event = Scene | Draw | Frame | Notice | Progress | Keep | Facts
+@dataclass(frozen=True)
+class Flag:
+    """An entry of the review panel. `box` and `view` are left, right, bottom and top."""
+
+    title: str
+    detail: str
+    about: Sequence[Mapping[str, Any]]  # entries of the verdict file, but for their "verdict"
+    box: Sequence[float]
+    view: Sequence[float] | None = None  # the box with its surroundings
+    score: float | None = None
+    verdict: str = ""
+
+
+@dataclass(frozen=True)
+class Flags:
+    """What the answer flags, the worst first. `pages/flags` makes it."""
+
+    fingerprint: str
+    summary: str
+    total: int  # more than are listed, if there are very many
+    entries: Sequence[Flag]
+    plots: Sequence[str]  # on which an entry is shown; the first takes clicks and drags
+    # By plot, the "x" and "y" of what is flagged. Those beyond its edge get a marker there.
+    marks: Mapping[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
+    selects_stretches: bool = False  # a drag takes a range of x, rather than a box
+
+
+Event = Scene | Draw | Frame | Notice | Progress | Keep | Facts | Flags
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How the present run differs from the pinned one, and what to draw of that."""
+
+    text: str
+    updates: Updates = field(default_factory=dict)
+    legend: Sequence[Key] = ()
 
 
 @dataclass(frozen=True)

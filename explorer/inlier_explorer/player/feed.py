@@ -1,14 +1,39 @@
 """Sending a run to one browser, in batches, as it grows."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from inlier_explorer.player.outcome import is_frame
 from inlier_explorer.runs.run import Run
 
 PAUSE_SECONDS = 0.1  # between batches, once the browser has a frame to show
 BATCH_BYTES = 1_000_000
+
+
+@contextmanager
+def _growth(run: Run) -> Iterator[asyncio.Event]:
+    """An event that is set whenever the run has news."""
+    loop, grown = asyncio.get_running_loop(), asyncio.Event()
+
+    def wake() -> None:
+        if not grown.is_set():
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(grown.set)
+
+    run.listeners.add(wake)
+    try:
+        yield grown
+    finally:
+        run.listeners.discard(wake)
+
+
+async def until(run: Run, keeps: str = "") -> None:
+    """Wait until the run has ended, or has kept the value of that name."""
+    with _growth(run) as grown:
+        while not (run.ended or keeps in run.kept):
+            await grown.wait()
+            grown.clear()
 
 
 class Feed:
@@ -21,16 +46,7 @@ class Feed:
 
     async def send(self, run: Run) -> None:
         """Returns when the whole run is sent. Cancel it, and nothing more of that run is."""
-        loop = asyncio.get_running_loop()
-        grown = asyncio.Event()
-
-        def wake() -> None:
-            if not grown.is_set():
-                with suppress(RuntimeError):  # the loop has closed
-                    loop.call_soon_threadsafe(grown.set)
-
-        run.listeners.add(wake)
-        try:
+        with _growth(run) as grown:
             while True:
                 grown.clear()
                 ended = run.ended
@@ -43,8 +59,6 @@ class Feed:
                     return
                 else:
                     await grown.wait()
-        finally:
-            run.listeners.discard(wake)
 
     def _next_batch(self, messages: list[str]) -> list[str]:
         size = 0

@@ -6,16 +6,19 @@ from typing import Any
 
 from inlier_explorer.lessons.format import Lesson, bundled_lessons, parse_lesson
 from inlier_explorer.lessons.progress import FROM_FILE, Progress
-from inlier_explorer.player.feed import Feed
+from inlier_explorer.player.comparer import Comparer, pinned_facts
+from inlier_explorer.player.feed import until
 from inlier_explorer.player.page import Page
+from inlier_explorer.player.settings import pinned_values
 from inlier_explorer.runs.cache import RUNS
 
 
 class Guide:
     """Sets the page's controls for each step, and tells the browser what the card says."""
 
-    def __init__(self, page: Page, tell: Callable[..., None]) -> None:
+    def __init__(self, page: Page, comparer: Comparer, tell: Callable[..., None]) -> None:
         self._page = page
+        self._comparer = comparer
         self._tell = tell
         self._progress: Progress | None = None
         self._turn = 0  # counts the steps entered, so that the browser knows to start afresh
@@ -53,12 +56,13 @@ class Guide:
     def tell(self) -> None:
         if (progress := self._progress) is None:
             return
-        outcome = self._page.outcome()
-        run = outcome.run
-        card: dict[str, Any] = progress.describe(
-            outcome.settings.values(), run.facts if run.ended and not run.error else None
-        )
-        self._tell("Lesson", **card, turn=self._turn, error=run.error)
+        run, pinned = self._page.outcome().run, self._comparer.pinned
+        runs = [run, pinned.run] if pinned else [run]
+        error = next((each.error for each in runs if each.error), "")
+        facts = run.facts | pinned_facts(pinned.run.facts if pinned else {})
+        is_whole = all(each.ended for each in runs) and not error
+        card = progress.describe(self._page.settings.values(), facts if is_whole else None)
+        self._tell("Lesson", **card, turn=self._turn, error=error)
         if progress.steps_to_run() and (self._catching_up is None or self._catching_up.done()):
             self._catching_up = asyncio.create_task(self._catch_up(progress))
 
@@ -82,10 +86,17 @@ class Guide:
     async def _catch_up(self, progress: Progress) -> None:
         """Run, unseen, the earlier steps whose numbers this one quotes, as after a reload."""
         while steps := progress.steps_to_run():
-            run = self._page.start(progress.settings(steps[0])).run
-            try:
-                await Feed(lambda _batch: None).send(run)
-            finally:
-                RUNS.release(run)
-            progress.record(steps[0], run.facts)
+            values = progress.settings(steps[0])
+            facts = await self._facts_of(values)
+            if pinned := pinned_values(values):
+                facts = facts | pinned_facts(await self._facts_of(pinned))
+            progress.record(steps[0], facts)
         self.tell()
+
+    async def _facts_of(self, values: Mapping[str, Any]) -> dict[str, float]:
+        run = self._page.start(values).run
+        try:
+            await until(run)
+        finally:
+            RUNS.release(run)
+        return run.facts

@@ -6,9 +6,11 @@ from typing import Any, ClassVar
 
 import param
 
-from inlier_explorer.player.events import Event, Tap, Updates, View
+from inlier_explorer.experiments.verdicts import Verdicts
+from inlier_explorer.player.events import Comparison, Event, Tap, Updates, View
 from inlier_explorer.player.outcome import Outcome
-from inlier_explorer.player.settings import OWN, Settings
+from inlier_explorer.player.review import SUBJECT, Refitter
+from inlier_explorer.player.settings import OWN, PINNED, Settings
 from inlier_explorer.player.uploads import Loaded, Received, Upload
 from inlier_explorer.runs.cache import RUNS
 from inlier_explorer.runs.run import Job, Run
@@ -26,6 +28,7 @@ class Page(param.Parameterized):
     downloads: ClassVar[Mapping[str, Download]] = {}  # by label in the Save menu
     model_of: ClassVar[Any] = None  # a static method from an `Outcome` to its model, if it has one
     refits_model: ClassVar[bool] = False  # if so, `fitted` is filled only while it is watched
+    refit: ClassVar[Any] = None  # a static `review.Refit`, if its run yields `Flags`
 
     controls = param.Boolean(True, constant=True, doc="Whether to show the menus and controls.")
     plots = param.List(None, item_type=str, constant=True, doc="The plots to show; None is all.")
@@ -45,6 +48,8 @@ class Page(param.Parameterized):
         self._own_token = ""
         self._own_values: dict[str, Any] = {}
         self._shows_own = False
+        self.verdicts: dict[str, Verdicts] = {}  # by the fingerprint of the data that they are on
+        self._refitter = Refitter(type(self).refit)
         self._outcome: Outcome | None = None
         self.settings.on_change(self._on_settings_set)
 
@@ -77,6 +82,11 @@ class Page(param.Parameterized):
     def detail(outcome: Outcome, view: View, /) -> Updates:
         """Updates that are too large to stream for every frame. Called in a thread."""
         return {}
+
+    @staticmethod
+    def compare(present: Outcome, pinned: Outcome, zoom: Sequence[float] | None, /) -> Comparison:
+        """For a page with a `Pinned` setting. Called in a thread, and again for each zoom."""
+        return Comparison("")
 
     # The user's data.
 
@@ -123,12 +133,14 @@ class Page(param.Parameterized):
 
     @property
     def model(self) -> Any:
-        """The model fitted under the present settings. It waits for the fit to end."""
+        """The model under the present settings and verdicts. It waits for the fit to end."""
         if (model_of := type(self).model_of) is None:
             raise AttributeError(f"{type(self).__name__} has no model.")
         outcome = self.outcome()
         if self.fitted is None:
-            self.publish(model_of(outcome))
+            if any(self.verdicts.values()):
+                outcome.awaited(SUBJECT)
+            self.publish(model_of(self.reviewed()))
         return self.fitted
 
     def publish(self, model: Any) -> None:
@@ -145,8 +157,20 @@ class Page(param.Parameterized):
             self._outcome = self.start(values)
         return self._outcome
 
+    def reviewed(self) -> Outcome:
+        """`outcome`, with the refit for the user's verdicts as soon as its flags are known."""
+        first = self.outcome()
+        return self._refitter.of(first, self.verdicts, self.is_heavy(first.settings, first.own))
+
+    def judge(self, fingerprint: str, verdicts: Verdicts) -> None:
+        """These take the place of all the verdicts on that data."""
+        if verdicts != self.verdicts.get(fingerprint, Verdicts()):
+            self.verdicts[fingerprint] = verdicts
+            self.publish(None)
+
     def start(self, values: Mapping[str, Any]) -> Outcome:
         """A run of any settings. The caller must give it back with `RUNS.release`."""
+        values = _unpinned(values)
         settings = self.settings_type(**values)
         own = self.own if values.get("source") == OWN else None
         job = Job(type(self).run, self.settings_type, values, own, self.is_heavy(settings, own))
@@ -162,12 +186,19 @@ class Page(param.Parameterized):
 
     def release(self) -> None:
         outcome, self._outcome = self._outcome, None
+        self._refitter.release()
         if outcome is not None:
             RUNS.release(outcome.run)
 
     def _key(self, values: Mapping[str, Any]) -> str:
-        return repr((type(self), values, self._own_token if values.get("source") == OWN else ""))
+        token = self._own_token if values.get("source") == OWN else ""
+        return repr((type(self), _unpinned(values), token))
 
     def __del__(self) -> None:
         if getattr(self, "_outcome", None) is not None:
             self.release()
+
+
+def _unpinned(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A run is the same whatever it is compared with."""
+    return {name: value for name, value in values.items() if name != PINNED}

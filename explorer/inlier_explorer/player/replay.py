@@ -2,6 +2,7 @@
 
 import html
 import json
+from collections.abc import Sequence
 
 from bokeh.util.paths import static_path
 
@@ -10,12 +11,19 @@ from inlier_explorer.player.assets import SCRIPT, STYLE
 from inlier_explorer.player.controls import summarise
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.page import Page
+from inlier_explorer.player.review import describe_refit
 from inlier_explorer.runs.run import STOPPED
 
 
-def replay_file(page: Page, outcome: Outcome, look: str) -> tuple[str, str]:
-    """It waits for the run to end. `look` is the theme, type size and layers, as in a link."""
+def replay_file(
+    page: Page, outcome: Outcome, look: str, compared: Sequence[str]
+) -> tuple[str, str]:
+    """It waits for the run to end. `look` is the theme, type size and layers, as in a link.
+
+    `compared` are the messages about a pinned run.
+    """
     outcome.run.wait()
+    outcome.answer.wait()
     error = outcome.run.error
     if error and (error != STOPPED or not outcome.frame_count):
         raise ValueError(error)
@@ -25,7 +33,8 @@ def replay_file(page: Page, outcome: Outcome, look: str) -> tuple[str, str]:
         "settings": summarise(outcome.settings),
         "look": look,
         "plots": page.plots,
-        "messages": outcome.run.messages,
+        "messages": [*outcome.run.messages, *compared],
+        "refit": describe_refit(outcome),
         "stopped": bool(error),
     }
     return f"{page.route}-replay.html", _html(title, json.dumps(run))

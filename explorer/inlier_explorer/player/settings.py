@@ -7,6 +7,7 @@ import param
 
 OWN = "own"  # the value of a `source` setting that means the user's own data
 FILES = "files"  # in a `Group`, the upload button and the list of what is loaded
+PINNED = "pinned"  # the name that a page's `Pinned` setting must have
 
 
 class Group(NamedTuple):
@@ -56,6 +57,28 @@ class Clicks(param.List):
                 raise ValueError(f"A click must be a list of {self.width} numbers.")
             if not all(_is_number(number) for number in click):
                 raise ValueError("A click must hold finite numbers.")
+
+
+class Pinned(param.Dict):
+    """The run to compare with, as its values of these model settings. Empty pins nothing."""
+
+    __slots__ = ["names"]
+
+    def __init__(self, *names: str) -> None:
+        self.names = names
+        doc = "Keep this fit on screen, then change a model setting to see both on the same data."
+        super().__init__(default={}, label="Compare", doc=doc)
+
+    def _validate(self, pinned: Any) -> None:
+        if not isinstance(pinned, dict) or not pinned.keys() <= set(self.names):
+            raise ValueError(f"A pinned run is given by values of {', '.join(self.names)}.")
+        for name, value in pinned.items():
+            self.owner.check(name, value)
+
+
+def pinned_values(values: Mapping[str, Any]) -> dict[str, Any] | None:
+    """All the settings of the pinned run, if there is one."""
+    return {**values, **values[PINNED], PINNED: {}} if values.get(PINNED) else None
 
 
 def _is_number(value: Any) -> bool:
@@ -110,6 +133,8 @@ def _accepted(parameter: param.Parameter) -> str:
         return "{} from {:,} to {:,}".format(kind, *parameter.bounds)
     if isinstance(parameter, param.Selector):
         return "any of " + ", ".join(map(str, parameter.objects))
+    if isinstance(parameter, Pinned):
+        return "valid values of " + ", ".join(parameter.names)
     if isinstance(parameter, Clicks):
         return f"at most {Clicks.LIMIT} clicks"
     return "true or false" if isinstance(parameter, param.Boolean) else "text"

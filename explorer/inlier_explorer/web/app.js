@@ -32,9 +32,15 @@ class App {
         onMove()
         this.keepStill()
       },
+      onDraw: () => this.review.drawMarks(),
     })
-    this.warnings = el("div.warnings", {role: "status"})
-    this.main = el("main", {}, this.lesson.element, this.transport.element, this.warnings, this.stage.element, this.notices.element)
+    this.warnings = new Warnings()
+    this.review = new Review(this)
+    this.pinned = new PinnedStrip(this.stage, () => ask("set", {changes: {pinned: {}}}))
+    this.transport.element.firstChild.append(this.review.button)
+    this.main = el("main", {},
+      this.lesson.element, this.transport.element, this.pinned.element, this.warnings.element,
+      el("div.work", {}, this.stage.element, this.review.element), this.notices.element)
     this.look.onchange = () => {
       this.fit()
       this.stage.restyle()
@@ -128,6 +134,7 @@ class App {
     const wholeWindow = page.whole_window
     this.build({wholeWindow, look: wholeWindow ? location.search : "", plots: page.plots})
     if (wholeWindow) Object.assign(this, {address: new Address(this), reconnector: new Reconnector(this)})
+    this.review.enable(page)
     if (page.still) {
       this.stillHider = el("style", {}, `.${page.still} { display: none }`)
       document.head.append(this.stillHider)
@@ -152,7 +159,8 @@ class App {
     this.root.dataset.state = "running"
     this.root.dataset.run = ++this.runs
     this.notices.clear(true)
-    this.warnings.replaceChildren()
+    this.warnings.show({run: [], refit: null})
+    this.review.forget()
     const spoiling = this.state.spoiling.join(", ")
     if (spoiling) this.notices.addForRun(`Your data is altered by: ${spoiling}. Saved files are named “spoiled”.`)
     this.stage.outdate()
@@ -175,8 +183,29 @@ class App {
   }
 
   onNotice({text, warning}) {
-    if (warning) this.warnings.append(...warningsOf([text]))
+    if (warning) this.warnings.show({run: [...this.warnings.run, text]})
     else this.notices.addForRun(text)
+  }
+
+  onFlags(flags) {
+    this.review.begin(flags)
+  }
+
+  // The events of the fit with the user's verdicts. With none, back to the fit without.
+  showRefit(events) {
+    const of = (kind) => events.filter(({type}) => type === kind)
+    const frame = of("Frame").at(-1)
+    this.stage.setRefit(frame && {...frame, updates: Object.assign({}, ...of("Draw").map(({updates}) => updates), frame.updates)})
+    this.warnings.show({refit: frame ? of("Notice").filter(({warning}) => warning).map(({text}) => text) : null})
+    this.pinned.show()
+    this.transport.skipToEnd()
+  }
+
+  onPinned(comparison) {
+    this.pinned.show(comparison)
+    this.warnings.show({pinned: (comparison.labels?.[0] && comparison.warnings) || []})
+    this.stage.setCompared((comparison.labels?.[0] && comparison.updates) || {})
+    this.transport.refresh()
   }
 
   onProgress(progress) {
@@ -189,6 +218,8 @@ class App {
       this.transport.begin({frames_per_second: 1, equations: {}}, false)
     } else if (error) this.notices.addForRun(error, true)
     this.stage.forgetDetail()
+    this.review.end()
+    this.pinned.show()
     this.transport.end(error ? "Failed" : stopped ? "Stopped" : "")
     this.address?.resume()
     this.root.dataset.state = error ? "failed" : stopped ? "stopped" : "ended"
@@ -198,6 +229,7 @@ class App {
   onLesson(card) {
     const isNewStep = this.lesson.show(card)
     if (isNewStep) {
+      if (this.review.isOpen) this.review.setOpen(false)
       this.stage.resetView()
       this.root.classList.remove("drawer-open")
       if (this.address || this.root.matches(":focus-within")) this.lesson.focus()
@@ -247,7 +279,8 @@ class App {
     if (event.key === "Escape") this.root.classList.remove("drawer-open")
     if (takesKeys || event.ctrlKey || event.metaKey || event.altKey) return
     const {transport} = this
-    const action = {
+    const key = event.key.toLowerCase()
+    const action = this.review.actionFor(key, isSlider) || {
       " ": !isToggle && (() => transport.toggle()),
       k: () => transport.toggle(),
       l: () => this.look.switchType(),
@@ -256,19 +289,20 @@ class App {
       arrowright: !isSlider && (() => transport.step(1)),
       home: !isSlider && (() => transport.seek(0)),
       end: !isSlider && (() => transport.skipToEnd()),
-    }[event.key.toLowerCase()]
+    }[key]
     if (!action) return
     event.preventDefault()
     action()
   }
 }
 
-function replay({title, settings, look, plots, messages, stopped}) {
+function replay({title, settings, look, plots, messages, stopped, refit}) {
   const app = new App(document.body, null)
   app.build({wholeWindow: true, look, plots})
   app.root.classList.add("bare")
   app.root.append(el("header", {}, el("h1", {}, title), el("p.settings", {title: settings}, settings), lookButtons(app.look)), app.main)
   app.receive([...messages, JSON.stringify({type: "End", stopped})])
+  if (refit.messages.length) app.inbox.then(() => app.review.showRefit(refit))
 }
 
 // Panel's entry point.

@@ -70,19 +70,22 @@ class Cell {
   // Listen to the figure that Bokeh has drawn in this cell.
   attach(figures, figure) {
     this.view = figures.views.get(figure)
-    if (this.plot.tap && this.stage.isLive) {
-      figure.on_event("tap", ({sx, sy}) => this.tap(sx, sy))
-      this.pointer ??= new KeyboardPointer(this)
-    }
+    if (this.plot.tap && this.stage.isLive) this.listen()
     if (this.plot.zoom) {
       figure.on_event("rangesupdate", () => this.reportZoom())
       figure.on_event("reset", () => this.stage.lookAt({zoom: null}))
     }
   }
 
+  listen() {
+    if (this.pointer) return
+    this.view.model.on_event("tap", ({sx, sy}) => this.tap(sx, sy))
+    this.pointer = new KeyboardPointer(this)
+  }
+
   tap(sx, sy) {
     const {bbox, x_scale, y_scale} = this.view.frame
-    if (!bbox.contains(sx, sy)) return
+    if (!bbox.contains(sx, sy) || this.stage.interceptTap(this, [sx, sy]) || !this.plot.tap) return
     const [x, y] = [x_scale.invert(sx), y_scale.invert(sy)]
     this.stage.tap({
       plot: this.plot.name, x, y,

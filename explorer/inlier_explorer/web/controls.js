@@ -69,6 +69,17 @@ const INPUTS = {
     return {nodes: [list], show}
   },
 
+  pin(control, set) {
+    let present = {}
+    const pin = el("button", {onclick: () => set(present)}, "Pin this run")
+    const unpin = el("button", {onclick: () => set({})}, "Unpin")
+    const show = (value, _choices, values) => {
+      present = Object.fromEntries(control.names.map((name) => [name, values[name]]))
+      unpin.disabled = Object.keys(value).length === 0
+    }
+    return {nodes: [el("div.pair", {}, pin, unpin)], show}
+  },
+
   clicks(control, set) {
     let clicks = []
     const undo = el("button", {onclick: () => set(clicks.slice(0, -1))}, "Undo")
@@ -131,7 +142,7 @@ class Controls {
   show({values, hidden, choices, preview, loaded}) {
     for (const [name, {row, show}] of this.rows) {
       row.hidden = hidden.includes(name)
-      show?.(values[name], choices[name])
+      show?.(values[name], choices[name], values)
     }
     for (const {element, rows} of this.groups) element.hidden = rows.every((row) => row.hidden)
     this.preview.replaceChildren(preview ? tableElement(preview) : "")

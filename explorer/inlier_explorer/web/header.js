@@ -45,8 +45,17 @@ function pageHeader(page, app) {
 }
 
 // Why the fit may be wrong. These cannot be dismissed: they belong to the picture.
-function warningsOf(texts, opening = "Warning. ") {
-  return texts.map((text) => el("div.notice.of-run", {}, el("p", {}, el("b", {}, opening), text)))
+class Warnings {
+  constructor() {
+    Object.assign(this, {run: [], refit: null, pinned: [], element: el("div.warnings", {role: "status"})})
+  }
+
+  // Those of a refit take the place of the run's.
+  show(changes) {
+    Object.assign(this, changes)
+    const rows = (opening, texts) => texts.map((text) => el("div.notice.of-run", {}, el("p", {}, el("b", {}, opening), text)))
+    this.element.replaceChildren(...rows("Warning. ", this.refit ?? this.run), ...rows("Warning on the pinned run. ", this.pinned))
+  }
 }
 
 class Notices {

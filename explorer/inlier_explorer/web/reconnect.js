@@ -50,6 +50,7 @@ class Reconnector {
     const {app} = this
     if (this.began) return
     this.began = true
+    app.channel.send = () => {} // Bokeh would log each as an error
     app.root.dataset.state = "offline"
     app.notices.addForRun("The connection to the server is lost. The page will come back by itself.", true)
     // A script is asked for where there is one, since asking for the page would start a session.

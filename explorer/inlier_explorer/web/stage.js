@@ -22,6 +22,7 @@ class Stage {
     this.element = el("div.stage", {}, this.grid, this.credit)
     this.cells = new Map()
     this.view = {}
+    this.compared = {}
     this.clear()
     onResize(this.element, () => this.fit())
   }
@@ -117,6 +118,21 @@ class Stage {
     this.traces = null
   }
 
+  // The fit with the user's verdicts is one more frame, after the run's own.
+  setRefit(frame) {
+    if (this.frames.at(-1)?.isRefit) this.frames.pop()
+    if (frame) this.frames.push({...frame, isRefit: true})
+    this.traces = null
+    this.forgetDetail()
+  }
+
+  // What is drawn of the pinned run.
+  setCompared(updates) {
+    for (const name of Object.keys(this.compared)) delete this.detail[name]
+    this.compared = updates
+    this.forgetDetail()
+  }
+
   mark(plots) {
     this.cells.forEach((cell, name) => cell.element.classList.toggle("marked", plots.includes(name)))
   }
@@ -126,7 +142,7 @@ class Stage {
     Object.assign(this, {index, isLast})
     // While a lesson asks its question, what the run drew after its first frame would answer it.
     const fixed = this.isHeld ? this.opening ?? this.fixed : this.fixed
-    const layers = [fixed, this.traceSources(), this.frames[index]?.updates ?? {}, this.detail]
+    const layers = [fixed, this.isHeld ? {} : this.compared, this.traceSources(), this.frames[index]?.updates ?? {}, this.detail]
     for (const name of new Set([...this.shown.keys(), ...layers.flatMap(Object.keys)])) {
       const parts = layers.map((layer) => layer[name]).filter(Boolean)
       const update = parts.at(-1)?.type ? parts.at(-1) : Object.assign({}, ...parts)

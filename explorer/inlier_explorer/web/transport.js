@@ -2,8 +2,8 @@
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 8]
 
 class Transport {
-  constructor(stage, {onStop, onAgain, onFinish, onRest}) {
-    Object.assign(this, {stage, onFinish, onRest, position: 0, playing: true, ended: false, speed: 1, drawn: 0})
+  constructor(stage, {onStop, onAgain, onFinish, onRest, onDraw}) {
+    Object.assign(this, {stage, onFinish, onRest, onDraw, position: 0, playing: true, ended: false, speed: 1, drawn: 0})
     this.scene = {frames_per_second: 15, equations: {}}
     this.playButton = iconButton("pause", "Pause (space)", () => this.toggle())
     this.playButton.classList.add("primary")
@@ -147,6 +147,7 @@ class Transport {
     this.stats.replaceChildren(...Object.entries(frame.stats).map(([name, value]) =>
       el("div", {}, el("dt", {}, name), el("dd", {}, value))))
     this.showEquation(this.scene.equations[frame.equation], frame.caption)
+    this.onDraw()
   }
 
   markRestarts(frames) {

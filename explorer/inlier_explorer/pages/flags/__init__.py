@@ -1,0 +1,1 @@
+"""What a fit flagged, listed for the review panel. See docs/extending.md."""

@@ -1,0 +1,156 @@
+"""The cells that a `MultiViewSubspace` changed, and the samples that it suspects."""
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from inlier_explorer.experiments.table_fit import Array
+from inlier_explorer.experiments.verdicts import LabelledViews, Verdict, Verdicts
+from inlier_explorer.pages.flags import listing
+from inlier_explorer.pages.flags.listing import counted, to_the_noise, verdict_word
+from inlier_explorer.player.events import Event, Flag, Flags, Keep
+from inlier_explorer.player.review import SUBJECT
+from inlier_solvers.multiview.estimator import MultiViewSubspace
+
+SUSPECT = 6.0  # robust standard deviations, in `sample_outlier_score_`
+
+
+@dataclass(frozen=True, eq=False)
+class CellReview:
+    """A `Subject`. `data.views` are exactly what was fitted.
+
+    `plot` draws each view, samples across and features down, in its box of `panels`: left, right,
+    bottom, top.
+    """
+
+    data: LabelledViews
+    plot: str
+    panels: Sequence[Sequence[float]]
+    name: str = "multiview"
+
+    @cached_property
+    def fingerprint(self) -> str:
+        data = self.data
+        return listing.fingerprint((data.names, data.features, list(data.labels)), *data.views)
+
+    def notes(self, verdicts: Verdicts) -> list[str]:
+        return verdicts.notes([self.data])
+
+    def refit(self, model: MultiViewSubspace, verdicts: Verdicts) -> Generator[Event, None, Any]:
+        """Take the fitted `model` on from where it was. Returns the last snapshot."""
+        model.warm_start = True
+        known = verdicts.for_cells(self.data)
+        return listing.refitted(model.iterate(self.data.views, verdicts=known))
+
+    def flags(self, model: MultiViewSubspace, verdicts: Verdicts | None = None) -> Iterator[Event]:
+        """Yield these after the last frame of a run, and of a refit. Samples come first."""
+        given = verdicts.for_cells(self.data) if verdicts else None
+        samples, cells, n_changed, n_suspect = [], [], 0, 0
+        for view, values in enumerate(self.data.views):
+            known = given[view] if given else None
+            known = np.full(values.shape, np.nan, np.float32) if known is None else known
+            is_changed = (model.outlier_probability_[view] > 0.5) & ~np.isnan(values)
+            # A verdict on a whole sample is listed once, whatever was said of single cells later.
+            is_whole = np.isnan(known).sum(axis=1) == 0
+            score = model.sample_outlier_score_[:, view]
+            rows = np.flatnonzero((score > SUSPECT) | is_whole)
+            samples.append((np.full(len(rows), view), rows, score[rows], _most(known[rows])))
+            is_listed = (is_changed | (known == 1)) & ~is_whole[:, None]
+            rows, columns = at = np.nonzero(is_listed)
+            errors = np.abs(values[at] - model.reconstruction_[view][at])
+            sizes = np.nan_to_num(errors / _usual_noise(model, view)[columns])
+            cells.append((np.full(len(rows), view), rows, columns, sizes, known[at]))
+            n_changed += is_changed.sum()
+            n_suspect += int(np.sum((score > SUSPECT) & ~is_whole))
+
+        entries = [self._sample(*entry) for entry in _worst_first(samples)]
+        entries += [self._cell(model, *entry) for entry in _worst_first(cells)]
+        size = sum(np.count_nonzero(~np.isnan(values)) for values in self.data.views)
+        summary = (
+            f"{n_changed:,} of {size:,} cells are changed; "
+            f"{counted(n_suspect, 'suspect sample')}, counted in each view."
+        )
+        if verdicts is None:
+            yield Keep(SUBJECT, replace(self))
+        yield Flags(self.fingerprint, summary, n_changed + n_suspect, entries, [self.plot])
+
+    def select(self, box: Sequence[float], pixel: Sequence[float]) -> Flag | None:
+        """A click takes a cell. A drag takes the samples that it crosses, in those views."""
+        data, boxes = self.data, []
+        entries: list[Verdict] = []
+        for view, (left, right, bottom, top) in enumerate(self.panels):
+            if box[1] < left or box[0] >= right or box[3] <= bottom or box[2] > top:
+                continue
+            n, d = data.views[view].shape
+            first, last = np.clip((np.array(box[:2]) - left) / (right - left) * n, 0, n - 1)
+            if (box[0], box[2]) == (box[1], box[3]):
+                row, column = int(first), int((top - box[2]) / (top - bottom) * d)
+                detail = f"{data.views[view][row, column]:.10g} in {data.names[view]}"
+                return self._flag(view, row, column, detail)
+            for row in range(int(first), int(last) + 1):
+                entries += Verdicts.on_cell(data, view, row, None, "open").entries
+                boxes.append(self._box(view, row, None))
+        if not entries:
+            return None
+        lows, highs = np.min(boxes, axis=0), np.max(boxes, axis=0)
+        labels = list(dict.fromkeys(entry["sample"] for entry in entries))
+        views = ", ".join(dict.fromkeys(entry["view"] for entry in entries))
+        return Flag(
+            f"Selected: {counted(len(labels), 'sample')}",
+            f"{' to '.join(dict.fromkeys([labels[0], labels[-1]]))} in {views}",
+            listing.about(Verdicts(tuple(entries))),
+            [lows[0], highs[1], lows[2], highs[3]],
+        )
+
+    def _sample(self, view: int, row: int, score: float, known: float) -> Flag:
+        flag = self._flag(view, row, None, f"The whole sample in {self.data.names[view]}")
+        return replace(flag, score=score, verdict=verdict_word(known))
+
+    def _cell(
+        self, model: MultiViewSubspace, view: int, row: int, column: int, size: float, known: float
+    ) -> Flag:
+        noise = _usual_noise(model, view)[column]
+        both = self.data.views[view], model.reconstruction_[view]
+        old, new = (to_the_noise(values[row, column], noise) for values in both)
+        detail = f"{old}, where the fit is {new} · in {self.data.names[view]}"
+        return replace(
+            self._flag(view, row, column, detail), score=size, verdict=verdict_word(known)
+        )
+
+    def _flag(self, view: int, row: int, column: int | None, detail: str) -> Flag:
+        data = self.data
+        feature = "" if column is None else f", {data.features[view][column]}"
+        whom = listing.about(Verdicts.on_cell(data, view, row, column, "open"))
+        return Flag(
+            f"Sample {data.labels[row]}{feature}", detail, whom, self._box(view, row, column)
+        )
+
+    def _box(self, view: int, row: int, column: int | None) -> list[float]:
+        (left, right, bottom, top), (n, d) = self.panels[view], self.data.views[view].shape
+        across = [left + (right - left) * edge / n for edge in (row, row + 1)]
+        if column is None:
+            return [*across, bottom, top]
+        return [*across, *(top - (top - bottom) * edge / d for edge in (column + 1, column))]
+
+
+def _most(known: Array) -> Array:
+    """For each row, the verdict that most of its cells have; NaN unless all have one."""
+    return known.mean(axis=1).round()
+
+
+def _worst_first(parts: Sequence[tuple[np.ndarray, ...]]) -> Iterator[tuple[Any, ...]]:
+    """Each part holds one view's columns, of which the last two are scores and verdicts."""
+    columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+    listed = listing.worst_first(*columns[-2:])
+    return zip(*(column[listed].tolist() for column in columns), strict=True)
+
+
+def _usual_noise(model: MultiViewSubspace, view: int) -> Array:
+    """Each feature's standard deviation without gross errors."""
+    parts = model.noise_components_[view]
+    usual = [part for part in parts if not part.gross] or parts
+    variance = np.average([p.std**2 for p in usual], weights=[p.weight for p in usual])
+    return np.sqrt(variance) * model.noise_scales_[view]

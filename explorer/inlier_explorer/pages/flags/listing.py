@@ -1,0 +1,58 @@
+"""What the lists of flagged readings and of flagged cells share."""
+
+import hashlib
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import numpy as np
+
+from inlier_explorer.experiments.verdicts import Verdict, Verdicts
+from inlier_explorer.player.events import Progress
+
+MOST_LISTED = 1000  # of those without a verdict; as they get one, the next move up
+MOST_SELECTED = 20_000  # verdicts in one selection
+HIT_PIXELS = 12
+
+
+def fingerprint(names: Any, *arrays: np.ndarray) -> str:
+    digest = hashlib.sha256(repr(names).encode())
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array, dtype=float).data)
+    return digest.hexdigest()[:32]
+
+
+def worst_first(scores: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The indices to list: the worst that are open, and the worst that have a verdict."""
+    order = np.argsort(-scores, kind="stable")
+    is_open = np.isnan(known[order])
+    return order[np.where(is_open, is_open.cumsum(), (~is_open).cumsum()) <= MOST_LISTED]
+
+
+def about(verdicts: Verdicts) -> list[Verdict]:
+    """Whom these verdicts are on, without what they say."""
+    if len(verdicts) > MOST_SELECTED:
+        raise ValueError(f"Select at most {MOST_SELECTED:,} at a time.")
+    return [{k: v for k, v in entry.items() if k != "verdict"} for entry in verdicts.entries]
+
+
+def verdict_word(known: float) -> str:
+    return "" if np.isnan(known) else "right" if known else "wrong"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (int(count) != 1)}"
+
+
+def to_the_noise(value: float, noise_std: Any) -> str:
+    """With two digits of the noise: more would mean nothing."""
+    decimals = 1 - np.floor(np.log10(noise_std)) if noise_std > 0 else 15
+    if decimals > 9 or abs(value) >= 1e12:
+        return f"{value:.6g}"
+    return f"{value:.{max(int(decimals), 0)}f}"
+
+
+def refitted(snapshots: Iterator[Any]) -> Generator[Progress, None, Any]:
+    """Drain a refit so that a newer verdict can cancel it. Returns its last snapshot."""
+    for snapshot in snapshots:  # noqa: B007 - it is read after the loop
+        yield Progress("Refitting")
+    return snapshot

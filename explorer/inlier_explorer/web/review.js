@@ -1,0 +1,294 @@
+// The review panel: what the fit flagged, and the user's verdicts on it. See docs/review.md.
+const LISTED_AT_ONCE = 100
+const ROOM_FOR_CONTROLS_EMS = 110
+
+const idOf = (entry) => (entry.id ??= JSON.stringify(entry.about.length ? entry.about : entry.box))
+const encloses = ([left, right, bottom, top], box) => left <= box[0] && box[1] <= right && bottom <= box[2] && box[3] <= top
+
+// A refit changes the scores, but what the user has judged stays where it was in the list.
+function keepingPlaces(entries, earlier) {
+  const places = new Map(earlier.map((entry, index) => [idOf(entry), index]))
+  const stays = (entry) => entry.verdict && places.has(idOf(entry))
+  const list = entries.filter((entry) => !stays(entry))
+  for (const entry of entries.filter(stays).sort((a, b) => places.get(a.id) - places.get(b.id))) list.splice(places.get(entry.id), 0, entry)
+  return list
+}
+
+class Review {
+  constructor(app) {
+    Object.assign(this, {app, stage: app.stage, histories: new Map(), marks: new Map(), turn: 0, isOpen: false})
+    const button = (label, title, onclick) => el("button", {title, onclick}, label)
+    const [load, chooser] = fileButton("Load", {accept: ".json"}, ([file]) => this.load(file))
+    this.buttons = {
+      wrong: button("Wrong", "Confirm that this is wrong (W)", () => this.judge("wrong")),
+      right: button("Right", "Clear this: it is right (R)", () => this.judge("right")),
+      open: button("No verdict", "Leave this to the model (N)", () => this.judge("open")),
+      undo: button("Undo", "Take back the last verdict (U)", () => this.undo()),
+      select: button("Select", "Drag over the plot to choose what is not listed (S)", () => this.setSelecting(!this.isSelecting)),
+      whole: button("Zoom out", "Show the whole plot (Z)", () => this.zoomOut()),
+      save: button("Save", "Save the verdicts as a file", () => app.download("verdict_file")),
+      load: Object.assign(load, {title: "Add the verdicts of a file"}),
+    }
+    const {wrong, right, open, undo, select, whole, save} = this.buttons
+    this.button = el("button.reviewer", {hidden: true, title: "Review what is flagged (V)", onclick: () => this.setOpen(!this.isOpen)})
+    this.summary = el("p")
+    this.tally = el("p.tally", {role: "status"})
+    this.list = el("ol", {role: "listbox", tabIndex: 0, "aria-label": "Flags, the worst first", onscroll: () => this.listMore()})
+    this.element = el("aside.review", {hidden: true, "aria-label": "Review"},
+      el("div.heading", {}, el("h2", {}, "Review"), el("div.pair", {}, save, load, chooser),
+        iconButton("close", "Close the review (V)", () => this.setOpen(false))),
+      this.summary, this.tally,
+      el("div.actions", {}, wrong, right, open, undo, select, whole),
+      this.list,
+      el("p.keys", {}, "Keys: ↑ ↓, and the first letters of the six buttons"))
+    this.stage.interceptTap = (cell, place) => {
+      const marks = this.isOpen && cell.plot.name === this.flags?.plots[0] && this.marks.get(cell)
+      if (marks) marks.tap(place)
+      return Boolean(marks)
+    }
+    this.forget()
+  }
+
+  // `page` is the server's description of the page. Without it, only edge markers are drawn.
+  enable(page) {
+    this.page = page
+  }
+
+  get entries() {
+    return [...(this.selection ? [this.selection] : []), ...(this.flags?.entries ?? [])]
+  }
+
+  get isOnAnswer() {
+    return !this.stage.isHeld && this.stage.index === this.stage.frames.length - 1
+  }
+
+  get shownOn() {
+    return (this.flags?.plots ?? []).map((name) => this.marks.get(this.stage.cells.get(name))).filter(Boolean)
+  }
+
+  // A new run has been asked for.
+  forget() {
+    this.setSelecting(false)
+    if (this.isZoomed) this.zoomOut()
+    Object.assign(this, {first: null, flags: null, history: null, current: null, selection: null, status: "", listed: LISTED_AT_ONCE})
+    this.turn++
+    this.render()
+  }
+
+  // The flags of the fit without verdicts.
+  begin(flags) {
+    const {fingerprint} = flags
+    this.first = this.flags = flags
+    this.marks = new Map([...this.stage.cells.values()]
+      .filter(({plot, view}) => view && (flags.plots.includes(plot.name) || plot.name in flags.marks))
+      .map((cell) => [cell, this.marks.get(cell) ?? new Marks(cell, this)]))
+    if (this.page) {
+      const {verdicts, max_verdict_bytes} = this.page
+      if (!this.histories.has(fingerprint)) this.histories.set(fingerprint, new VerdictHistory(fingerprint, verdicts[fingerprint], max_verdict_bytes))
+      this.history = this.histories.get(fingerprint)
+      if (this.history.steps.length) this.refit()
+    }
+    this.render()
+  }
+
+  // The run is over. If it has no flags, there is nothing to keep the panel open for.
+  end() {
+    if (!this.flags && this.isOpen) this.setOpen(false)
+  }
+
+  setOpen(isOpen) {
+    const {root, transport} = this.app
+    if (isOpen && !this.history) return
+    this.isOpen = isOpen
+    // The controls give way where both would squeeze the plots.
+    if (isOpen) this.hidControls = !root.matches(".bare, .drawer") && root.clientWidth < ROOM_FOR_CONTROLS_EMS * emOf(root)
+    if (this.hidControls) root.classList.toggle("bare", isOpen)
+    root.classList.toggle("reviewing", isOpen)
+    this.setSelecting(false)
+    if (isOpen) {
+      transport.skipToEnd()
+      this.shownOn[0]?.cell.listen()
+    } else if (this.isZoomed) this.zoomOut()
+    this.render()
+    ;(isOpen ? this.list : root).focus({preventScroll: true})
+  }
+
+  setSelecting(isSelecting) {
+    this.isSelecting = isSelecting && this.shownOn.length > 0
+    this.shownOn[0]?.setSelecting(this.isSelecting)
+    if (this.isSelecting) this.shownOn[0].cell.element.scrollIntoView({block: "nearest"})
+    this.render()
+  }
+
+  zoomOut() {
+    this.isZoomed = false
+    for (const {cell} of this.shownOn) cell.view.model.reset.emit()
+  }
+
+  choose(entry, zooms = true) {
+    if (!entry) return
+    if (entry !== this.selection) this.selection = null
+    this.current = entry
+    this.app.transport.skipToEnd()
+    if (zooms && entry.view) {
+      this.isZoomed = true
+      for (const marks of this.shownOn) marks.bringIntoView(entry.view)
+    }
+    this.shownOn[0]?.cell.element.scrollIntoView({block: "nearest"})
+    this.render(true)
+  }
+
+  move(by) {
+    const {entries} = this
+    this.choose(entries[Math.max(entries.indexOf(this.current) + by, 0)])
+  }
+
+  async select(box, pixel) {
+    const {first} = this
+    this.setSelecting(false)
+    const found = await this.app.ask("select", {box, pixel})
+    if (first !== this.first || found === undefined) return
+    if (!found) return void this.app.notices.add("There is nothing to select there.")
+    const isClick = box[0] === box[1] && box[2] === box[3]
+    const {entries} = this.flags
+    const listed = entries.find((entry) => idOf(entry) === idOf(found))
+      ?? (isClick && this.flags.selects_stretches && entries.find((entry) => entry.about.length && encloses(entry.box, found.box)))
+    this.selection = listed ? null : found
+    this.choose(listed || found, false)
+    this.list.focus({preventScroll: true})
+  }
+
+  judge(verdict) {
+    const entry = this.current
+    if (!entry?.about.length || (verdict === "open" && !entry.verdict && entry !== this.selection)) return
+    if (!this.record({id: idOf(entry), entries: entry.about.map((whom) => ({verdict, ...whom}))})) return
+    entry.verdict = verdict === "open" ? "" : verdict
+    const later = this.entries.slice(this.entries.indexOf(entry) + 1)
+    // A selection stays in view, since its refit is what the user wants to see.
+    if (entry !== this.selection && verdict !== "open") this.choose(later.find((next) => next.about.length && !next.verdict))
+    this.render()
+  }
+
+  record(step) {
+    try {
+      this.history.add(step)
+    } catch (error) {
+      return void this.app.notices.add(error.message, true)
+    }
+    this.refit()
+    return true
+  }
+
+  undo() {
+    if (!this.history?.steps.length) return
+    const {id} = this.history.undo()
+    this.choose(this.entries.find((entry) => idOf(entry) === id))
+    this.refit()
+  }
+
+  async load(file) {
+    const {history, app} = this
+    if (file.size > history.maxBytes) return app.notices.add(`A page reads up to ${megabytes(history.maxBytes)} of verdicts.`, true)
+    const read = await app.ask("read_verdicts", {name: file.name, content: await pieceAsBase64(file)})
+    if (!read || history !== this.history) return
+    if (read.entries.length) this.record({entries: read.entries})
+    for (const text of read.notices) app.notices.add(text)
+  }
+
+  async refit() {
+    const {fingerprint, entries, isUnsaved} = this.history
+    const turn = ++this.turn
+    this.status = "Refitting…"
+    this.render()
+    const asking = this.app.ask("verdicts", {fingerprint, entries})
+    if (isUnsaved) this.app.notices.add("This browser will not remember the verdicts after a reload. Save them.", true)
+    await this.showRefit(await asking, turn)
+  }
+
+  async showRefit(refit, turn = this.turn) {
+    const messages = await Promise.all((refit?.messages ?? []).map(decode))
+    if (turn !== this.turn) return
+    const hasFailed = !refit || refit.error
+    this.status = hasFailed ? "The refit failed: the plots show the fit without verdicts." : ""
+    if (refit?.error) this.app.notices.add(refit.error, true)
+    this.app.showRefit(messages)
+    // A copy, since `judge` marks entries before their refit comes.
+    const flags = messages.find(({type}) => type === "Flags") ?? {...this.first, entries: this.first.entries.map((entry) => ({...entry, verdict: ""}))}
+    const {current, selection} = this
+    this.flags = {...flags, entries: keepingPlaces(flags.entries, this.flags.entries)}
+    if (current) {
+      const same = flags.entries.find((entry) => idOf(entry) === idOf(current))
+      this.current = same ?? selection ?? flags.entries.find(({box}) => encloses(box, current.box)) ?? null
+      if (same) this.selection = null
+    }
+    this.render(true)
+  }
+
+  listMore() {
+    const {scrollTop, scrollHeight, clientHeight} = this.list
+    if (scrollTop + 2 * clientHeight < scrollHeight || this.listed >= this.entries.length) return
+    this.listed += LISTED_AT_ONCE
+    this.render()
+  }
+
+  drawMarks() {
+    for (const marks of this.marks.values()) marks.draw()
+  }
+
+  render(scrolls = false) {
+    const {flags, history, current, entries, buttons} = this
+    this.drawMarks()
+    this.element.hidden = !this.isOpen
+    this.button.hidden = !(history && this.page.has_controls)
+    this.button.setAttribute("aria-expanded", this.isOpen)
+    if (flags) this.button.textContent = `Review ${flags.total.toLocaleString("en")}`
+    if (!this.isOpen) return
+    this.summary.textContent = flags?.summary ?? "Waiting for the fit…"
+    this.tally.textContent = this.isSelecting ? "Drag over the plot to select." : this.status || (flags ? this.counts() : "")
+    buttons.wrong.disabled = buttons.right.disabled = !current?.about.length
+    buttons.open.disabled = !(current?.verdict || (current && current === this.selection))
+    buttons.undo.disabled = buttons.save.disabled = !history?.steps.length
+    buttons.select.disabled = buttons.whole.disabled = !this.shownOn.length
+    buttons.load.disabled = !history
+    buttons.select.setAttribute("aria-pressed", this.isSelecting)
+    const index = entries.indexOf(current)
+    this.listed = Math.max(this.listed, index + 10)
+    this.list.replaceChildren(...entries.slice(0, this.listed).map((entry) => this.row(entry)))
+    if (index < 0) return this.list.removeAttribute("aria-activedescendant")
+    this.list.setAttribute("aria-activedescendant", this.list.children[index].id)
+    if (scrolls) this.list.children[index].scrollIntoView({block: "nearest"})
+  }
+
+  counts() {
+    const {entries, total} = this.flags
+    const count = (verdict) => entries.filter((entry) => entry.about.length && entry.verdict === verdict).length.toLocaleString("en")
+    const more = total > entries.length ? `. Only the worst of ${total.toLocaleString("en")} are listed.` : ""
+    return `${count("")} to review · ${count("wrong")} wrong · ${count("right")} right${more}`
+  }
+
+  row(entry) {
+    const isCurrent = entry === this.current
+    const score = entry.score == null ? "" : `${entry.score < 1e4 ? entry.score.toFixed(entry.score < 10 ? 1 : 0) : entry.score.toExponential(0)}σ`
+    return el("li", {role: "option", "aria-selected": isCurrent, ...(isCurrent && {id: `flag-${this.flags.fingerprint}`}), onclick: () => this.choose(entry)},
+      el("b", {}, entry.title),
+      entry.verdict ? el(`span.verdict.${entry.verdict}`, {}, entry.verdict) : el("span"),
+      el("span.score", {title: "How far from the fit, in standard deviations"}, score),
+      el("small", {}, entry.detail))
+  }
+
+  // What a key does, if it is the review's.
+  actionFor(key, isSlider) {
+    if (key === "v" && !this.button.hidden) return () => this.setOpen(!this.isOpen)
+    return this.isOpen && this.history && {
+      arrowdown: !isSlider && (() => this.move(1)),
+      arrowup: !isSlider && (() => this.move(-1)),
+      w: () => this.judge("wrong"),
+      r: () => this.judge("right"),
+      n: () => this.judge("open"),
+      u: () => this.undo(),
+      s: () => this.setSelecting(!this.isSelecting),
+      z: () => this.zoomOut(),
+      escape: () => (this.isSelecting ? this.setSelecting(false) : this.zoomOut()),
+    }[key]
+  }
+}

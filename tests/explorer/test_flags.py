@@ -1,0 +1,84 @@
+"""The review's lists, whose entries must name just the readings and cells that they show."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from inlier_data.tables import Table
+from inlier_explorer.experiments.table_views import TableViews
+from inlier_explorer.experiments.verdicts import Verdicts
+from inlier_explorer.pages.flags import listing
+from inlier_explorer.pages.flags.cells import CellReview
+from inlier_explorer.pages.flags.readings import ReadingReview, series_problem
+from inlier_explorer.player.links import read_link, write_link
+from inlier_solvers import MultiViewSubspace, RobustGP
+from toy_page import SeriesSettings
+
+
+def verdicts_on(entries, verdict):
+    whom = [each for entry in entries for each in entry.about]
+    return Verdicts.from_entries([{"verdict": verdict, **each} for each in whom])
+
+
+def test_events_name_the_flagged_readings_and_spare_others_at_the_same_x():
+    rng = np.random.default_rng(0)
+    x = rng.permutation(np.repeat(np.arange(60.0), 3))
+    y = np.sin(x / 8) + rng.normal(0, 0.05, len(x))
+    wrong = np.r_[np.flatnonzero((x >= 30) & (x <= 32)), np.argmax(x == 10), np.argmax(x == 33)]
+    y[wrong] += rng.uniform(3, 9, len(wrong))
+    gp, problem = RobustGP().fit(x[:, None], y), series_problem(x, y)
+    *_, flags = ReadingReview(problem, ["fit"], residual_plot="residuals").flags(gp)
+
+    is_flagged = gp.inlier_probability_ < 0.5
+    assert is_flagged[wrong].all()
+    known = verdicts_on(flags.entries, "wrong").for_rows(problem)
+    np.testing.assert_array_equal(known == 0, is_flagged)
+    scores = [entry.score for entry in flags.entries if entry.about]
+    assert scores == sorted(scores, reverse=True)
+    residuals = (y - gp.predict(x[:, None]))[is_flagged]
+    np.testing.assert_allclose(np.sort(flags.marks["residuals"]["y"]), np.sort(residuals))
+
+
+def test_verdicts_make_room_in_a_long_list(monkeypatch):
+    monkeypatch.setattr(listing, "MOST_LISTED", 2)
+    scores, known = np.arange(5.0), np.array([np.nan] * 4 + [0])
+    assert listing.worst_first(scores, known).tolist() == [4, 3, 2]
+
+
+def test_cells_and_samples_are_listed_selected_and_refitted():
+    rng = np.random.default_rng(0)
+    factors = rng.normal(size=(60, 2))
+    views = [factors @ rng.normal(size=(2, 12)) + rng.normal(0, 0.1, (60, 12)) for _ in "abc"]
+    views[0][5, 3] += 30
+    views[1][9] = views[1][np.abs(factors - factors[9]).sum(axis=1).argmax()]
+    index = pd.Index([f"s{row}" for row in range(60)], name="id")
+    frames = [pd.DataFrame(view, index).add_prefix("f") for view in views]
+    data = TableViews.from_tables(list(map(Table.from_frame, frames, "abc")))
+    model = MultiViewSubspace().fit(data.views)
+    review = CellReview(data, "maps", [(0, 1, 2 - view, 3 - view) for view in range(3)])
+    *_, flags = review.flags(model)
+
+    sample = next(
+        entry for entry in flags.entries if entry.about == [{"sample": "s9", "view": "b"}]
+    )
+    cell = next(entry for entry in flags.entries if "column" in entry.about[0])
+    assert cell.title == "Sample s5, f3"
+    x, y = np.reshape(cell.box, (2, 2)).mean(axis=1)
+    assert review.select([x, x, y, y], [1, 1]).about == cell.about
+    assert review.select([9.2 / 60, 9.8 / 60, 1.2, 1.4], [1, 1]).about == sample.about
+
+    verdicts = verdicts_on([sample], "wrong") + verdicts_on([cell], "right")
+    list(review.refit(model, verdicts))
+    (flags,) = review.flags(model, verdicts)
+    assert model.repaired_[0][5, 3] == pytest.approx(views[0][5, 3])
+    assert (model.outlier_probability_[1][9] == 1).all()
+    judged = {entry.title: entry.verdict for entry in flags.entries if entry.verdict}
+    assert judged == {"Sample s9": "wrong", "Sample s5, f3": "right"}
+
+
+@pytest.mark.parametrize("pinned", ['{"seed":1}', '{"likelihood":"cauchy"}', "[]", "null"])
+def test_a_link_pins_only_valid_model_settings(pinned):
+    values, notices = read_link(SeriesSettings, f"seed=2&pinned={pinned}")
+    assert values == {"seed": 2} and "valid values of likelihood" in notices[0]
+    settings = SeriesSettings(pinned={"likelihood": "laplace"})
+    assert read_link(SeriesSettings, write_link(settings))[0]["pinned"] == settings.pinned
