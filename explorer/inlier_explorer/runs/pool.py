@@ -46,6 +46,14 @@ def _module_path() -> str:
     return os.pathsep.join(sorted(map(os.path.abspath, sys.path), key=precedence))
 
 
+def _home(job: Job) -> str:
+    """The folder from which the page was imported. `panel serve` has an app's folder on the path
+    only while the app's script runs."""
+    module = sys.modules[job.settings_type.__module__.partition(".")[0]]
+    file = getattr(module, "__file__", None) or ""
+    return os.path.dirname(next(iter(getattr(module, "__path__", ())), file))
+
+
 class Worker:
     """One process, with a thread for each direction so that the server never waits on a pipe."""
 
@@ -111,7 +119,7 @@ class Worker:
             return False
         try:
             # Pickled twice, so that a job that the worker cannot import fails alone.
-            order = (number, job and pickle.dumps(job))
+            order = (number, pickle.dumps(job), _home(job)) if job else (number,)
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             self._report(number, "end", f"The run cannot be sent to a worker process: {error}")
             return True

@@ -43,7 +43,9 @@ def _serve(orders: SimpleQueue[Any], out: BinaryIO, runs_at_once: int) -> None:
         pickle.dump((number, kind, payload), out)
         out.flush()
 
-    def obey(number: int, job: bytes | None) -> None:
+    def obey(number: int, job: bytes | None = None, home: str = "") -> None:
+        if home and home not in sys.path:
+            sys.path.append(home)
         if job is None:
             turns.pop(number, None)
         else:
