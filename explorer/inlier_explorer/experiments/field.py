@@ -93,6 +93,11 @@ class Readings:
     def y(self) -> Array:
         return self.values[self.seen]
 
+    @property
+    def fitted(self) -> TableProblem:
+        """Just what reaches the solver."""
+        return replace(self.problem, rows=self.problem.rows[self.seen], X=self.X, y=self.y)
+
     def spoiled(
         self, ratio: float, kind: str = "scattered", noise: float = 0, gap: float = 0, seed: int = 0
     ) -> Self:

@@ -9,15 +9,14 @@ from inlier_data.tables import Table
 from inlier_explorer.experiments.field import FEWEST_READINGS, suggest_roles
 from inlier_explorer.pages import tables
 from inlier_explorer.pages.field import exports
-from inlier_explorer.pages.field.run import run
+from inlier_explorer.pages.field.run import refit, run
 from inlier_explorer.pages.field.settings import FieldSettings
-from inlier_explorer.player.explorer import Explorer
 from inlier_explorer.player.uploads import Received
 
 QUICK_READINGS = 3000
 
 
-class FieldExplorer(Explorer):
+class FieldExplorer(tables.TableExplorer):
     """Watch `RobustGP` map a 2-D field. Give a DataFrame and column names to map your own.
 
     Other keyword arguments are the page's settings, such as `source="tissue"`.
@@ -28,12 +27,14 @@ class FieldExplorer(Explorer):
     plot_names = (
         "readings", "map", "verdicts", "doubt", "scores", "plain_map", "suspects", "flagged",
     )  # fmt: skip
-    upload = tables.upload()
+    upload = tables.file_upload()
     downloads: ClassVar = {
         "The map and its uncertainty (CSV)": exports.map_file,
         "Readings with their results (CSV)": exports.rows_file,
+        "Python code that repeats the fit": exports.script_file,
     }
     run = staticmethod(run)
+    refit = staticmethod(refit)
     model_of = staticmethod(lambda outcome: outcome.awaited("gp"))
 
     def __init__(

@@ -5,7 +5,9 @@ from pathlib import PurePath
 import numpy as np
 
 from inlier_data.downloads import csv_text
+from inlier_explorer.experiments.verdicts import decided_by
 from inlier_explorer.pages.field.run import FINE_CELLS, grid_of
+from inlier_explorer.pages.flags.script import gp_script
 from inlier_explorer.player.outcome import Outcome
 
 
@@ -21,14 +23,24 @@ def map_file(outcome: Outcome) -> tuple[str, str]:
 def rows_file(outcome: Outcome) -> tuple[str, str]:
     """Every row. One that was not fitted gets the map's value, but no inlier probability."""
     gp, readings = outcome.awaited("gp"), outcome.settings.readings(outcome.own)
-    problem = readings.problem
+    problem, fitted = readings.problem, readings.fitted
     places = np.column_stack([column.values for column in problem.x_columns])
-    placed, fitted_rows = np.isfinite(places).all(axis=1), problem.rows[readings.seen]
+    placed = np.isfinite(places).all(axis=1)
     placed[list(readings.stray_rows)] = False
     mean, std, probability, used = np.full((4, len(places)), np.nan)
     mean[placed], std[placed] = gp.predict(places[placed], return_std=True)
-    probability[fitted_rows], used[fitted_rows] = gp.inlier_probability_, readings.y
-    results = {"fitted": mean, "fitted_std": std, "inlier_probability": probability}
+    probability[fitted.rows], used[fitted.rows] = gp.inlier_probability_, fitted.y
+    results = {
+        "fitted": mean,
+        "fitted_std": std,
+        "inlier_probability": probability,
+        "decided_by": decided_by(fitted, outcome.verdicts.for_rows(fitted)),
+    }
     if not np.array_equal(readings.y, problem.y):
         results["value_after_spoiling"] = used
     return f"{PurePath(problem.table.name).stem}-fitted.csv", problem.table.to_csv(results)
+
+
+def script_file(outcome: Outcome) -> tuple[str, str]:
+    gp, readings = outcome.awaited("gp"), outcome.settings.readings(outcome.own)
+    return "repeat_fit.py", gp_script(readings.fitted, gp, outcome.verdicts)

@@ -8,8 +8,11 @@ import numpy as np
 
 from inlier_data.tables import Table as DataTable
 from inlier_explorer.experiments.field import Grid, Readings
+from inlier_explorer.experiments.verdicts import Verdicts
 from inlier_explorer.pages.field import scene
 from inlier_explorer.pages.field.settings import FieldSettings
+from inlier_explorer.pages.flags.listing import to_the_noise
+from inlier_explorer.pages.flags.readings import ReadingReview
 from inlier_explorer.pages.regression.drawing import spread
 from inlier_explorer.player.events import (
     Draw,
@@ -22,7 +25,9 @@ from inlier_explorer.player.events import (
     Table,
     Text,
 )
+from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.pacing import in_background, paced
+from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.player.settings import OWN
 from inlier_explorer.plots.style import share_text, span
 from inlier_solvers.gp.estimator import RobustGP
@@ -43,7 +48,9 @@ def grid_of(readings: Readings, cells: int) -> Grid:
 def run(settings: FieldSettings, own: DataTable | None) -> Iterator[Event]:
     readings = settings.readings(own)
     X, y = readings.X, readings.y
-    gp = RobustGP(settings.likelihood, n_inducing=settings.n_inducing or "auto")
+    gp = RobustGP(
+        settings.likelihood, n_inducing=settings.n_inducing or "auto", noise=settings.noise_model
+    )
     snapshots = gp.iterate(X, y)
     axes, rough = scene.Axes.of(readings.problem), grid_of(readings, ROUGH_CELLS)
     shown = spread(np.arange(len(y)), SHOWN_READINGS)
@@ -57,7 +64,8 @@ def run(settings: FieldSettings, own: DataTable | None) -> Iterator[Event]:
     if settings.source == OWN:
         yield from map(Notice, readings.problem.notes)
     if len(shown) < len(y):
-        yield Notice(f"All {len(y):,} readings are fitted; {len(shown):,} of them are drawn.")
+        drawn = f"{len(shown):,} of them are drawn, and at the end the suspect ones too"
+        yield Notice(f"All {len(y):,} readings are fitted; {drawn}.")
     size = float(np.clip(240 / len(shown) ** 0.5, 3.5, 12))
     yield Draw(
         {
@@ -78,9 +86,9 @@ def run(settings: FieldSettings, own: DataTable | None) -> Iterator[Event]:
     yield Keep("gp", gp)
 
     fine, is_flagged = grid_of(readings, FINE_CELLS), gp.inlier_probability_ < 0.5
-    caption = f"The answer: {is_flagged.sum():,} of {len(y):,} readings are suspect"
-    yield replace(_frame(snapshot, readings, shown, fine), caption=caption)
-    yield Draw({"suspects": _suspects(readings, gp, axes)})
+    review = ReadingReview(readings.fitted, plots=("readings", "map"))
+    yield from _answer("The answer", snapshot, gp, readings, review, fine)
+    yield from review.flags(gp)
     if settings.source == OWN and not is_flagged.all():  # its own outliers may have set the colours
         yield Draw({"value_colors": _colors(y[~is_flagged])})
     std = gp.predict(rough.points, return_std=True)[1]
@@ -94,6 +102,27 @@ def run(settings: FieldSettings, own: DataTable | None) -> Iterator[Event]:
     if not readings.seen.all():
         facts["gap_std"] = gp.predict(readings.problem.X[~readings.seen], return_std=True)[1].mean()
     yield Facts(facts | (yield from _against_plain_gp(readings, gp, fine)))
+
+
+def refit(first: Outcome, verdicts: Verdicts) -> Iterator[Event]:
+    review, gp, readings = first.kept(SUBJECT), first.kept("gp"), first.settings.readings(first.own)
+    snapshot = yield from review.refit(gp, verdicts)
+    yield Keep("gp", gp)
+    fine = grid_of(readings, FINE_CELLS)
+    yield from _answer("With your verdicts", snapshot, gp, readings, review, fine)
+    yield from review.flags(gp, verdicts)
+
+
+def _answer(
+    title: str, snapshot: Any, gp: RobustGP, readings: Readings, review: ReadingReview, grid: Grid
+) -> Iterator[Event]:
+    X, y, flagged = readings.X, readings.y, np.flatnonzero(gp.inlier_probability_ < 0.5)
+    shown = np.union1d(spread(np.arange(len(y)), SHOWN_READINGS), spread(flagged, SHOWN_READINGS))
+    frame, p = _frame(snapshot, readings, shown, grid), gp.inlier_probability_[shown]
+    points = {"x": X[shown, 0], "y": X[shown, 1], "value": y[shown], "p": p.astype(np.float32)}
+    caption = f"{title}: {len(flagged):,} of {len(y):,} readings are suspect"
+    yield replace(frame, caption=caption, updates={**frame.updates, "points": points})
+    yield Draw({"suspects": _suspects(review, gp, flagged)})
 
 
 def _colors(values: np.ndarray) -> dict[str, float]:
@@ -135,24 +164,17 @@ def _frame(snapshot: Any, readings: Readings, shown: np.ndarray, grid: Grid) -> 
     )
 
 
-def _suspects(readings: Readings, gp: RobustGP, axes: scene.Axes) -> Table | Text:
-    flagged = np.flatnonzero(gp.inlier_probability_ < 0.5)
+def _suspects(review: ReadingReview, gp: RobustGP, flagged: np.ndarray) -> Table | Text:
     if not len(flagged):
         return Text("No reading is flagged.")
-    X, y = readings.X[flagged], readings.y[flagged]
-    problem, fitted = readings.problem, gp.predict(X)
-    rows = problem.rows[readings.seen][flagged]
-    table, label = problem.table, problem.table.columns[0]
-    has_names = label not in axes
-    listed = []
-    # Two digits of the noise: more would mean nothing.
-    decimals = int(np.clip(1 - np.floor(np.log10(gp.noise_std_)), 0, 15))
+    problem = review.problem
+    X, y = problem.X[flagged], problem.y[flagged]
+    fitted, listed = gp.predict(X), []
     for index in np.argsort(-np.abs(y - fitted))[:LISTED_SUSPECTS]:
-        name = table.cells[label][rows[index]] if has_names else table.where(rows[index])
         place = (f"{number:.10g}" for number in X[index])
-        values = (f"{number:.{decimals}f}" for number in (y[index], fitted[index]))
-        listed.append([str(name)[:40], *place, *values])
-    return Table([label if has_names else "", axes.x, axes.y, "reading", "map"], listed)
+        values = (to_the_noise(number, gp.noise_std_) for number in (y[index], fitted[index]))
+        listed.append([review.label(flagged[index]), *place, *values])
+    return Table(["", *(column.name for column in problem.x_columns), "reading", "map"], listed)
 
 
 def _against_plain_gp(
@@ -160,7 +182,7 @@ def _against_plain_gp(
 ) -> Generator[Event, None, dict[str, float]]:
     plain = gp
     if gp.likelihood != "gaussian":
-        plain = RobustGP("gaussian", n_inducing=gp.n_inducing)
+        plain = RobustGP("gaussian", n_inducing=gp.n_inducing, noise=gp.noise)
         yield from in_background(plain.iterate(readings.X, readings.y), "Fitting a plain GP")
     yield Draw({"plain": _image(grid, plain.predict(grid.points))})
 

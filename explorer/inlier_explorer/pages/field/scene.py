@@ -73,7 +73,7 @@ def build(axes: Axes, has_truth: bool) -> list[Plot]:
         "Mean absolute errors against the true field."
         if has_truth
         else "Median distances from the readings that we spoiled or removed, right or wrong."
-    )
+    ) + " Your verdicts do not count."
     return [
         Plot("readings", f"The readings: {axes.value}", readings, 6, 7),
         Plot("map", "The map that the model makes of them", fitted, 6, 7, legend=[inducing_key]),

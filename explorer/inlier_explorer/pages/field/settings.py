@@ -7,11 +7,11 @@ import param
 from inlier_data.tables import Table
 from inlier_explorer.experiments.field import Readings, station_readings, tissue_readings
 from inlier_explorer.pages import choices
-from inlier_explorer.pages.tables import TableSettings
+from inlier_explorer.pages.tables import READING, FileSettings
 from inlier_explorer.player.settings import FILES, OWN, Column, Group, OptionalInteger
 
 
-class FieldSettings(TableSettings):
+class FieldSettings(FileSettings):
     source = param.Selector(
         objects={"Weather stations": "stations", "Tissue (synthetic)": "tissue", "Your table": OWN},
         label="Data",
@@ -60,6 +60,11 @@ class FieldSettings(TableSettings):
         label="Likelihood",
         doc="What the model expects of the noise: the paper's mixture, or a baseline.",
     )
+    noise_model = param.Selector(
+        objects={"Find out": "auto", "Constant (the paper's)": "constant", "Varying": "varying"},
+        label="Noise model",
+        doc="Whether the good readings scatter alike everywhere, or more in some places or levels.",
+    )
     n_inducing = OptionalInteger(
         None,
         bounds=(1, 512),
@@ -69,9 +74,9 @@ class FieldSettings(TableSettings):
 
     groups = (
         Group("Data", ("source", FILES, "x", "y", "value", "n_spots")),
-        Group("Reading the file", ("decimal", "date_order")),
+        Group("Reading the file", READING),
         Group("Spoil it", ("outlier_ratio", "outlier_type", "noise", "gap", "seed")),
-        Group("Model", ("likelihood", "n_inducing")),
+        Group("Model", ("likelihood", "noise_model", "n_inducing")),
     )
     unspoiled: ClassVar[dict[str, Any]] = {"outlier_ratio": 0, "noise": 0, "gap": 0}
     presets: ClassVar[dict[str, dict[str, Any]]] = {
@@ -83,8 +88,8 @@ class FieldSettings(TableSettings):
     }
 
     def hidden(self) -> set[str]:
-        of_files = set() if self.source == OWN else {"x", "y", "value", "decimal"}
-        unused = {"date_order"}  # a map has no dates
+        of_files = set() if self.source == OWN else {"x", "y", "value"}
+        unused = {"date_order", *self.unused_reading()}  # a map has no dates
         return unused | of_files | (set() if self.source == "tissue" else {"n_spots"})
 
     def readings(self, table: Table | None) -> Readings:
