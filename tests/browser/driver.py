@@ -1,5 +1,6 @@
 """Drives pages in Chromium as a user would, and reads back what they have drawn."""
 
+import json
 import os
 import shutil
 import socket
@@ -14,6 +15,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 PATIENCE_MS = int(os.environ.get("BROWSER_PATIENCE_MS", 90_000))
+_TOKEN = "for-this-test-only"
 _FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
 
 
@@ -69,6 +71,24 @@ def lab_server():
     return running("inlier_explorer", "serve", "--no-browser", "--port", "{port}")
 
 
+@contextmanager
+def jupyterlab(folder):
+    """Serve a folder's notebooks, with no news or update checks. Yields the url."""
+    settings = folder / "settings" / "@jupyterlab" / "apputils-extension"
+    settings.mkdir(parents=True)
+    (settings / "notification.jupyterlab-settings").write_text(json.dumps({"fetchNews": "false"}))
+    command = [
+        *("jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port={port}"),
+        *("--expose-app-in-browser", f"--IdentityProvider.token={_TOKEN}"),
+        "--LabApp.extension_manager=readonly",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    folders = {"JUPYTERLAB_SETTINGS_DIR": "settings", "JUPYTERLAB_WORKSPACES_DIR": "workspaces"}
+    environment = os.environ | {name: str(folder / own) for name, own in folders.items()}
+    with running(*command, cwd=folder, env=environment, stderr=subprocess.DEVNULL) as (url, _):
+        yield url
+
+
 class Lab:
     """One tab. `problems` collects console errors and requests to other hosts."""
 
@@ -102,6 +122,13 @@ class Lab:
         response = self.page.goto(f"{self.url}/{path}")
         assert response.ok, response.status
         return self.finish()
+
+    def open_notebook(self, name):
+        """Open a notebook in JupyterLab, and wait for its kernel."""
+        self.page.goto(f"{self.url}/lab/tree/{name}?token={_TOKEN}")
+        self.page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus === 'idle'"
+        )
 
     def evaluate(self, body, argument=None):
         """Evaluate an expression of `app` (see web/app.js) and `argument`."""

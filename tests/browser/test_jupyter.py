@@ -1,19 +1,14 @@
-import json
-import os
-import subprocess
-
 import nbformat
 import numpy as np
 import pytest
 
-from browser.driver import running
+from browser.driver import jupyterlab
 
 CELLS = [
     "from inlier_explorer import RegressionExplorer\n"
     "first = RegressionExplorer(n_inliers=20)\nfirst",
     "RegressionExplorer(n_inliers=30, seed=1)",
 ]
-TOKEN = "for-this-test-only"
 
 
 @pytest.mark.parametrize("comms", ["default", "ipywidgets"])
@@ -23,24 +18,10 @@ def test_explorers_work_in_jupyterlab_and_leave_a_picture_in_the_file(new_lab, t
     cells = [nbformat.v4.new_code_cell(code) for code in codes]
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), tmp_path / "two.ipynb")
-    settings = tmp_path / "settings" / "@jupyterlab" / "apputils-extension"
-    settings.mkdir(parents=True)
-    (settings / "notification.jupyterlab-settings").write_text(json.dumps({"fetchNews": "false"}))
-    command = [
-        *("jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port={port}"),
-        *("--expose-app-in-browser", f"--IdentityProvider.token={TOKEN}"),
-        "--LabApp.extension_manager=readonly",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
-    folders = {"JUPYTERLAB_SETTINGS_DIR": "settings", "JUPYTERLAB_WORKSPACES_DIR": "workspaces"}
-    environment = os.environ | {name: str(tmp_path / folder) for name, folder in folders.items()}
-    with running(*command, cwd=tmp_path, env=environment, stderr=subprocess.DEVNULL) as (url, _):
+    with jupyterlab(tmp_path) as url:
         lab = new_lab(url, width=1500, height=2000)
         page = lab.page
-        page.goto(f"{url}/lab/tree/two.ipynb?token={TOKEN}")
-        page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus === 'idle'"
-        )
+        lab.open_notebook("two.ipynb")
 
         def run_cell(index):
             page.evaluate(f"jupyterapp.shell.currentWidget.content.activeCellIndex = {index}")
