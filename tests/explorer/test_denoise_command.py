@@ -9,8 +9,10 @@ from scipy import sparse
 
 from inlier_data.h5ad import read_h5ad
 from inlier_data.tables import Table, read_table
+from inlier_data.views import Noise, make_views
 from inlier_explorer.cli import main
 from inlier_explorer.experiments.table_views import TableViews
+from inlier_explorer.experiments.verdicts import Verdicts
 from inlier_solvers import MultiViewSubspace
 
 
@@ -78,12 +80,77 @@ def test_rows_line_up_and_ids_are_not_fitted(first, second):
         ("id,u\np,1\np,2\n", "id,v\np,1\nq,2\n", "line 3: the id 'p' repeats line 2"),
         ("id,u\np,1\n,2\n", "id,v\np,1\nq,2\n", "line 3: the id '' is empty"),
         ("id,u\np,1\nq,2\n", "id,v\nr,1\ns,2\n", "no id.*Pair rows by order"),
-        ("id,u\np,low\nq,high\n", "id,v\np,1\nq,2\n", "a.csv has no column of numbers"),
+        ("id,u\np,low\nq,high\n", "id,v\np,a\nq,b\n", "a.csv has no column of numbers"),
+        ("id,u\nr,low\ns,high\n", "id,v\np,1\nq,2\n", "a.csv: no id in 'id' is in another"),
     ],
 )
 def test_tables_that_do_not_line_up_get_a_message(first, second, message):
     with pytest.raises(ValueError, match=message):
         views(first, second)
+
+
+def test_a_table_of_labels_is_no_view_and_may_list_other_samples():
+    labels = "id,diet\nz,sun\nq,fish\np,lin\n"
+    problem = views(labels, "id,sex,u\np,f,1\nq,m,2\n", "id,sex,v\nq,m,20\nr,f,30\n")
+    assert problem.names == ["b", "c"] and list(problem.labels) == ["p", "q", "r"]
+    columns = {name: list(cells) for name, cells in problem.label_columns().items()}
+    assert columns == {"diet": ["lin", "fish", ""], "sex": ["f", "m", "f"]}
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    """Writes two views, and gives the samples that are swapped in the second."""
+    monkeypatch.chdir(tmp_path)
+    data = make_views([Noise(), Noise("swap")], 50, 30, rank=3)
+    ids = pd.Index([f"s{i}" for i in range(50)], name="id")
+    rna, fat = (pd.DataFrame(view, ids).add_prefix("g") for view in data.observed)
+    rna.loc["s3", "g1"], rna.loc["s4", "g2"] = 50, -60
+    rna.to_csv("rna.csv"), fat.to_csv("fat.csv")
+    return list(ids[data.views[1].is_outlier.any(axis=1)])
+
+
+def denoise(*flags):
+    return main(["denoise", "rna.csv", "fat.csv", "--out", "out", *flags])
+
+
+def test_changed_cells_and_suspect_samples_are_named(study, capsys):
+    assert denoise() == 0
+    told = next(s for s in capsys.readouterr().err.splitlines() if "Suspect in fat" in s)
+    assert all(f"{sample} (score" in told for sample in study)
+    scores = pd.read_csv("out/sample_scores.csv", index_col="id")
+    assert set(scores["fat"].nlargest(2).index) == set(study)
+    worst = pd.read_csv("out/changed_cells.csv").iloc[0]
+    assert list(worst[["view", "sample", "feature", "old"]]) == ["rna", "s4", "g2", -60]
+    assert worst["new"] == pd.read_csv("out/rna_repaired.csv", index_col=0).loc["s4", "g2"]
+
+
+def test_verdicts_overrule_the_model_and_the_results_say_who_decided(study, tmp_path):
+    cells = {"right": ("s3", "g1"), "wrong": ("s9", "g0")}
+    entries = [
+        {"verdict": v, "view": "rna", "sample": s, "column": c} for v, (s, c) in cells.items()
+    ]
+    (tmp_path / "v.json").write_text(Verdicts.from_entries(entries).to_json())
+    assert denoise("--verdicts", "v.json") == 0
+    changed = pd.read_csv("out/changed_cells.csv", index_col=[0, 1, 2]).sort_index()
+    changed = changed.loc["rna", "decided_by"]
+    assert (changed["s9", "g0"], changed["s4", "g2"]) == ("user", "model")
+    assert ("s3", "g1") not in changed
+    deciders = pd.read_csv("out/rna_decided_by.csv", index_col=0).stack()
+    assert set(deciders[deciders == "user"].index) == set(cells.values())
+
+
+def test_warnings_and_refusals_name_flags_and_not_python(study, capsys):
+    rna = pd.read_csv("rna.csv", index_col=0)
+    rna.iloc[10:16, 5] = -200
+    rna.to_csv("rna.csv")
+    assert denoise("--max-rank", "2", "--max-iter", "2", "--noise", "hdp") == 0
+    told = capsys.readouterr().err
+    for advice in ("Raise --max-rank", "raise --max-iter", "'g5'", "--missing", "--noise auto"):
+        assert advice in told
+    assert denoise("--noise", "pink") == 1
+    assert "--noise is 'pink'" in capsys.readouterr().err
+    assert denoise("--noise", "heavy-tailed", "--method", "paper") == 1
+    assert "Leave out --method paper and --feature-noise equal" in capsys.readouterr().err
 
 
 def test_the_user_can_overrule_the_ids_and_the_features():
@@ -97,10 +164,10 @@ def test_the_user_can_overrule_the_ids_and_the_features():
 def test_pure_noise_under_one_name_twice_exports_both_views_and_no_factor():
     frames = [pd.DataFrame(noise) for noise in np.random.default_rng(0).normal(size=(2, 40, 5))]
     problem = TableViews.from_tables([Table.from_frame(f, "../data.csv") for f in frames])
-    files = problem.result_files(MultiViewSubspace().fit(problem.views))
+    files = problem.result_files(MultiViewSubspace().fit(problem.frames()))
     assert {"data_1_cleaned.csv", "data_2_cleaned.csv"} < set(files)
     assert files["factors.csv"].startswith("row\n1\n2\n")
-    assert list(files) == problem.result_names
+    assert list(files) == problem.result_names()
 
 
 def results(problem):
@@ -112,6 +179,8 @@ def results(problem):
         components_=[np.empty((0, view.shape[1])) for view in problem.views],
         factors_=np.empty((len(problem.labels), 0)),
         explained_variance_ratio_=np.empty((len(problem.views), 0)),
+        changed_cells_=pd.DataFrame(),
+        sample_outlier_score_=np.zeros((len(problem.labels), len(problem.views))),
         noise_components_=[[] for _ in problem.views],
     )
     return problem.result_files(model)

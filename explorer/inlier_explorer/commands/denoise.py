@@ -1,10 +1,15 @@
 """Denoise tables that describe the same samples, one table for each view."""
 
 import argparse
+import warnings
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from inlier_data.parsing.options import LAYOUTS
-from inlier_explorer.commands import output, reading
+from inlier_explorer.commands import output, reading, view_settings
+
+if TYPE_CHECKING:
+    from inlier_explorer.experiments.table_views import TableViews
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,38 +42,68 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the columns of a long table (default: found)",
     )
     parser.add_argument(
-        "--max-rank", type=int, default=10, metavar="N", help="the most factors (default: 10)"
+        "--verdicts",
+        type=Path,
+        metavar="FILE",
+        help="cells that you know to be right or wrong, as the page saves them",
     )
     reading.add_reading_arguments(parser)
+    view_settings.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from inlier_explorer.experiments.verdicts import Verdicts
+
+    settings = view_settings.settings(arguments)
+    verdicts = Verdicts.read(arguments.verdicts) if arguments.verdicts else Verdicts()
+    problem = _read(arguments)
+    known = verdicts.for_cells(problem)
+    reading.tell(*problem.notes, *verdicts.notes([problem]))
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    inputs = [*arguments.files, *filter(None, [arguments.verdicts])]
+    output.check_writable((arguments.out / name for name in problem.result_names(known)), inputs)
+
+    model = _fit(problem, settings, known)
+    _tell_findings(problem, model)
+    files = problem.result_files(model, known)
+    output.write_files({arguments.out / name: text for name, text in files.items()})
+    reading.tell(f"Factors: {model.rank_}. Wrote {len(files)} files to {arguments.out}.")
+    return 0
+
+
+def _read(arguments: argparse.Namespace) -> "TableViews":
     from inlier_explorer.experiments.table_views import TableViews
 
-    tables = [reading.read(path, arguments) for path in arguments.files]
-    problem = TableViews.from_tables(
-        tables,
+    return TableViews.from_tables(
+        [reading.read(path, arguments) for path in arguments.files],
         arguments.id,
         by_position=arguments.by_position,
         ignore=arguments.ignore,
         layout=arguments.layout,
         long_columns=arguments.long_columns,
     )
-    reading.tell(*problem.notes)
-    arguments.out.mkdir(parents=True, exist_ok=True)
-    output.check_writable((arguments.out / name for name in problem.result_names), arguments.files)
 
+
+def _fit(problem: "TableViews", settings: dict[str, Any], known: Any) -> Any:
     from inlier_solvers import MultiViewSubspace  # slow to load, so bad input is refused first
 
-    with reading.plain_warnings():
-        model = MultiViewSubspace(max_rank=arguments.max_rank).fit(problem.views)
-        files = problem.result_files(model)
-    output.write_files({arguments.out / name: text for name, text in files.items()})
+    try:
+        # Only the last fit's warnings hold, and `doubts` gives those.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            model = MultiViewSubspace(**settings).fit(problem.frames())
+            if known:
+                model.set_params(warm_start=True).fit(problem.frames(), verdicts=known)
+    except ValueError as error:
+        raise ValueError(view_settings.in_flags(str(error))) from None
+    return model
 
-    for name, probability in zip(problem.names, model.outlier_probability_, strict=True):
-        reading.tell(
-            f"{name}: flagged {(probability > 0.5).sum():,} of {probability.size:,} cells."
-        )
-    limit = " (the most allowed; see --max-rank)" if model.rank_ == arguments.max_rank else ""
-    reading.tell(f"Factors: {model.rank_}{limit}. Wrote {len(files)} files to {arguments.out}.")
-    return 0
+
+def _tell_findings(problem: "TableViews", model: Any) -> None:
+    from inlier_explorer.experiments.view_findings import doubts, name_suspects
+
+    changed = model.changed_cells_["view"].value_counts()
+    for name, view, noise in zip(problem.names, problem.views, model.noise_models_, strict=True):
+        flagged = changed.get(name, 0)
+        reading.tell(f"{name}: flagged {flagged:,} of {view.size:,} cells. Noise model: {noise}.")
+    reading.tell(*name_suspects(model.sample_outlier_score_, problem.names, problem.labels))
+    reading.tell(*(f"Warning: {view_settings.in_flags(doubt)}" for doubt in doubts(model)))

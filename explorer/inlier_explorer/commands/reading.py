@@ -2,9 +2,6 @@
 
 import argparse
 import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -68,11 +65,3 @@ def tell(*messages: str) -> None:
     """Standard output is kept for results."""
     for message in messages:
         print(with_flags(message), file=sys.stderr)
-
-
-@contextmanager
-def plain_warnings() -> Iterator[None]:
-    """Show a solver's warnings as sentences, without their source lines."""
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
-        yield

@@ -19,6 +19,7 @@ _COUNTER_NAME = re.compile(r"index|row|unnamed: 0|#", re.IGNORECASE)
 _EDGE_COLUMNS = 25  # a wide table's id, unless its name gives it away, is near one end
 _FEWEST_ROWS = 10  # in fewer, measurements can look like ids by chance
 _MOST_NUMBERINGS = 3  # more such columns are measurements, such as ranks
+_REMEDY = "Set “Id column”, or choose “Pair rows by order”."
 
 
 class Kind(IntEnum):
@@ -88,7 +89,6 @@ def rows_by_id(tables: Sequence[Table], ids: Sequence[Any], notes: list[str]) ->
         return [np.arange(len(table)) for table in tables]
     tally = Counter(key for own in keys for key in set(own))
     samples = list(dict.fromkeys(key for own in keys for key in own))
-    remedy = "Set “Id column”, or choose “Pair rows by order”."
     rows = []
     for table, name, own in zip(tables, ids, keys, strict=True):
         place: dict[Any, int] = {}
@@ -97,11 +97,11 @@ def rows_by_id(tables: Sequence[Table], ids: Sequence[Any], notes: list[str]) ->
                 fault = "is empty" if key == "" else f"repeats {table.where(place[key])}"
                 cell = table.written(name)[row]
                 raise ValueError(
-                    f"{table.name}, {table.where(row)}: the id {cell!r} {fault}. {remedy}"
+                    f"{table.name}, {table.where(row)}: the id {cell!r} {fault}. {_REMEDY}"
                 )
             place[key] = row
         if all(tally[key] == 1 for key in own):
-            raise ValueError(f"{table.name}: no id in {name!r} is in another table. {remedy}")
+            raise ValueError(f"{table.name}: no id in {name!r} is in another table. {_REMEDY}")
         if len(own) < len(samples):
             notes.append(
                 f"{table.name} lacks {len(samples) - len(own):,} of the {len(samples):,} samples; "
@@ -121,6 +121,22 @@ def rows_by_position(tables: Sequence[Table], notes: list[str]) -> list[Rows]:
     if len(tables) > 1:
         notes.append("Rows were paired by their order, not by an id column.")
     return [np.arange(len(table)) for table in tables]
+
+
+def rows_of_samples(
+    table: Table, key: str | None, views: Sequence[Table], ids: Sequence[Any], rows: Sequence[Rows]
+) -> Rows:
+    """Each of the views' samples' row in a table of labels, or −1. It may list more samples."""
+    if key is None:
+        return rows_by_position([table, max(views, key=len)], [])[0][rows[0]]
+    place = {own: row for row, own in enumerate(_keys(table, key))}
+    found = np.full(len(rows[0]), -1)
+    for view, name, order in zip(views, ids, rows, strict=True):
+        matches = np.array([place.get(own, -1) for own in _keys(view, name)])
+        found[order >= 0] = matches[order[order >= 0]]
+    if (found < 0).all():
+        raise ValueError(f"{table.name}: no id in {key!r} is in another table. {_REMEDY}")
+    return found
 
 
 def _merit(first: Candidate, other: Candidate) -> tuple[float, ...]:

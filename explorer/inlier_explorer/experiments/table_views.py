@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from inlier_data.downloads import csv_text
 from inlier_data.layouts import FEATURE_NAME, FeaturesInRows, Long, SamplesInRows, looks_long
+from inlier_data.parsing.names import listed, unique_names
 from inlier_data.parsing.options import LAYOUTS
 from inlier_data.tables import Table
 from inlier_explorer.experiments.table_rows import (
@@ -18,13 +21,17 @@ from inlier_explorer.experiments.table_rows import (
     numberings,
     rows_by_id,
     rows_by_position,
+    rows_of_samples,
 )
 
 Array = NDArray[np.float64]
 PerTable = str | Sequence[str | None] | None  # one choice for all tables, or one for each
+Known = Sequence[Array | None] | None  # the estimator's `verdicts`
 
 _VIEW_FILES = ("cleaned", "repaired", "outlier_probability", "loadings")
-_MODEL_FILES = ("factors", "variance_explained", "noise_components")
+_MODEL_FILES = (
+    "factors", "variance_explained", "noise_components", "changed_cells", "sample_scores",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +47,8 @@ class TableViews:
     label_name: str
     labels: NDArray[Any]  # each sample's id, or its number
     notes: list[str]
+    annotations: dict[str, NDArray[np.object_]] = field(default_factory=dict)
+    """By sample, the columns of tables that hold only labels, and so are not views."""
 
     @classmethod
     def from_tables(
@@ -54,7 +63,8 @@ class TableViews:
     ) -> Self:
         """Line up rows by `id_column`, by an id column that we find, or else by position.
 
-        Text, dates and the columns in `ignore` are carried along as labels. `layout` is one of
+        Text, dates and the columns in `ignore` are carried along as labels, and a table may hold
+        nothing else. `layout` is one of
         LAYOUTS; a long table's `long_columns` hold its sample, feature, value and any view.
         """
         if not tables:
@@ -74,23 +84,33 @@ class TableViews:
 
         advice = _layout_advice(tables, chosen)
         notes = advice + [f"{table.name}: {note}" for table in wide for note in table.notes]
+        ids = find_ids(wide, keys)
+        features = [_feature_names(*pair, ignore, notes) for pair in zip(wide, ids, strict=True)]
+        if not any(features):
+            raise ValueError(f"{wide[0].name} has no column of numbers to denoise.")
+        only_labels = [(t, key) for t, key, own in zip(wide, ids, features, strict=True) if not own]
+        layouts, wide, ids = (list(compress(each, features)) for each in (layouts, wide, ids))
+        features = list(filter(None, features))
         try:
-            ids = find_ids(wide, keys)
             by_id = all(ids) and not by_position
             rows = rows_by_id(wide, ids, notes) if by_id else rows_by_position(wide, notes)
+            annotations = {}
+            for table, key in only_labels:
+                order = rows_of_samples(table, key if by_id else None, wide, ids, rows)
+                own = (name for name in table.columns if name != key)
+                annotations |= {name: _take(table.written(name), order) for name in own}
         except ValueError as error:
             raise ValueError(" ".join(advice) or error) from None
 
-        features, views = [], []
-        for table, key, order in zip(wide, ids, rows, strict=True):
-            skipped = {key, *(table.find(name) for name in ignore if table.has(name))}
-            features.append(_feature_names(table, skipped, notes))
-            views.append(_take(_feature_values(table, features[-1], notes), order))
+        views = [
+            _take(_feature_values(table, own, notes), order)
+            for table, own, order in zip(wide, features, rows, strict=True)
+        ]
         if advice and sum(map(len, features)) == 1:  # one column alone has no factors to find
             raise ValueError(" ".join(advice))
-        label_name, labels = _labels(wide, ids, rows)
+        (label_name, labels), names = _labels(wide, ids, rows), _view_names(wide)
         return cls(
-            layouts, _view_names(wide), views, features, ids, rows, label_name, labels, notes
+            layouts, names, views, features, ids, rows, label_name, labels, notes, annotations
         )
 
     @property
@@ -98,14 +118,32 @@ class TableViews:
         """Each view's table, with a row for each sample."""
         return [layout.table for layout in self.layouts]
 
-    @property
-    def result_names(self) -> list[str]:
+    def frames(self) -> dict[str, pd.DataFrame]:
+        """The views as the estimator takes them, so that its findings name samples and columns."""
+        samples = pd.Index(self.labels, dtype=object)
+        parts = zip(self.names, self.views, self.features, strict=True)
+        return {name: pd.DataFrame(view, samples, own, copy=False) for name, view, own in parts}
+
+    def label_columns(self) -> dict[str, NDArray[np.object_]]:
+        """What the tables say of each sample besides its id and measurements, such as a group."""
+        found = dict(self.annotations)
+        for table, key, features, rows in zip(
+            self.tables, self.ids, self.features, self.rows, strict=True
+        ):
+            fitted = {key, *features}
+            for name in (name for name in table.columns if name not in fitted):
+                cells = _take(table.written(name), rows)
+                found[name] = np.where(found.get(name, cells) == "", cells, found.get(name, cells))
+        return found
+
+    def result_names(self, verdicts: Known = None) -> list[str]:
         """The keys of `result_files`, known before the fit."""
-        own = [f"{name}_{kind}" for name in self.names for kind in _VIEW_FILES]
+        kinds = (*_VIEW_FILES, *["decided_by"] * bool(verdicts))
+        own = [f"{name}_{kind}" for name in self.names for kind in kinds]
         return [f"{stem}.csv" for stem in (*own, *_MODEL_FILES)]
 
-    def result_files(self, model: Any) -> dict[str, str]:
-        """File name → CSV text, for a MultiViewSubspace that was fitted to `views`."""
+    def result_files(self, model: Any, verdicts: Known = None) -> dict[str, str]:
+        """File name → CSV text, for a MultiViewSubspace that was fitted to `frames`."""
         factor_names = [f"factor_{k + 1}" for k in range(model.rank_)]
 
         def by_factor(matrix: Array) -> dict[str, Array]:
@@ -120,8 +158,10 @@ class TableViews:
             files[f"{name}_outlier_probability.csv"] = self._table_csv(view, probability)
             loadings = by_factor(model.components_[view].T)
             files[f"{name}_loadings.csv"] = csv_text({"column": self.features[view], **loadings})
-        factors = by_factor(model.factors_)
-        files["factors.csv"] = csv_text({self.label_name: self.labels, **factors})
+            if verdicts:
+                deciders = _deciders(observed, verdicts[view])
+                files[f"{name}_decided_by.csv"] = self._table_csv(view, deciders)
+        files["factors.csv"] = self._samples_csv(by_factor(model.factors_))
         shares = by_factor(model.explained_variance_ratio_)
         files["variance_explained.csv"] = csv_text({"view": self.names, **shares})
         noise = [
@@ -132,9 +172,18 @@ class TableViews:
         header = ("view", "atom", "std", "weight")
         columns = {name: [row[i] for row in noise] for i, name in enumerate(header)}
         files["noise_components.csv"] = csv_text(columns)
+        files["changed_cells.csv"] = csv_text(dict(model.changed_cells_.items()))
+        scores = dict(zip(self.names, model.sample_outlier_score_.T, strict=True))
+        files["sample_scores.csv"] = self._samples_csv(scores)
         return files
 
-    def _table_csv(self, view: int, values: Array, kept: NDArray[np.bool_] | None = None) -> str:
+    def _samples_csv(self, columns: dict[str, Array]) -> str:
+        names = unique_names([self.label_name, *columns])
+        return csv_text(dict(zip(names, [self.labels, *columns.values()], strict=True)))
+
+    def _table_csv(
+        self, view: int, values: NDArray[Any], kept: NDArray[np.bool_] | None = None
+    ) -> str:
         """The view's table with new `values`, except in the `kept` cells.
 
         It has its own row order, followed by the samples that it lacked.
@@ -170,6 +219,8 @@ def _laid_out(
 ) -> Sequence[SamplesInRows]:
     if layout and layout not in LAYOUTS:
         raise ValueError(f"“Layout” is {layout!r}; choose {', '.join(LAYOUTS)}.")
+    if layout and not any(map(table.holds_numbers, table.columns)):
+        return [SamplesInRows(table)]  # the samples' labels, beside views in another layout
     if layout == "long":
         return Long.views_of(table, roles)
     if layout == "features-in-rows":
@@ -216,15 +267,17 @@ def _likely_layout(table: Table, tables: Sequence[Table]) -> str:
     return LAYOUTS[0]
 
 
-def _feature_names(table: Table, skipped: set[str | None], notes: list[str]) -> list[str]:
+def _feature_names(
+    table: Table, key: str | None, ignore: Sequence[str], notes: list[str]
+) -> list[str]:
+    skipped = {key, *(table.find(name) for name in ignore if table.has(name))}
     others = [name for name in table.columns if name not in skipped]
     known = set(table.labels or numberings(table))
     labels = {n: None for n in others if n in known or not table.holds_numbers(n)}
     if len(labels) == len(others):
-        raise ValueError(f"{table.name} has no column of numbers to denoise.")
-    if labels:
-        shown = ", ".join(map(repr, list(labels)[:10])) + (", …" if len(labels) > 10 else "")
-        notes.append(f"{table.name}: kept as labels, and not fitted: {shown}.")
+        notes.append(f"{table.name} has no column of numbers, so it only labels the samples.")
+    elif labels:
+        notes.append(f"{table.name}: kept as labels, and not fitted: {listed(list(labels))}.")
     return [name for name in others if name not in labels]
 
 
@@ -240,6 +293,11 @@ def _feature_values(table: Table, names: list[str], notes: list[str]) -> Array:
             f"{table.name}: {empty:,} of {values.size:,} cells are empty, to be filled in."
         )
     return values
+
+
+def _deciders(observed: Array, known: Array | None) -> NDArray[np.object_]:
+    by_user = np.zeros(observed.shape, bool) if known is None else ~np.isnan(known)
+    return np.array(["model", "user", ""], object)[np.where(np.isnan(observed), 2, by_user)]
 
 
 def _take(values: NDArray[Any], rows: Rows) -> NDArray[Any]:

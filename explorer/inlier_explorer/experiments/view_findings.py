@@ -1,0 +1,42 @@
+"""What a multi-view fit found, worded for people who have never seen the estimator's Python."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+SUSPECT = 6.0  # robust standard deviations, in `sample_outlier_score_`
+_NAMED = 5  # suspect samples of one view
+
+
+class Suspect(NamedTuple):
+    score: float
+    view: int
+    row: int
+
+
+def highest_scores(scores: np.ndarray, count: int) -> list[Suspect]:
+    """From `sample_outlier_score_`, the worst first, whether or not they pass `SUSPECT`."""
+    worst = np.argsort(-scores, axis=None, kind="stable")[:count]
+    rows, views = np.unravel_index(worst, scores.shape)
+    return list(map(Suspect, scores[rows, views].tolist(), views.tolist(), rows.tolist()))
+
+
+def name_suspects(scores: np.ndarray, views: Sequence[str], samples: Any) -> list[str]:
+    """A sentence for each view that has suspect samples."""
+    sentences = []
+    for name, own in zip(views, scores.T, strict=True):
+        if count := int((own > SUSPECT).sum()):
+            worst = highest_scores(own[:, None], min(count, _NAMED))
+            named = ", ".join(f"{samples[one.row]} (score {one.score:.0f})" for one in worst)
+            more = f" and {count - _NAMED:,} more" if count > _NAMED else ""
+            sentences.append(f"Suspect in {name}: sample{'s' * (count > 1)} {named}{more}.")
+    if sentences:
+        sentences[-1] += " Such a sample may have failed, been swapped, or just be unusual."
+    return sentences
+
+
+def doubts(model: Any) -> list[str]:
+    """The warnings that `fit` would issue."""
+    unfinished = f"The fit was still improving after {model.n_iter_} iterations; raise max_iter."
+    return [unfinished] * (not model.converged_) + model.warnings_
