@@ -12,9 +12,12 @@ PRINTS = {
     "3-your-views": r"rank 3\nspectra \['9\d% with sd",
     "4-exercises": r"mixture +\['0\.0[0-5]\d', '0\.0[0-6]\d'\]",
 }
+IN_A_BROWSER = {FOLDER / "5-dashboard.ipynb"}  # see browser/test_dashboard.py
 
 
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted({*FOLDER.glob("*.ipynb")} - IN_A_BROWSER), ids=lambda path: path.stem
+)
 def test_a_notebook_runs_and_finds_what_it_planted(path):
     notebook = NotebookClient(nbformat.read(path, as_version=4), timeout=300).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
