@@ -25,6 +25,7 @@ async function catchUp() {
 function erase(plot, views) {
   const owner = views.roots[0].model.document
   owner.clear()
+  for (const view of views.roots) views.delete(view) // or Bokeh.index would hold them for good
   Bokeh.documents.splice(Bokeh.documents.indexOf(owner), 1)
   drawn.delete(plot)
 }
