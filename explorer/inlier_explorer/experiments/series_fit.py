@@ -97,7 +97,11 @@ def _fit(task: Task, caught: list[Any]) -> Fit:
             for _ in gp.iterate(task.X, task.y, task.y_err, verdicts):
                 pass
 
-    fit(task.verdicts)
+    fit(None)
+    if task.verdicts is not None:  # as on a page, so that both give the same flags
+        caught.clear()
+        gp.set_params(warm_start=True)
+        fit(task.verdicts)
     if not np.isfinite(gp.noise_std_):
         raise ValueError(
             "The fit overflowed. If the largest readings are codes, set “Missing codes”."
