@@ -5,12 +5,13 @@ const ROOM_FOR_CONTROLS_EMS = 110
 const idOf = (entry) => (entry.id ??= JSON.stringify(entry.about.length ? entry.about : entry.box))
 const encloses = ([left, right, bottom, top], box) => left <= box[0] && box[1] <= right && bottom <= box[2] && box[3] <= top
 
-// A refit changes the scores, but what the user has judged stays where it was in the list.
-function keepingPlaces(entries, earlier) {
+// A refit changes the scores, but what the user has judged or chosen stays where it was in the list.
+function keepingPlaces(entries, earlier, current) {
   const places = new Map(earlier.map((entry, index) => [idOf(entry), index]))
-  const stays = (entry) => entry.verdict && places.has(idOf(entry))
+  const stays = (entry) => (entry.verdict || (current && idOf(entry) === idOf(current))) && places.has(idOf(entry))
   const list = entries.filter((entry) => !stays(entry))
-  for (const entry of entries.filter(stays).sort((a, b) => places.get(a.id) - places.get(b.id))) list.splice(places.get(entry.id), 0, entry)
+  const placeOf = (entry) => places.get(idOf(entry))
+  for (const entry of entries.filter(stays).sort((a, b) => placeOf(a) - placeOf(b))) list.splice(placeOf(entry), 0, entry)
   return list
 }
 
@@ -215,7 +216,7 @@ class Review {
     // A copy, since `judge` marks entries before their refit comes.
     const flags = messages.find(({type}) => type === "Flags") ?? {...this.first, entries: this.first.entries.map((entry) => ({...entry, verdict: ""}))}
     const {current, selection} = this
-    this.flags = {...flags, entries: keepingPlaces(flags.entries, this.flags.entries)}
+    this.flags = {...flags, entries: keepingPlaces(flags.entries, this.flags.entries, current)}
     if (current) {
       const same = flags.entries.find((entry) => idOf(entry) === idOf(current))
       this.current = same ?? selection ?? flags.entries.find(({box}) => encloses(box, current.box)) ?? null
