@@ -118,11 +118,41 @@ def test_zooming_into_a_long_series_shows_every_point(lab):
     lab.open("regression?n_inliers=20")
     with lab.new_run():
         lab.upload({"long.csv": pd.DataFrame({"t": t, "y": y}).to_csv(index=False).encode()})
-    assert len(lab.source("points")["x"]) < 5000
-    assert set(t[::50]) <= set(lab.source("flagged")["x"])
+    drawn = lab.source("points")["x"]
+    assert len(drawn) <= 10_000
+    assert set(t[::50]) <= {*drawn, *lab.source("flagged")["x"]}
 
     lab.drag_plot("fit", (50_000, 4.9), (53_000, -1.1))
     lab.wait_for("app.stage.detail.points")
     points, curve = lab.source("points"), lab.source("curve")
     assert np.all(np.diff(points["x"]) == 1) and 2500 < len(points["x"]) < 3500
     assert np.abs(curve["mean"] - np.sin(curve["x"] / 40)).max() < 0.1
+
+
+def test_a_table_is_reviewed_and_then_compared_with_a_plain_gp(lab):
+    def flagged():
+        return np.flatnonzero(lab.source("points")["p"] < 0.5).tolist()
+
+    lab.open("regression?n_inliers=20")
+    with lab.new_run():
+        lab.upload({"cellar.csv": sensor_file()})
+    spikes, x = flagged(), lab.source("points")["x"]
+    assert lab.cell("residual_plot").locator(".edge.top").count() == 3
+    assert [entry["title"] for entry in lab.review("v")] == ["Spike"] * 3
+    lab.review("s")
+    lab.drag_plot("fit", ((x[109] + x[110]) / 2, 20), ((x[119] + x[120]) / 2, 20))
+    lab.root.get_by_text("Selected: 10 readings").wait_for()
+    lab.review("w")
+    assert flagged() == sorted([*spikes, *range(110, 120)])
+    assert x[110] in lab.source("regimes")["left"]
+    rows = pd.read_csv(io.BytesIO(lab.download("Rows with")))
+    assert list(rows.index[rows.decided_by == "user"]) == list(range(111, 121))
+
+    lab.review("u", "v")
+    robust = lab.source("curve")["mean"]
+    lab.press("Pin this run")
+    lab.set("likelihood", "Gaussian (VFE)")
+    lab.root.locator(".pinned").get_by_text("held-out rows").wait_for()
+    lab.finish()
+    np.testing.assert_allclose(lab.source("pinned_curve")["mean"], robust, atol=1e-4)
+    assert list(lab.source("only_pinned")["x"]) == list(x[spikes])

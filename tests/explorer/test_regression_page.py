@@ -7,9 +7,14 @@ import pytest
 
 from inlier_data.tables import Table
 from inlier_explorer import RegressionExplorer
-from inlier_explorer.pages.regression.exports import rows_file
+from inlier_explorer.experiments.verdicts import Verdicts
+from inlier_explorer.pages import tables
+from inlier_explorer.pages.regression.drawing import LANES
+from inlier_explorer.pages.regression.exports import rows_file, script_file
+from inlier_explorer.pages.regression.settings import RegressionSettings
 from inlier_explorer.player.encoding import encode
 from inlier_explorer.player.replay import _html
+from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.player.uploads import Transfer, Upload
 from inlier_explorer.plots.style import share_text
 from inlier_solvers import RobustGP
@@ -57,7 +62,6 @@ def test_a_wrong_column_or_setting_is_named_at_once(frame):
 def test_a_sentinel_does_not_flatten_the_plot(frame):
     played = play("regression", Table.from_frame(frame), source="own", x="T", y="Flux")
     assert -8 < played.drawn["y_range"]["start"] < -1 and played.drawn["y_range"]["end"] > 4
-    assert any("1 far reading" in notice for notice in played.notices)
 
 
 @pytest.mark.parametrize(
@@ -96,3 +100,64 @@ def test_an_upload_is_refused_as_soon_as_it_passes_its_limit():
 def test_a_few_flags_among_many_rows_do_not_read_as_none():
     assert share_text(np.arange(100_000) < 6) == "6 of 100,000"
     assert [share_text(np.arange(100) < count) for count in (0, 6)] == ["0%", "6%"]
+
+
+def test_the_band_for_new_readings_follows_noise_that_grows():
+    preset = RegressionSettings.presets["Noise that grows"]
+    for method, (least, most) in {"auto": (2.5, 9), "paper": (0.8, 1.2)}.items():
+        curve = play("regression", **{**preset, "method": method}).frames[-1].updates["curve"]
+        left, right = np.interp((-2, 2), curve["x"], curve["reading_upper"] - curve["mean"])
+        assert least < right / left < most
+
+
+@pytest.mark.parametrize(
+    ("fault", "lane"), [("stuck", "stuck"), ("fill-code", "fault"), ("step", "step")]
+)
+def test_the_strip_shows_an_injected_event_where_it_is(fault, lane):
+    played = play("regression", n_inliers=200, outlier_ratio=0, method="auto", fault=fault)
+    bars, injected = played.frames[-1].updates["regimes"], played.kept["data"].generator.fault
+    (bar,) = np.flatnonzero(bars["lane"] == LANES.index(lane))
+    ends = injected.start, injected.start if fault == "step" else injected.end
+    assert (bars["left"][bar], bars["right"][bar]) == pytest.approx(ends, abs=0.12)
+
+
+def test_the_season_repeats_and_the_trend_is_what_is_left():
+    played = play("regression", **RegressionSettings.presets["A season bridges a gap"])
+    parts = played.frames[-1].updates["parts"]
+    x = np.linspace(-2, 2, 50)
+    trend = 0.45 * x + 0.4 * np.sin(1.1 * x)
+    assert np.abs(np.interp(x, parts["x"], parts["trend"]) - trend).max() < 0.15
+    season = np.interp(x, parts["x"], parts["season"])
+    assert np.abs(season + trend - played.kept["data"].generator.truth(x)).max() < 0.2
+
+
+def test_a_new_table_gets_our_algorithm_whatever_a_preset_pinned(frame):
+    explorer = RegressionExplorer()
+    explorer.settings.param.update(RegressionSettings.presets["Four in five are outliers"])
+    assert explorer.settings.solver_arguments(dates=False)["method"] == "paper"
+    explorer.load([tables.loaded(Table.from_frame(frame))])
+    assert explorer.settings.solver_arguments(dates=False)["method"] == "auto"
+
+
+def test_verdicts_on_one_group_outlast_clicks_and_reach_both_downloads(frame):
+    both = pd.concat([frame.assign(site="A"), frame.assign(site="B", Flux=frame.Flux + 30)])
+    explorer = RegressionExplorer(both, x="T", y="Flux", by="site")
+    assert explorer.received.choices["group"] == ["A", "B"]
+    explorer.settings.group = "B"
+    review = explorer.outcome().awaited(SUBJECT)
+    about = review.select([frame["T"][20] - 0.01, frame["T"][22] + 0.01, 0, 1], [1, 1]).about
+    assert [entry["group"] for entry in about] == [{"site": "B"}]
+    explorer.judge(review.fingerprint, Verdicts(({**about[0], "verdict": "wrong"},)))
+    explorer.settings.clicks = [[7.0, 35.0, 1]]
+    assert np.flatnonzero(explorer.model.inlier_probability_ < 0.5).tolist() == [
+        10, 20, 21, 22, 50, 80,
+    ]  # fmt: skip
+
+    rows = pd.read_csv(io.StringIO(rows_file(explorer.reviewed())[1]))
+    assert rows.fitted[:80].isna().all() and rows.decided_by[:80].isna().all()
+    assert list(rows.index[rows.decided_by == "user"]) == [100, 101, 102]
+    assert (rows.decided_by == "model").sum() == 77
+    exec(script_file(explorer.reviewed())[1], script := {})
+    np.testing.assert_allclose(
+        script["gp"].inlier_probability_, explorer.model.inlier_probability_, atol=1e-6
+    )

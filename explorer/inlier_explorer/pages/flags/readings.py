@@ -1,7 +1,7 @@
 """The readings that a `RobustGP` flagged: events if there is one input, else one by one."""
 
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePath
@@ -53,12 +53,14 @@ class ReadingReview:
     problem: TableProblem
     plots: Sequence[str]
     residual_plot: str = ""
+    group: Mapping[str, str] | None = None  # if the readings are one of a table's series
+    identity: str = ""  # the fingerprint, if verdicts should outlast edits to the readings
 
     @cached_property
     def fingerprint(self) -> str:
         problem = self.problem
         names = [column.name for column in (*problem.x_columns, problem.y_column)]
-        return listing.fingerprint(names, problem.X, problem.y)
+        return self.identity or listing.fingerprint(names, problem.X, problem.y)
 
     @property
     def name(self) -> str:
@@ -113,7 +115,7 @@ class ReadingReview:
             detail = f"{self.problem.y[rows[0]]:.10g} at {self._place(rows[0])}"
         else:
             detail = self._stretch(rows) if self._is_series else ""
-        whom = listing.about(Verdicts.on_rows(self.problem, rows, "open"))
+        whom = listing.about(Verdicts.on_rows(self.problem, rows, "open", self.group))
         return Flag(f"Selected: {counted(len(rows), 'reading')}", detail, whom, self._box(rows))
 
     def label(self, row: int) -> str:
@@ -204,7 +206,7 @@ class ReadingReview:
         chosen = np.flatnonzero(np.isin(among, rows))[: listing.MOST_SELECTED]
         is_whole = len(rows) == len(among)
         return listing.about(
-            Verdicts.on_rows(near, range(len(rows)) if is_whole else chosen, "open")
+            Verdicts.on_rows(near, range(len(rows)) if is_whole else chosen, "open", self.group)
         )
 
     def _surroundings(self, first: int, end: int) -> list[float]:

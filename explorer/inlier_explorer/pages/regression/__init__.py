@@ -14,12 +14,13 @@ from inlier_explorer.experiments.table_fit import suggest_columns, suggest_time
 from inlier_explorer.pages import tables
 from inlier_explorer.pages.regression import drawing, exports
 from inlier_explorer.pages.regression.dataset import joined_inputs, own_problem
-from inlier_explorer.pages.regression.run import run
+from inlier_explorer.pages.regression.run import refit, run
 from inlier_explorer.pages.regression.settings import GENERATED, RegressionSettings
-from inlier_explorer.player.events import Tap, Updates, View
+from inlier_explorer.player.events import Comparison, Tap, Updates, View
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.settings import OWN
 from inlier_explorer.player.uploads import Received
+from inlier_explorer.plots.pinned import compare_curves
 
 HIT_PIXELS = 6
 QUICK_POINTS = 10_000
@@ -43,6 +44,7 @@ class RegressionExplorer(tables.TableExplorer):
         "Python code that repeats the fit": exports.script_file,
     }
     run = staticmethod(run)
+    refit = staticmethod(refit)
     model_of = staticmethod(lambda outcome: outcome.awaited("fit").gp)
 
     def __init__(
@@ -121,6 +123,17 @@ class RegressionExplorer(tables.TableExplorer):
         if not view.is_last or view.zoom is None or (fit := outcome.kept("fit")) is None:
             return {}
         return drawing.close_up(outcome.kept("data"), fit.snapshot, view.zoom)
+
+    @staticmethod
+    def compare(present: Outcome, pinned: Outcome, zoom: Sequence[float] | None) -> Comparison:
+        data, fit = present.kept("data"), present.kept("fit")
+        window = drawing.zoomed(data, zoom) if zoom else fit.window
+        comparison = compare_curves(fit.gp, pinned.kept("fit").gp, data.x, data.y, window)
+        ours, theirs = ((each.kept("facts") or {}).get("held_out") for each in (present, pinned))
+        if ours is None or theirs is None:
+            return comparison
+        errors = f"Median error on held-out rows: {ours:.3g}, and the pinned {theirs:.3g}."
+        return replace(comparison, text=f"{comparison.text} {errors}")
 
 
 def _to_the_pixel(value: float, per_pixel: float) -> float:

@@ -13,6 +13,8 @@ from inlier_data.samples import SERIES
 from inlier_data.tables import Table
 from inlier_explorer.experiments.groups import group_rows, several_series_warning
 from inlier_explorer.experiments.table_fit import TableProblem
+from inlier_explorer.pages.flags.listing import fingerprint
+from inlier_explorer.pages.flags.readings import ReadingReview, series_problem
 from inlier_explorer.pages.regression.settings import GENERATED, RegressionSettings
 from inlier_explorer.player.settings import OWN
 
@@ -31,6 +33,7 @@ class Dataset:
     notes: Sequence[str] = ()
     warning: str | None = None
     credit: str = ""
+    fingerprint: str = ""  # of the points before any click
 
     @property
     def x_unit(self) -> float:
@@ -99,9 +102,34 @@ def make_dataset(settings: RegressionSettings, table: Table | None) -> Dataset:
         data = replace(_from_problem(problem), warning=warning)
     else:
         data = _spoiled(_sample(settings.source), settings.spoiled, settings.fault, settings.seed)
+    names = data.x_label, data.y_label, settings.group if settings.by else ""
+    data = replace(data, fingerprint=fingerprint(names, data.x, data.y))
     for x, y, is_added in settings.clicks:
         data = _added(data, x, y, settings.noise) if is_added else _removed(data, x, y)
     return data
+
+
+def review_of(
+    settings: RegressionSettings, table: Table | None, data: Dataset, has_residuals: bool
+) -> ReadingReview:
+    """The points as they were fitted. Clicks change these, but not whose the verdicts are."""
+    if settings.source == OWN:
+        whole = own_problem(settings, table)
+        # An added point borrows the last row, and so its group.
+        rows, X = whole.rows[data.rows], data.x[:, None]
+        problem = replace(whole, rows=rows, X=X, y=data.y, y_err=data.y_err)
+    else:
+        names = (data.x_label, data.y_label)
+        problem = series_problem(
+            data.x, data.y, data.y_err, names=names, dates=data.dates, name=settings.source
+        )
+    group = (
+        {problem.table.find(settings.by): settings.group}
+        if settings.source == OWN and settings.by
+        else {}
+    )
+    residual_plot = "residual_plot" if has_residuals else ""
+    return ReadingReview(problem, ["fit"], residual_plot, group, data.fingerprint)
 
 
 def _generated(settings: RegressionSettings) -> Dataset:

@@ -1,5 +1,6 @@
 """A dataset and a model as updates for the plots, at the detail that a screen can show."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from inlier_solvers.gp.problem import FAULT, STUCK
 ANIMATED_POINTS = 2500
 ZOOMED_POINTS = 10_000
 MOST_FLAGGED = 100_000
-MOST_MARKS = 3000  # in a lane of the strip, or at the plot's edge
+MOST_MARKS = 3000  # in a lane of the strip
 CLOSE_UP_COLUMNS = 1500
 LANES = ("step", "stuck", "fault", "spike")  # from the bottom up
 
@@ -85,16 +86,6 @@ def beta_density(beta: tuple[float, float] | None) -> dict[str, Any]:
     return {"share": share.astype(np.float32), "density": np.exp(log_density - log_density.max())}
 
 
-def beyond_the_edge(data: Dataset, window: Window) -> dict[str, np.ndarray]:
-    """A triangle just inside the plot for each reading above or below it."""
-    (left, right), (bottom, top) = window.x_range, window.y_range
-    is_off = ((data.y < bottom) | (data.y > top)) & (data.x >= left) & (data.x <= right)
-    far = points(data, spread(np.flatnonzero(is_off), MOST_MARKS))
-    inset = 0.02 * (top - bottom)
-    angle = np.pi * (far["y"] < bottom)
-    return {"x": far["x"], "y": far["y"].clip(bottom + inset, top - inset), "angle": angle}
-
-
 def regimes(data: Dataset, snapshot: Any, x_range: tuple[float, float]) -> dict[str, np.ndarray]:
     """The strip: a bar for each run of readings in one regime, and a tick at each step."""
     if snapshot.batch is None:
@@ -125,11 +116,16 @@ def seasons(model: Any, curve: dict[str, np.ndarray], x_unit: float) -> dict[str
     return {"parts": parts, "no_season": {"visible": False}}
 
 
-def close_up(data: Dataset, snapshot: Any, zoom: Any) -> dict[str, Any]:
-    """The answer within the visible range: the curve at full detail, and every flagged point."""
+def zoomed(data: Dataset, zoom: Sequence[float]) -> Window:
     left, right = sorted(edge / data.x_unit for edge in zoom[:2])
     bottom, top = sorted(zoom[2:])
-    window = Window((left, right), (bottom, top), CLOSE_UP_COLUMNS, data.x_unit, _extent(data))
+    return Window((left, right), (bottom, top), CLOSE_UP_COLUMNS, data.x_unit, _extent(data))
+
+
+def close_up(data: Dataset, snapshot: Any, zoom: Sequence[float]) -> dict[str, Any]:
+    """The answer within the visible range: the curve at full detail, and every flagged point."""
+    window = zoomed(data, zoom)
+    left, right = window.x_range
     visible = data.order[(data.x[data.order] >= left) & (data.x[data.order] <= right)]
     is_flagged = snapshot.inlier_probability < 0.5
     kept = visible[~is_flagged[visible]]
@@ -146,7 +142,6 @@ def close_up(data: Dataset, snapshot: Any, zoom: Any) -> dict[str, Any]:
         "curve_marks": line_width(len(visible)),
         "points": {**points(data, chosen), **verdicts(data, chosen, snapshot)},
         "flagged": {**points(data, flagged), **verdicts(data, flagged, snapshot)},
-        "beyond": beyond_the_edge(data, window),
         "regimes": regimes(data, snapshot, window.x_range),
     }
 

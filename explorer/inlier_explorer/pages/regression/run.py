@@ -1,26 +1,31 @@
-"""One run of /regression, from settings to frames."""
+"""One run of /regression, from settings to frames, and its refit with the user's verdicts."""
 
 import re
 import warnings
 from collections.abc import Generator, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from inlier_data.tables import Table
+from inlier_explorer.experiments.verdicts import Verdicts
 from inlier_explorer.pages.regression import drawing, scene
-from inlier_explorer.pages.regression.dataset import Dataset, make_dataset
-from inlier_explorer.pages.regression.scores import Truth, against_plain_gp, on_held_out_rows
-from inlier_explorer.pages.regression.settings import DAY, RegressionSettings
-from inlier_explorer.player.events import Draw, Event, Facts, Frame, Keep, Notice, Scene, Text
+from inlier_explorer.pages.regression.dataset import Dataset, make_dataset, review_of
+from inlier_explorer.pages.regression.frames import Film
+from inlier_explorer.pages.regression.scores import against_plain_gp, on_held_out_rows
+from inlier_explorer.pages.regression.settings import RegressionSettings
+from inlier_explorer.player.events import Draw, Event, Facts, Keep, Notice, Scene, Text
+from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.pacing import numbered
+from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.player.settings import OWN
 from inlier_explorer.plots.curve import Window, point_size
-from inlier_explorer.plots.style import share_text, span
+from inlier_explorer.plots.style import span
 from inlier_solvers.gp.estimator import RobustGP
 from inlier_solvers.gp.problem import FAULT, STUCK
 
+T = TypeVar("T")
 MIXTURES = ("mixture", "two-gaussians")  # the likelihoods that have an inlier share
 _TRUTH = "Green is the truth; the oracle is a GP given only the true inliers."
 _NO_SHARE = "This likelihood has no separate group of outliers, so it has no share to learn."
@@ -33,20 +38,18 @@ _ARGUMENT = re.compile(
 class Fit(NamedTuple):
     gp: RobustGP
     snapshot: Any
+    window: Window
 
 
 def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
     data = make_dataset(settings, table)
     gp = RobustGP(**settings.solver_arguments(dates=data.dates))
     snapshots = gp.iterate(data.x[:, None], data.y, data.y_err, updates=settings.single_updates)
-    truth = Truth(data, data.generator) if data.generator else None
-    window = drawing.overview(data)
-    shown = drawing.spread(np.arange(len(data.x)), drawing.ANIMATED_POINTS)
-
-    layout = _layout(settings, data, gp)
+    film = Film(data, drawing.overview(data), _layout(settings, data, gp))
+    truth = film.truth
     yield Scene(
         scene.build,
-        (layout,),
+        (film.layout,),
         frames_per_second=0.7 if settings.single_updates else 12,
         equations=scene.EQUATIONS if settings.single_updates else {},
         credit=f"{_algorithm(gp)} {_TRUTH if truth else data.credit}".strip(),
@@ -54,33 +57,39 @@ def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
     yield from map(Notice, data.notes)
     if data.warning:
         yield Notice(data.warning, warning=True)
-    yield Draw({**_axes(data, window), **_fixed_parts(settings, data, truth, shown)})
+    yield Draw(_fixed_parts(settings, film))
     yield Keep("data", data)
-    if not layout.has_share:
-        yield Draw({"share": Text(_NO_SHARE)})
+
     doubts: list[str] = []
     steps = numbered(_noting(snapshots, doubts), 120 if truth else 60, settings.single_updates)
-    snapshot, frame = yield from _frames(steps, data, truth, window, shown, layout)
-    yield Keep("fit", Fit(gp, snapshot))
+    snapshot, last = yield from film.frames(steps)
+    film = film.round_the_inliers(snapshot)
+    yield Keep("fit", Fit(gp, snapshot, film.window))
     yield from (Notice(text, warning=True) for text in doubts)
+    yield film.axes(snapshot)
+    if film.is_thinned:
+        yield replace(film.answer(snapshot, last.caption), trace=last.trace)
+    yield from review_of(settings, table, data, film.layout.has_residuals).flags(gp)
 
-    is_flagged = gp.inlier_probability_ < 0.5
-    if not truth:
-        window = drawing.overview(data, ~is_flagged)
-    yield from _frame_the_inliers(data, snapshot, window, shown)
-    if len(shown) < len(data.x):
-        whole = [*(edge * data.x_unit for edge in window.x_range), *window.y_range]
-        updates = {**frame.updates, **drawing.close_up(data, snapshot, whole)}
-        is_thinned = len(data.x) > drawing.ZOOMED_POINTS
-        caption = frame.caption + ". Zoom in to see every reading" * is_thinned
-        yield replace(frame, caption=caption, updates=updates, restart=False)
     facts = {**_findings(snapshot), "warnings": len(doubts)}
     if truth:
-        facts |= truth.scores(snapshot) | truth.mistakes(is_flagged)
-        facts |= yield from against_plain_gp(gp, data, truth, window)
+        facts |= truth.scores(snapshot) | truth.mistakes(gp.inlier_probability_ < 0.5)
+        facts |= yield from against_plain_gp(gp, data, truth, film.window)
     else:
-        facts |= yield from on_held_out_rows(gp, data, window)
+        facts |= yield from on_held_out_rows(gp, data, film.window)
+    yield Keep("facts", facts)
     yield Facts(facts)
+
+
+def refit(first: Outcome, verdicts: Verdicts) -> Iterator[Event]:
+    review, data, (gp, _, window) = map(first.kept, (SUBJECT, "data", "fit"))
+    doubts = [data.warning] if data.warning else []
+    snapshot = yield from _noting(review.refit(gp, verdicts), doubts)
+    yield from (Notice(text, warning=True) for text in doubts)
+    film = Film(data, window, _layout(first.settings, data, gp))
+    yield film.answer(snapshot, "With your verdicts")
+    yield Keep("fit", Fit(gp, snapshot, window))
+    yield from review.flags(gp, verdicts)
 
 
 def _layout(settings: RegressionSettings, data: Dataset, gp: RobustGP) -> scene.Layout:
@@ -111,18 +120,18 @@ def _algorithm(gp: RobustGP) -> str:
     return "The paper's model, with our search." if is_papers_model else "Our model and search."
 
 
-def _noting(snapshots: Iterator[Any], doubts: list[str]) -> Iterator[Any]:
-    """Gathers the solver's warnings, with a control's label in the place of each argument."""
+def _noting(steps: Iterator[T], doubts: list[str]) -> Generator[T, None, Any]:
+    """Gathers the warnings that end a fit, with a control's label in the place of each argument."""
     while True:
         with warnings.catch_warnings(record=True, action="ignore") as caught:
             warnings.simplefilter("always", UserWarning)
-            snapshot = next(snapshots, None)
-        for warning in caught or ():
-            text = str(warning.message).replace("RobustGP", "The model")
-            doubts.append(_ARGUMENT.sub(_label, text))
-        if snapshot is None:
-            return
-        yield snapshot
+            try:
+                step = next(steps)
+            except StopIteration as end:
+                texts = (str(w.message).replace("RobustGP", "The model") for w in caught or ())
+                doubts += (_ARGUMENT.sub(_label, text) for text in texts)
+                return end.value
+        yield step
 
 
 def _label(argument: re.Match[str]) -> str:
@@ -146,20 +155,17 @@ def _findings(snapshot: Any) -> dict[str, float]:
     }
 
 
-def _axes(data: Dataset, window: Window) -> dict[str, Any]:
-    return {**window.ranges(), "beyond": drawing.beyond_the_edge(data, window)}
-
-
-def _fixed_parts(
-    settings: RegressionSettings, data: Dataset, truth: Truth | None, shown: np.ndarray
-) -> dict[str, Any]:
-    reach = np.ptp(drawing.overview(data).y_range) / 4
-    parts = {
-        "points": drawing.points(data, shown),
-        "point_marks": point_size(len(shown)),
+def _fixed_parts(settings: RegressionSettings, film: Film) -> dict[str, Any]:
+    data, truth, reach = film.data, film.truth, np.ptp(film.window.y_range) / 4
+    parts: dict[str, Any] = {
+        **film.window.ranges(),
+        "points": drawing.points(data, film.shown),
+        "point_marks": point_size(len(film.shown)),
         "curve_marks": drawing.line_width(len(data.x)),
         "residual_range": span([-reach, reach]),
     }
+    if not film.layout.has_share:
+        parts["share"] = Text(_NO_SHARE)
     if truth is None:
         return {**parts, "held_out": Text("Follows the fit.")}
     is_as_set = settings.recorded == "exact" and settings.noise
@@ -169,86 +175,3 @@ def _fixed_parts(
         "true_noise": {"location": settings.noise if is_as_set else None},
         "true_share": {"location": np.asarray(data.is_inlier).mean()},
     }
-
-
-def _frames(
-    snapshots: Iterator[tuple[int, Any]],
-    data: Dataset,
-    truth: Truth | None,
-    window: Window,
-    shown: np.ndarray,
-    layout: scene.Layout,
-) -> Generator[Event, None, tuple[Any, Frame]]:
-    """Returns the last snapshot and its frame."""
-    elbos: list[float] = []
-    start, highest_start, segments = 0, 0, 0
-    for step, snapshot in snapshots:
-        segments += snapshot.start != start
-        start = snapshot.start
-        # The first frame does not wait for the oracle.
-        scores = truth.scores(snapshot, with_kl=bool(elbos)) if truth else {}
-        elbos.append(snapshot.elbo)
-        if len(elbos) % 16 == 1:
-            yield _elbo_range(elbos)
-        updates = window.updates(snapshot)
-        if layout.has_strip:
-            updates["regimes"] = drawing.regimes(data, snapshot, window.x_range)
-        if layout.may_have_season:
-            updates |= drawing.seasons(snapshot.model, updates["curve"], data.x_unit)
-        frame = Frame(
-            snapshot.phase,
-            {
-                **updates,
-                "points": drawing.verdicts(data, shown, snapshot),
-                "samples": drawing.samples(window, snapshot.model),
-                "beta": drawing.beta_density(snapshot.beta),
-                "flagged": {},
-            },
-            trace={
-                "iteration": step,
-                f"elbo{segments % 2}": snapshot.elbo,
-                "noise": snapshot.noise_std,
-                "kl": scores.get("kl", np.nan),
-            },
-            stats=_stats(snapshot, scores, data.dates),
-            restart=start > highest_start,
-            equation=snapshot.update,
-        )
-        highest_start = max(highest_start, start)
-        yield frame
-        if truth and len(elbos) == 1:
-            yield Draw({"oracle": {"x": truth.grid[:, 0], "y": truth.oracle_curve[0]}})
-    yield _elbo_range(elbos)
-    return snapshot, frame
-
-
-def _elbo_range(elbos: list[float]) -> Draw:
-    """A start's first steps lie so far below the rest that they would hide the climb."""
-    finite = [elbo for elbo in elbos if np.isfinite(elbo)] or [0.0]
-    return Draw({"elbo_range": span([np.quantile(finite, 0.15), max(finite)], 0.15)})
-
-
-def _stats(snapshot: Any, scores: dict[str, float], dates: bool) -> dict[str, str]:
-    flagged = {"flagged": share_text(snapshot.inlier_probability < 0.5)}
-    if len(periods := snapshot.model.periods):
-        days = " days" if dates else ""
-        flagged["period"] = ", ".join(f"{p / (DAY if dates else 1):.4g}" for p in periods) + days
-    if not scores:
-        return {**flagged, "σ": f"{snapshot.noise_std:.3g}"}
-    return {
-        **flagged,
-        "MAE": f"{scores['mae']:.3f}",
-        "precision": f"{scores['precision']:.2f}",
-        "recall": f"{scores['recall']:.2f}",
-    }
-
-
-def _frame_the_inliers(
-    data: Dataset, snapshot: Any, window: Window, shown: np.ndarray
-) -> Iterator[Event]:
-    verdicts = drawing.verdicts(data, shown, snapshot)
-    largest = np.abs(verdicts["residual"][verdicts["p"] > 0.5]).max(initial=0)
-    reach = 2 * max(largest, snapshot.noise_std)
-    yield Draw({**_axes(data, window), "residual_range": span([-reach, reach])})
-    if beyond := np.sum((data.y < window.y_range[0]) | (data.y > window.y_range[1])):
-        yield Notice(f"{beyond:,} far reading(s) lie beyond the plot's edge, at the red triangles.")

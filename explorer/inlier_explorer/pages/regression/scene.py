@@ -10,6 +10,7 @@ from inlier_explorer.pages.regression.drawing import LANES
 from inlier_explorer.player.events import Equation, Key, Plot
 from inlier_explorer.plots import style
 from inlier_explorer.plots.curve import CURVE_LEGEND, TRUTH_KEY, curve_figure, overlay
+from inlier_explorer.plots.pinned import add_pinned_layers
 
 _LEFT_BORDER = 72  # pixels; the same for all the plots along x, so that they line up
 _LANE_COLORS = (style.GREEN, style.PURPLE, style.ORANGE, style.RED)
@@ -60,6 +61,10 @@ class Layout(NamedTuple):
     may_have_season: bool
     expects_season: bool  # if not, the season's plot lies below the first screen
 
+    @property
+    def has_residuals(self) -> bool:
+        return self.expects_season or not self.has_truth
+
 
 def build(layout: Layout) -> list[Plot]:
     step = layout.step
@@ -105,7 +110,7 @@ def _along_x(layout: Layout) -> list[Plot]:
             beneath.append(Plot("season_plot", title, season, 8, 2))
         else:
             last.append(Plot("season_plot", title, season, 8, 3))
-    if layout.expects_season or not layout.has_truth:
+    if layout.has_residuals:
         title = "Remainder" if layout.expects_season else "Residuals"
         beneath.append(Plot("residual_plot", title, _residual_figure(fit, layout), 8, 2))
     if beneath:
@@ -132,8 +137,7 @@ def _fit_figure(x_label: str, y_label: str, dates: bool) -> figure:
     plot.multi_line("x", "y", source=samples, color=style.BLUE, alpha=0.6, name="samples")
     flagged = style.source("flagged", "x", "y", "residual")
     plot.scatter("x", "y", source=flagged, size=3, fill_color=style.RED, line_color=None)
-    beyond = style.source("beyond", "x", "y", "angle")
-    plot.scatter("x", "y", source=beyond, marker="triangle", angle="angle", size=8, color=style.RED)
+    add_pinned_layers(plot)
     overlay(plot, "oracle", style.YELLOW, "solid")
     overlay(plot, "plain", style.GREY)
     return plot

@@ -16,6 +16,7 @@ from inlier_explorer.player.settings import (
     Group,
     OptionalInteger,
     OptionalNumber,
+    Pinned,
 )
 
 GENERATED = "generated"
@@ -23,7 +24,11 @@ _GENERATOR = (
     "function", "n_inliers", "noise", "noise_type", "outlier_ratio", "outlier_type", "recorded",
 )  # fmt: skip
 _COLUMNS = ("x", "y", "err", "by", "group")
-_PERIODS = ("period", "second_period")
+_MODEL = ("method", "likelihood", "noise_model", "period", "second_period")
+_MORE_MODEL = (
+    "kernel", "n_inducing", "prior_inliers", "prior_outliers", "length_scale", "noise_std",
+    "max_iter", "n_init",
+)  # fmt: skip
 DAY = 86_400
 _PAPERS = {"method": "paper"}
 # A clean series, fitted with all that we add to the paper.
@@ -197,21 +202,15 @@ class RegressionSettings(FileSettings):
         label="Starts",
         doc="How many starts to try. Leave it empty for those that suit the data.",
     )
+    pinned = Pinned(*_MODEL, *_MORE_MODEL)
 
     groups = (
         Group(
             "Data", ("source", FILES, *_COLUMNS, *_GENERATOR, "spoiled", "fault", "seed", "clicks")
         ),
-        Group("Model", ("method", "likelihood", "single_updates", "noise_model", *_PERIODS)),
+        Group("Model", (*_MODEL[:2], "pinned", "single_updates", *_MODEL[2:])),
         Group("Reading the file", READING),
-        Group(
-            "More model settings",
-            (
-                *("kernel", "n_inducing", "prior_inliers", "prior_outliers"),
-                *("length_scale", "noise_std", "max_iter", "n_init"),
-            ),
-            folded=True,
-        ),
+        Group("More model settings", _MORE_MODEL, folded=True),
     )
     unspoiled: ClassVar[dict[str, Any]] = {"spoiled": 0, "fault": "none", "clicks": []}
     presets: ClassVar[dict[str, dict[str, Any]]] = {
@@ -219,6 +218,7 @@ class RegressionSettings(FileSettings):
         "A plain GP is lost": {**_PAPERS, "likelihood": "gaussian"},
         "A decoy in the majority": {**_PAPERS, "outlier_type": "decoy", "outlier_ratio": 0.6},
         "A burst of faults": {**_PAPERS, "outlier_type": "burst", "outlier_ratio": 0.4},
+        "The paper's beside ours": {**_OURS, "recorded": "rounded", "pinned": _PAPERS},
         "Noise that grows": {**_OURS, "noise_type": "growing", "noise": 0.3, "outlier_ratio": 0.1},
         "Zeros fool the paper's": {**_OURS, **_PAPERS, "recorded": "zeros"},
         "A stuck sensor": {**_OURS, "fault": "stuck", "outlier_ratio": 0.05},

@@ -1,0 +1,128 @@
+"""A fit's snapshots as the player's frames."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from inlier_explorer.pages.regression import drawing
+from inlier_explorer.pages.regression.dataset import Dataset
+from inlier_explorer.pages.regression.scene import Layout
+from inlier_explorer.pages.regression.scores import Truth
+from inlier_explorer.pages.regression.settings import DAY
+from inlier_explorer.player.events import Draw, Event, Frame
+from inlier_explorer.plots.curve import Window
+from inlier_explorer.plots.style import share_text, span
+
+
+@dataclass(frozen=True)
+class Film:
+    data: Dataset
+    window: Window
+    layout: Layout
+
+    @cached_property
+    def truth(self) -> Truth | None:
+        return Truth(self.data, self.data.generator) if self.data.generator else None
+
+    @cached_property
+    def shown(self) -> np.ndarray:
+        """The points that move with the frames."""
+        return drawing.spread(np.arange(len(self.data.x)), drawing.ANIMATED_POINTS)
+
+    @property
+    def is_thinned(self) -> bool:
+        return len(self.data.x) > drawing.ANIMATED_POINTS
+
+    def frames(self, steps: Iterator[tuple[int, Any]]) -> Generator[Event, None, tuple[Any, Frame]]:
+        """Returns the last snapshot and its frame."""
+        elbos: list[float] = []
+        start, highest_start, segments = 0, 0, 0
+        for step, snapshot in steps:
+            segments += snapshot.start != start
+            start = snapshot.start
+            scores = self._scores(snapshot, with_kl=bool(elbos))  # the oracle can wait a frame
+            elbos.append(snapshot.elbo)
+            if len(elbos) % 16 == 1:
+                yield _elbo_range(elbos)
+            frame = Frame(
+                snapshot.phase,
+                self._updates(snapshot),
+                trace={
+                    "iteration": step,
+                    f"elbo{segments % 2}": snapshot.elbo,
+                    "noise": snapshot.noise_std,
+                    "kl": scores.get("kl", np.nan),
+                },
+                stats=self._stats(snapshot, scores),
+                restart=start > highest_start,
+                equation=snapshot.update,
+            )
+            highest_start = max(highest_start, start)
+            yield frame
+            if self.truth and len(elbos) == 1:
+                yield Draw(
+                    {"oracle": {"x": self.truth.grid[:, 0], "y": self.truth.oracle_curve[0]}}
+                )
+        yield _elbo_range(elbos)
+        return snapshot, frame
+
+    def answer(self, snapshot: Any, caption: str) -> Frame:
+        """A finished fit, with every flagged point."""
+        data, window = self.data, self.window
+        if self.is_thinned:
+            whole = [*(edge * data.x_unit for edge in window.x_range), *window.y_range]
+            updates = {**self._beliefs(snapshot), **drawing.close_up(data, snapshot, whole)}
+        else:
+            updates = self._updates(snapshot)
+        caption += ". Zoom in to see every reading" * (len(data.x) > drawing.ZOOMED_POINTS)
+        return Frame(caption, updates, stats=self._stats(snapshot, self._scores(snapshot)))
+
+    def round_the_inliers(self, snapshot: Any) -> "Film":
+        """A test function's axes stand still."""
+        trusted = snapshot.inlier_probability >= 0.5
+        return self if self.truth else replace(self, window=drawing.overview(self.data, trusted))
+
+    def axes(self, snapshot: Any) -> Draw:
+        verdicts = drawing.verdicts(self.data, self.shown, snapshot)
+        largest = np.abs(verdicts["residual"][verdicts["p"] > 0.5]).max(initial=0)
+        reach = 2 * max(largest, snapshot.noise_std)
+        return Draw({**self.window.ranges(), "residual_range": span([-reach, reach])})
+
+    def _scores(self, snapshot: Any, with_kl: bool = False) -> dict[str, float]:
+        return self.truth.scores(snapshot, with_kl=with_kl) if self.truth else {}
+
+    def _updates(self, snapshot: Any) -> dict[str, Any]:
+        data, updates = self.data, self.window.updates(snapshot)
+        if self.layout.has_strip:
+            updates["regimes"] = drawing.regimes(data, snapshot, self.window.x_range)
+        if self.layout.may_have_season:
+            updates |= drawing.seasons(snapshot.model, updates["curve"], data.x_unit)
+        points = drawing.verdicts(data, self.shown, snapshot)
+        return {**updates, **self._beliefs(snapshot), "points": points, "flagged": {}}
+
+    def _beliefs(self, snapshot: Any) -> dict[str, Any]:
+        samples = drawing.samples(self.window, snapshot.model)
+        return {"samples": samples, "beta": drawing.beta_density(snapshot.beta)}
+
+    def _stats(self, snapshot: Any, scores: dict[str, float]) -> dict[str, str]:
+        stats = {"flagged": share_text(snapshot.inlier_probability < 0.5)}
+        if len(periods := snapshot.model.periods):
+            unit, days = (DAY, " days") if self.data.dates else (1, "")
+            stats["period"] = ", ".join(f"{period / unit:.4g}" for period in periods) + days
+        if not scores:
+            return {**stats, "σ": f"{snapshot.noise_std:.3g}"}
+        return {
+            **stats,
+            "MAE": f"{scores['mae']:.3f}",
+            "precision": f"{scores['precision']:.2f}",
+            "recall": f"{scores['recall']:.2f}",
+        }
+
+
+def _elbo_range(elbos: list[float]) -> Draw:
+    """A start's first steps lie so far below the rest that they would hide the climb."""
+    finite = [elbo for elbo in elbos if np.isfinite(elbo)] or [0.0]
+    return Draw({"elbo_range": span([np.quantile(finite, 0.15), max(finite)], 0.15)})
