@@ -5,7 +5,7 @@ from typing import Any
 
 import param
 
-from inlier_explorer.player.settings import FILES, OWN, Clicks, Column, Pinned, Settings
+from inlier_explorer.player.settings import FILES, OWN, Clicks, Column, Columns, Pinned, Settings
 from inlier_explorer.player.uploads import Upload
 
 
@@ -81,6 +81,8 @@ def _control(parameter: param.Parameter) -> dict[str, Any]:
 
 def _input(parameter: param.Parameter) -> Mapping[str, Any]:
     match parameter:
+        case Columns():
+            return {"kind": "columns"}
         case Column():
             return {"kind": "select", "options": []}
         case Clicks():

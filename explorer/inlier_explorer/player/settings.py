@@ -22,6 +22,10 @@ class Column(param.String):
     """A choice that the user's file offers, through `Received.choices`. Links leave it out."""
 
 
+class Columns(Column):
+    """Several such choices in the order chosen, one on each line. No name holds a line break."""
+
+
 class _Optional:
     """A number that may be left empty. With no soft bounds, `pn.Param` gives it a box, not a
     slider, which cannot be empty."""

@@ -61,6 +61,20 @@ const INPUTS = {
     return {nodes: [box], show: (value) => (box.checked = value)}
   },
 
+  columns(control, set) {
+    let names = []
+    const add = optionsInput({...control, options: []}, (name) => set([...names, name].join("\n")))
+    const list = el("ol.files")
+    const show = (value, choices = []) => {
+      names = value.split("\n").filter(Boolean)
+      add.show("", ["", ...choices.filter((name) => name && !names.includes(name))])
+      add.nodes[0].options[0].textContent = "add…"
+      list.replaceChildren(...names.map((name) => el("li", {}, el("span", {title: name}, name),
+        iconButton("close", `Remove ${name}`, () => set(names.filter((other) => other !== name).join("\n"))))))
+    }
+    return {nodes: [...add.nodes, list], show}
+  },
+
   several(control, set) {
     const chosen = () => control.options.filter((_, index) => boxes[index].checked).map(([, value]) => value)
     const boxes = control.options.map(() => el("input", {type: "checkbox", onchange: () => set(chosen())}))
