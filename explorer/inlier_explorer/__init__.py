@@ -9,6 +9,8 @@ _ROUTES = {entry.class_name: route for route, entry in _catalog.PAGES.items()}
 _PLOTS = {
     "plot_fit": "inlier_explorer.plots.gp_parts",
     "plot_elbo": "inlier_explorer.plots.gp_parts",
+    "plot_noise": "inlier_explorer.plots.view_parts",
+    "plot_factors": "inlier_explorer.plots.view_parts",
 }
 __all__ = [*_ROUTES, *_PLOTS]
 

@@ -15,6 +15,12 @@ class Suspect(NamedTuple):
     row: int
 
 
+class Loading(NamedTuple):
+    size: float  # in the feature's standard deviations, and so from −1 to 1
+    view: int
+    feature: int
+
+
 def highest_scores(scores: np.ndarray, count: int) -> list[Suspect]:
     """From `sample_outlier_score_`, the worst first, whether or not they pass `SUSPECT`."""
     worst = np.argsort(-scores, axis=None, kind="stable")[:count]
@@ -40,3 +46,27 @@ def doubts(model: Any) -> list[str]:
     """The warnings that `fit` would issue."""
     unfinished = f"The fit was still improving after {model.n_iter_} iterations; raise max_iter."
     return [unfinished] * (not model.converged_) + model.warnings_
+
+
+def usual_noise(components: Sequence[Any], scales: np.ndarray) -> np.ndarray:
+    """Each feature's standard deviation without gross errors; 0 in a view that never varies."""
+    usual = [part for part in components if not part.gross] or components
+    weight = sum(part.weight for part in usual)
+    return np.sqrt(sum(part.weight * part.std**2 / weight for part in usual)) * scales
+
+
+def top_loadings(
+    factors: np.ndarray,
+    loadings: Sequence[np.ndarray],
+    noise_stds: Sequence[np.ndarray],
+    factor: int,
+    count: int,
+) -> list[Loading]:
+    """The features of all views that follow a factor most closely, whatever their units."""
+    found: list[Loading] = []
+    for view, (own, noise) in enumerate(zip(loadings, noise_stds, strict=True)):
+        parts = own * factors.std(axis=0)[:, None]
+        whole = np.sqrt(np.square(parts).sum(axis=0) + noise**2)
+        scaled = parts[factor] / np.where(whole > 0, whole, np.inf)
+        found += [Loading(scaled[at], view, at) for at in np.argsort(-abs(scaled))[:count]]
+    return sorted(found, key=lambda one: -abs(one.size))[:count]

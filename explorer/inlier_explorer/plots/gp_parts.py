@@ -67,7 +67,7 @@ def plot_elbo(gp: Any) -> Any:
     check_is_fitted(gp, "elbo_")
     curve = hv.Curve((np.arange(1, len(gp.elbo_) + 1), gp.elbo_), "iteration", "ELBO")
     frame = {"width": 400, "height": 350, "padding": 0.05, "show_grid": True}
-    return _styled(curve, style.BLUE, line_width=2, tools=["hover"], **frame)
+    return styled(curve, style.BLUE, line_width=2, tools=["hover"], **frame)
 
 
 @dataclass(frozen=True)
@@ -178,10 +178,10 @@ def _series(gp: RobustGP, axes: list[_Axis], readings: _Readings, max_points: in
     fit = hv.Curve((axis.shown(grid), mean), across, up, label="Fit")
     size = point_size(len(inliers))["size"] - 1
     parts = [
-        _styled(band, style.GREY, alpha=0.3, line_alpha=0, **frame),
-        _styled(scatter(inliers, "Inliers"), style.BLUE, alpha=0.6, size=size),
-        _styled(fit, style.INK, line_width=1.5 if len(grid) < 2000 else 0.5),
-        _styled(scatter(flagged, "Flagged"), style.RED, size=size + 2, tools=["hover"]),
+        styled(band, style.GREY, alpha=0.3, line_alpha=0, **frame),
+        styled(scatter(inliers, "Inliers"), style.BLUE, alpha=0.6, size=size),
+        styled(fit, style.INK, line_width=1.5 if len(grid) < 2000 else 0.5),
+        styled(scatter(flagged, "Flagged"), style.RED, size=size + 2, tools=["hover"]),
     ]
     # Neither a fill code nor the band's bulge in a gap may flatten the curve.
     trusted = np.concatenate([y[inliers], [np.median(lower), np.median(upper)]])
@@ -193,7 +193,7 @@ def _series(gp: RobustGP, axes: list[_Axis], readings: _Readings, max_points: in
     if is_far.any() or lower.min() < low or upper.max() > high:
         view = style.span(list(edges.values()), margin=0.03)
         parts[0].opts(backend="bokeh", ylim=(view["start"], view["end"]))
-    return _overlay(parts)
+    return overlay(parts)
 
 
 def _off_scale(axis: _Axis, readings: _Readings, rows: NDArray, low: float, high: float) -> Any:
@@ -206,7 +206,7 @@ def _off_scale(axis: _Axis, readings: _Readings, rows: NDArray, low: float, high
     )
     angle = (hv.dim(_READING) < low) * 180
     tooltips = [("reading", f"@{_READING}")]
-    return _styled(
+    return styled(
         markers, style.RED, marker="triangle", angle=angle, size=9, hover_tooltips=tooltips
     )
 
@@ -256,21 +256,21 @@ def _map(gp: RobustGP, axes: list[_Axis], readings: _Readings, max_points: int) 
         points(inliers, "Inliers").opts(
             backend="bokeh", color=value.name, line_color=style.INK, line_width=0.4, **scale, **dots
         ),
-        _styled(
+        styled(
             points(readings.flagged, "Flagged"),
             style.RED,
             **dots | {"marker": "diamond", "size": dots["size"] + 5, "line_color": style.PAPER},
         ),
     ]
-    return _overlay(parts)
+    return overlay(parts)
 
 
-def _overlay(parts: list[Any]) -> Any:
+def overlay(parts: list[Any]) -> Any:
     legend = {"location": "left", "margin": 0, "padding": 2, "spacing": 14, "border_line_width": 0}
     return hv.Overlay(parts).opts(backend="bokeh", legend_position="top", legend_opts=legend)
 
 
-def _styled(element: Any, color: str, **options: Any) -> Any:
+def styled(element: Any, color: str, **options: Any) -> Any:
     """Options sit on the elements, where they outlive being overlaid with the user's own."""
     if "matplotlib" in hv.Store.renderers:
         element = element.opts(backend="matplotlib", color=color, alpha=options.get("alpha", 1))

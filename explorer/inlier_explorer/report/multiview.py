@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+import holoviews as hv
 import numpy as np
 
 from inlier_data.views import CASES, make_views
@@ -12,10 +13,12 @@ from inlier_explorer.experiments.noise_models import MODELS, SVD, Score
 from inlier_explorer.experiments.sweep_results import Sheet, records_csv
 from inlier_explorer.player.events import Key
 from inlier_explorer.plots import style
+from inlier_explorer.plots.view_parts import plot_factors, plot_noise
 from inlier_explorer.report.document import Figure, Section
 
 NAME = "noise-models"
 Task = tuple[str, int]  # a noise case and a seed
+_EXAMPLE = "mixed"
 _COLORS = dict(
     zip(MODELS, (style.BLUE, style.ORANGE, style.GREEN, style.PURPLE, style.GREY), strict=True)
 )
@@ -60,11 +63,26 @@ def section(done: Sequence[Task], scores: Sequence[Mapping[str, Score]]) -> Sect
         "Multi-view: the noise models",
         [_setting(cases[0]), _verdict(errors["RRSE"])],
         sheets,
-        [Figure(name, _chart(cases, name, values)) for name, values in errors.items()],
+        [Figure(name, _chart(cases, name, values)) for name, values in errors.items()]
+        + _example(done[0][1]),
         [Key(label, _COLORS[model], "dot") for model, label in MODELS.items()],
-        "Medians, on a log axis. Further left is better.",
+        "RRSE and RRAE are medians on a log axis, coloured as in the legend above; further left is "
+        f"better. The other plots show one NIID-MSL fit of the case “{_EXAMPLE}”.",
         {f"{NAME}.csv": records_csv(records)},
+        large_figures=True,
     )
+
+
+def _example(seed: int) -> list[Figure]:
+    model = noise_models.estimator("hdp").fit(make_views(CASES[_EXAMPLE], seed=seed).observed)
+    plots = {"Variance explained": plot_factors(model).HeatMap.Variance_explained}
+    plots |= {f"Noise of view {view}": plot for view, plot in enumerate(plot_noise(model))}
+    figures = [Figure(title, hv.render(plot, backend="bokeh")) for title, plot in plots.items()]
+    for _, drawn in figures:
+        drawn.update(sizing_mode="stretch_both", width=None, height=None, title=None)
+        drawn.update(toolbar_location=None, output_backend="canvas")
+        drawn.toolbar.update(active_scroll=None, active_drag=None)
+    return figures
 
 
 def _setting(case: str) -> str:
