@@ -8,9 +8,10 @@ from numpy.testing import assert_allclose
 
 from inlier_data.views import Noise, make_views
 from inlier_explorer import MultiViewExplorer
-from inlier_explorer.pages.multiview import results_file, s_curve
+from inlier_explorer.pages.multiview import s_curve
 from inlier_explorer.pages.multiview.dataset import as_tables, table_problem
-from inlier_explorer.pages.multiview.drawing import MISSING
+from inlier_explorer.pages.multiview.exports import results_file
+from inlier_explorer.pages.multiview.heat_maps import MISSING
 from inlier_explorer.pages.multiview.settings import KINDS, MultiViewSettings
 from inlier_explorer.plots.noise import ATOM_PALETTE, AtomColors, Histograms
 from inlier_solvers.multiview.view_noise import NoiseComponent

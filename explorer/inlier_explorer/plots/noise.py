@@ -45,8 +45,17 @@ def label_ticks(axis: Any, labels: Mapping[float, str]) -> None:
     axis.major_label_overrides = {at: PlainText(label) for at, label in labels.items()}
 
 
-def banded_figure(n_views: int, x_label: str, y_label: str, x_range: Range1d) -> figure:
-    plot = style.blank_figure(x_label, y_label, x_range=x_range, y_range=Range1d(0, n_views))
+def shortened(name: str, most: int = 12) -> str:
+    """Without its middle, since names often differ only at one end."""
+    kept = (most - 1) // 2
+    return name if len(name) <= most else f"{name[:kept]}…{name[kept + 1 - most :]}"
+
+
+def banded_figure(
+    n_views: int, x_label: str, y_label: str, x_range: Range1d, *, zoomable: bool = False
+) -> figure:
+    ranges = {"x_range": x_range, "y_range": Range1d(0, n_views)}
+    plot = style.blank_figure(x_label, y_label, zoomable=zoomable, **ranges)
     plot.min_border_bottom = AXIS_PIXELS
     plot.grid.visible = False
     return plot
@@ -58,7 +67,7 @@ def write(plot: figure, name: str, **options: Any) -> None:
     plot.text("x", "y", "text", source=style.source(name, "x", "y", "text"), **look | options)
 
 
-def _columns(names: str, rows: Sequence[Sequence[Any]]) -> dict[str, list[Any]]:
+def columns(names: str, rows: Sequence[Sequence[Any]]) -> dict[str, list[Any]]:
     return {name: [row[index] for row in rows] for index, name in enumerate(names.split())}
 
 
@@ -100,7 +109,7 @@ class Histograms:
     def truth(self, densities: Sequence[Callable[[np.ndarray], np.ndarray]]) -> dict[str, Any]:
         lines = [self._line(view, density(self._grid)) for view, density in enumerate(densities)]
         return {
-            "true_density": _columns("x y", lines),
+            "true_density": columns("x y", lines),
             "residual_range": style.span(self._edges, 0),
         }
 
@@ -127,9 +136,9 @@ class Histograms:
                 total += density
             mixtures.append(self._line(view, total))
         return {
-            "histograms": _columns("x y", bars),
-            "components": _columns("x y color", parts),
-            "mixtures": _columns("x y", mixtures),
+            "histograms": columns("x y", bars),
+            "components": columns("x y color", parts),
+            "mixtures": columns("x y", mixtures),
         }
 
 
@@ -174,9 +183,9 @@ def atom_updates(components: Components, colors: Colors) -> dict[str, Any]:
     shared = "\nshared" if len(order) <= 8 else ""
     labels = [(1, place[a], f"σ {stds[a]:.3g}{shared * (len(users[a]) > 1)}") for a in order]
     return {
-        "links": _columns("x y width color", links),
-        "atom_discs": _columns("y size color std users", discs),
-        "atom_labels": _columns("x y text", labels),
+        "links": columns("x y width color", links),
+        "atom_discs": columns("y size color std users", discs),
+        "atom_labels": columns("x y text", labels),
     }
 
 
@@ -214,6 +223,6 @@ def stick_updates(
     labels = [(1, row, f"α {value:.2f}") for row, value in enumerate(alpha, 1)]
     labels.append((0, 0, "no shared stick") if gamma is None else (1, 0, f"γ {gamma:.2f}"))
     return {
-        "stick_pieces": _columns("y left right color", pieces),
-        "stick_labels": _columns("x y text", labels),
+        "stick_pieces": columns("y left right color", pieces),
+        "stick_labels": columns("x y text", labels),
     }

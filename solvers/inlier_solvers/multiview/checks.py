@@ -22,7 +22,7 @@ NO_GAIN = 0.98  # of the column means' squared error
 CENSORED, STANDARD_ERRORS = -0.25, 5.0  # rank correlation of a feature's level with its gaps
 
 
-def findings(answer: Snapshot, data: Labelled, cap: int | None, auto: bool) -> list[str]:
+def findings(answer: Snapshot, data: Labelled, cap: int | None) -> list[str]:
     """`cap` is the user's limit on the rank, or None where the rank is not chosen."""
     found = list(data.notes)
     if answer.rank == 0 and cap != 0:
@@ -37,7 +37,7 @@ def findings(answer: Snapshot, data: Labelled, cap: int | None, auto: bool) -> l
         )
     for index, name in enumerate(data.names):
         view = _ViewCheck(answer, index, data.arrays[index], data.samples, data.features[index])
-        found += [f"View {name!r}: {finding}" for finding in view.findings(auto)]
+        found += [f"View {name!r}: {finding}" for finding in view.findings()]
     return found
 
 
@@ -49,12 +49,12 @@ class _ViewCheck:
     samples: pd.Index
     features: pd.Index
 
-    def findings(self, auto: bool) -> Iterator[str]:
+    def findings(self) -> Iterator[str]:
         if not self.observed.any():
             return
         remedy = "If they are real, use the values as given, and try taking logs"
         if self.answer.noise_models[self.index] != "heavy-tailed":
-            remedy = f'If they are real, fit with noise="{"heavy-tailed" if auto else "auto"}"'
+            remedy = 'If they are real, fit with noise="heavy-tailed"'
         yield from self._missing_codes()
         for finding in (*self._erased_features(), *self._piles()):
             yield f"{finding} {remedy}."

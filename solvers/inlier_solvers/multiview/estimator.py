@@ -240,7 +240,7 @@ class MultiViewSubspace(BaseEstimator):
         check_is_fitted(self)
         data = replace(self._data, arrays=_without_wrong_cells(self._data.arrays, self._verdicts))
         cap = None if self.method == "paper" else self.max_rank
-        return checks.findings(self._answer, data, cap, self._allows_heavy_tails())
+        return checks.findings(self._answer, data, cap)
 
     def _fitted_views(self) -> range:
         check_is_fitted(self)

@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from inlier_explorer.experiments.table_fit import Array
-from inlier_explorer.experiments.verdicts import LabelledViews, Verdict, Verdicts
+from inlier_explorer.experiments.table_views import TableViews
+from inlier_explorer.experiments.verdicts import Verdict, Verdicts
+from inlier_explorer.experiments.view_findings import SUSPECT, usual_noise
 from inlier_explorer.pages.flags import listing
 from inlier_explorer.pages.flags.listing import counted, to_the_noise, verdict_word
 from inlier_explorer.player.events import Event, Flag, Flags, Keep
 from inlier_explorer.player.review import SUBJECT
 from inlier_solvers.multiview.estimator import MultiViewSubspace
 
-SUSPECT = 6.0  # robust standard deviations, in `sample_outlier_score_`
+AROUND = 4  # samples and features on each side of an entry that is brought into view
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,7 @@ class CellReview:
     bottom, top.
     """
 
-    data: LabelledViews
+    data: TableViews
     plot: str
     panels: Sequence[Sequence[float]]
     name: str = "multiview"
@@ -43,7 +45,7 @@ class CellReview:
         """Take the fitted `model` on from where it was. Returns the last snapshot."""
         model.warm_start = True
         known = verdicts.for_cells(self.data)
-        return listing.refitted(model.iterate(self.data.views, verdicts=known))
+        return listing.refitted(model.iterate(self.data.frames(), verdicts=known))
 
     def flags(self, model: MultiViewSubspace, verdicts: Verdicts | None = None) -> Iterator[Event]:
         """Yield these after the last frame of a run, and of a refit. Samples come first."""
@@ -124,9 +126,18 @@ class CellReview:
         data = self.data
         feature = "" if column is None else f", {data.features[view][column]}"
         whom = listing.about(Verdicts.on_cell(data, view, row, column, "open"))
-        return Flag(
-            f"Sample {data.labels[row]}{feature}", detail, whom, self._box(view, row, column)
-        )
+        box, around = self._box(view, row, column), self._surroundings(view, row, column)
+        return Flag(f"Sample {data.labels[row]}{feature}", detail, whom, box, around)
+
+    def _surroundings(self, view: int, row: int, column: int | None) -> list[float]:
+        def ends(middle: int, count: int) -> tuple[int, int]:
+            first = max(min(middle - AROUND, count - 2 * AROUND - 1), 0)
+            return first, min(first + 2 * AROUND, count - 1)
+
+        n, d = self.data.views[view].shape
+        rows, columns = ends(row, n), (None, None) if column is None else ends(column, d)
+        first, last = (self._box(view, *corner) for corner in zip(rows, columns, strict=True))
+        return [first[0], last[1], last[2], first[3]]
 
     def _box(self, view: int, row: int, column: int | None) -> list[float]:
         (left, right, bottom, top), (n, d) = self.panels[view], self.data.views[view].shape
@@ -149,8 +160,4 @@ def _worst_first(parts: Sequence[tuple[np.ndarray, ...]]) -> Iterator[tuple[Any,
 
 
 def _usual_noise(model: MultiViewSubspace, view: int) -> Array:
-    """Each feature's standard deviation without gross errors."""
-    parts = model.noise_components_[view]
-    usual = [part for part in parts if not part.gross] or parts
-    variance = np.average([p.std**2 for p in usual], weights=[p.weight for p in usual])
-    return np.sqrt(variance) * model.noise_scales_[view]
+    return usual_noise(model.noise_components_[view], model.noise_scales_[view])

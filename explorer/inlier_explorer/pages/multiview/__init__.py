@@ -3,44 +3,56 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from inlier_data.downloads import zip_bytes
+from inlier_data.layouts import looks_long
+from inlier_data.parsing.options import LAYOUTS
 from inlier_data.tables import Table
 from inlier_explorer.pages import tables
-from inlier_explorer.pages.multiview.dataset import MOST_VIEWS, as_tables, check_size, table_problem
-from inlier_explorer.pages.multiview.run import run
-from inlier_explorer.pages.multiview.settings import GENERATED, MultiViewSettings
-from inlier_explorer.player.explorer import Explorer
-from inlier_explorer.player.outcome import Outcome
+from inlier_explorer.pages.multiview import closer, exports
+from inlier_explorer.pages.multiview.dataset import as_tables, check_size, table_problem
+from inlier_explorer.pages.multiview.run import refit, run
+from inlier_explorer.pages.multiview.settings import (
+    AS_ABOVE,
+    GENERATED,
+    TABLES,
+    MultiViewSettings,
+)
 from inlier_explorer.player.uploads import Received
+from inlier_explorer.plots.groups import MOST_GROUPS
 
 QUICK_CELLS = 100_000
-MOST_CHOICES = 200  # columns in a drop-down list
+FIRST_CHOICES, LAST_CHOICES = 200, 25  # of each table's columns, in a drop-down list
+OWN_MODEL = {"noise": "auto", "max_rank": 30}  # the estimator's defaults
 
 
-def results_file(outcome: Outcome) -> tuple[str, bytes]:
-    files = table_problem(outcome.settings, outcome.own).result_files(outcome.awaited("model"))
-    return "multiview-results.zip", zip_bytes(files)
-
-
-class MultiViewExplorer(Explorer):
+class MultiViewExplorer(tables.TableExplorer):
     """Watch `MultiViewSubspace` find what several views share, and the noise of each.
 
     `views` is your own data: a list of (samples, features) arrays or DataFrames, or a dict of
-    them by name. Other keyword arguments are the page's settings, such as `max_rank=5`.
+    them by name. Other keyword arguments are the page's settings, such as `max_rank=5`,
+    `color_by="diet"` or `ignore=["age", "batch"]`.
     """
 
     route = "multiview"
     settings_type = MultiViewSettings
     plot_names = (
         "maps", "noise", "atoms", "error", "elbo", "strengths", "sticks", "comparison",
-        "concentrations", "s_curve",
+        "concentrations", "s_curve", "samples", "loadings", "suspects",
     )  # fmt: skip
-    upload = tables.upload("Add a table for each view", MOST_VIEWS)
-    downloads: ClassVar = {"Cleaned tables, factors and noise (zip)": results_file}
+    upload = tables.file_upload("Add a table for each view", len(TABLES))
+    downloads: ClassVar = {
+        "Cleaned tables, factors and findings (zip)": exports.results_file,
+        "Python code that repeats the fit": exports.script_file,
+    }
     run = staticmethod(run)
+    refit = staticmethod(refit)
+    detail = staticmethod(closer.detail)
+    compare = staticmethod(closer.compare)
     model_of = staticmethod(lambda outcome: outcome.awaited("model"))
 
     def __init__(self, views: Any = None, **settings: Any) -> None:
+        for name in ("ignore", "long_columns"):
+            if isinstance(settings.get(name), list | tuple):
+                settings[name] = "\n".join(map(str, settings[name]))
         super().__init__(**settings)
         if views is not None:
             check_size(given := as_tables(views))
@@ -55,8 +67,24 @@ class MultiViewExplorer(Explorer):
     @staticmethod
     def receive(views: Sequence[Table]) -> Received:
         check_size(views)
-        names = list(dict.fromkeys(name for table in views for name in table.columns))
-        common = [name for name in names[:MOST_CHOICES] if all(t.has(name) for t in views)]
-        choices = {"id_column": ["", *common], "ignore": ["", *names[:MOST_CHOICES]]}
-        settings = {"id_column": "", "ignore": "", "by_position": False, "noise": "auto"}
-        return Received(views, settings | tables.DETECT, tables.preview(views[-1]), choices)
+        offered = [[*t.columns[:FIRST_CHOICES], *t.columns[-LAST_CHOICES:]] for t in views]
+        words = [(t, n) for t, own in zip(views, offered, strict=True) for n in own]
+        words = [(table, name) for table, name in words if not table.holds_numbers(name)]
+        names = [*dict.fromkeys([name for _, name in words] + [n for own in offered for n in own])]
+        common = [name for name in offered[0] if all(name in table.cells for table in views)]
+        choices = {key: ["", *names] for key in ("ignore", "long_columns", "color_by")}
+        choices["id_column"] = ["", *dict.fromkeys(common)]
+        settings: dict[str, Any] = dict.fromkeys(choices, "")
+        settings["color_by"] = next((name for t, name in words if _holds_groups(t, name)), "")
+        for number in TABLES:
+            is_offered = 1 < len(views) >= number
+            own = dict.fromkeys(offered[number - 1] if is_offered else ())
+            choices |= {f"id{number}": [AS_ABOVE, *own], f"layout{number}": [AS_ABOVE, *LAYOUTS]}
+            settings |= dict.fromkeys((f"id{number}", f"layout{number}"), AS_ABOVE * is_offered)
+        settings |= {"by_position": False, **OWN_MODEL, **tables.DETECT}
+        return Received(views, settings, tables.preview(views[-1]), choices)
+
+
+def _holds_groups(table: Table, name: str) -> bool:
+    count = len({*table.written(name)} - {""})
+    return 2 <= count <= min(2 * MOST_GROUPS, len(table) / 2) and not looks_long(table)

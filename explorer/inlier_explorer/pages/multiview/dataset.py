@@ -9,47 +9,110 @@ import numpy as np
 import pandas as pd
 
 from inlier_data import samples
+from inlier_data.layouts import SamplesInRows
+from inlier_data.parsing.names import matching
 from inlier_data.tables import Table
 from inlier_data.views import ViewsData, corrupt, make_views
 from inlier_explorer.experiments.table_views import TableViews
-from inlier_explorer.pages.multiview.settings import DIGITS, GENERATED, MultiViewSettings
+from inlier_explorer.pages.multiview.settings import DIGITS, GENERATED, TABLES, MultiViewSettings
+from inlier_explorer.plots import style
+from inlier_explorer.plots.groups import Groups
 
-MOST_VIEWS = 12
 MOST_CELLS = 10_000_000
+_TRUE_GROUPS = {"subgroup": "subgroup", "failed-sample": "failed", "swap": "swapped"}
 
 
 @dataclass(frozen=True)
 class Dataset:
-    views: Sequence[np.ndarray]
+    problem: TableViews
     names: Sequence[str]
+    is_like_real_tables: bool = True
+    color_by: str = ""
+    groups: Groups | None = None
     truth: ViewsData | None = None  # for scoring and drawing only
     notes: Sequence[str] = ()
 
+    @property
+    def views(self) -> list[np.ndarray]:
+        return self.problem.views
+
 
 def make_dataset(settings: MultiViewSettings, tables: Sequence[Table] | None) -> Dataset:
-    if settings.source != GENERATED:
-        problem = table_problem(settings, tables)
-        notes = () if settings.source == DIGITS else problem.notes
-        return Dataset(problem.views, problem.names, notes=notes)
-    truth = _generated(settings)
-    return Dataset(truth.observed, [f"view {v + 1}" for v in range(settings.n_views)], truth)
+    if settings.source == GENERATED:
+        truth = _generated(settings)
+        names = [f"view {view}" for view in range(1, settings.n_views + 1)]
+        groups = _true_groups(truth)
+        color_by, is_real = "the truth" * bool(groups), settings.is_like_real_tables()
+        return Dataset(_as_problem(truth.observed), names, is_real, color_by, groups, truth)
+    if settings.source == DIGITS:
+        problem = _digits()
+        groups = Groups.of([label.removeprefix("digit")[0] for label in problem.labels])
+        return Dataset(problem, problem.names, color_by="digit", groups=groups)
+    problem = table_problem(settings, tables)
+    data = Dataset(problem, problem.names, notes=problem.notes)
+    if not settings.color_by:
+        return data
+    if (labels := _sample_column(problem, settings.color_by)) is None:
+        note = f"“Colour by” is {settings.color_by!r}, which is not a column of the samples."
+        return replace(data, notes=[*data.notes, note])
+    return replace(data, color_by=settings.color_by, groups=Groups.of(labels))
 
 
 def table_problem(settings: MultiViewSettings, tables: Sequence[Table] | None) -> TableViews:
-    """Any source as labelled tables."""
-    if settings.source == GENERATED:
-        return TableViews.from_tables(as_tables(_generated(settings).observed))
-    if settings.source == DIGITS:
-        return _digits()
+    """The user's tables, lined up."""
     if not tables:
         raise ValueError("There are no tables yet: press “Add a table for each view”.")
+    layouts = settings.for_each_table("layout")[: len(tables)]
     problem = TableViews.from_tables(
         [settings.reading(table) for table in tables],
-        settings.id_column or None,
+        settings.for_each_table("id")[: len(tables)],
         by_position=settings.by_position,
-        ignore=[settings.ignore] if settings.ignore else [],
+        ignore=settings.ignore.splitlines(),
+        layout=layouts,
+        long_columns=settings.long_columns.splitlines(),
     )
+    if len(problem.views) > len(TABLES):
+        raise ValueError(
+            f"These tables hold {len(problem.views)} views, and the page takes {len(TABLES)}. "
+            "For more, use `inlier-lab denoise`."
+        )
     return _with_empty_columns(problem)
+
+
+def _sample_column(problem: TableViews, name: str) -> np.ndarray | None:
+    columns: dict[str, np.ndarray] = {problem.label_name: problem.labels}
+    for features, view in zip(problem.features, problem.views, strict=True):
+        columns |= zip(features, view.T, strict=True)
+    columns |= problem.label_columns()
+    return next((columns[found] for found in matching(name, columns)), None)
+
+
+def _true_groups(truth: ViewsData) -> Groups | None:
+    members = np.full(len(truth.factors), "ordinary", object)
+    for view in truth.views:
+        if name := _TRUE_GROUPS.get(view.noise.kind):
+            cells = view.is_outlier if view.subgroup is None else view.subgroup
+            members[cells.any(axis=1)] = name
+    colors = (style.ORANGE, style.RED, style.PURPLE, style.BLUE)
+    pairs = zip((*_TRUE_GROUPS.values(), "ordinary"), colors, strict=True)
+    present = {name: color for name, color in pairs if name in members}
+    return Groups(present, members) if len(present) > 1 else None
+
+
+def _as_problem(views: list[np.ndarray]) -> TableViews:
+    """Generated views need no lining up, and keep even a column with no value."""
+    tables, rows = as_tables(views), np.arange(len(views[0]))
+    return TableViews(
+        layouts=[SamplesInRows(table) for table in tables],
+        names=[table.name for table in tables],
+        views=views,
+        features=[table.columns for table in tables],
+        ids=[None] * len(views),
+        rows=[rows] * len(views),
+        label_name="row",
+        labels=(rows + 1).astype(object),
+        notes=[],
+    )
 
 
 def _with_empty_columns(problem: TableViews) -> TableViews:
@@ -81,9 +144,9 @@ def as_tables(views: Any) -> list[Table]:
 
 def check_size(tables: Sequence[Table]) -> None:
     cells = sum(len(table) * len(table.columns) for table in tables)
-    if not 1 <= len(tables) <= MOST_VIEWS or cells > MOST_CELLS:
+    if not 1 <= len(tables) <= len(TABLES) or cells > MOST_CELLS:
         raise ValueError(
-            f"Got {len(tables)} tables with {cells:,} cells. The page takes 1 to {MOST_VIEWS} "
+            f"Got {len(tables)} tables with {cells:,} cells. The page takes 1 to {len(TABLES)} "
             f"tables and {MOST_CELLS:,} cells; for more, use `inlier-lab denoise`."
         )
 

@@ -1,10 +1,10 @@
 """The empty plots of /multiview, and the equations that mark them."""
 
-from bokeh.models import DataRange1d, LinearColorMapper, Range1d, Span
-from bokeh.palettes import interp_palette
-from bokeh.plotting import figure
+from dataclasses import replace
 
-from inlier_explorer.pages.multiview import s_curve
+from bokeh.models import DataRange1d, Span
+
+from inlier_explorer.pages.multiview import factors, heat_maps, s_curve
 from inlier_explorer.player.events import Equation, Key, Plot
 from inlier_explorer.plots import noise, style
 
@@ -48,8 +48,32 @@ EQUATIONS = {
         ["atoms", "sticks"],
     ),
 }
-_DIVERGING = ("#08488a", "#5ba3d0", "#f4f2ee", "#ee8a5a", "#9c1c14")
-_MAPS = ("observed", "recovered", "residual")
+
+
+def build_for_tables(
+    names: tuple[str, ...],
+    has_truth: bool,
+    has_signal: bool,
+    step: str,
+    color_by: str,
+    groups: tuple[tuple[str, str], ...],
+) -> list[Plot]:
+    """The findings come first, and how the noise was modelled below them."""
+    usual = {plot.name: plot for plot in build(names, has_truth, has_signal, step)}
+    maps, height = usual["maps"], max(5, len(names) * 2 // 3)
+    legend = [*maps.legend, Key("flagged", "ink", "ring")]
+    return [
+        replace(factors.samples_plot(groups, color_by), given=True),
+        factors.loadings_plot(names),
+        factors.suspects_plot(),
+        replace(maps, width=8, height=height, legend=legend, given=True),
+        replace(factors.variance_plot(names), height=height),
+        replace(usual["noise"], width=7),
+        replace(usual["atoms"], width=5),
+        *(replace(usual[name], width=4) for name in ("error", "elbo", "sticks")),
+        usual["comparison"],
+        usual["concentrations"],
+    ]
 
 
 def build(names: tuple[str, ...], has_truth: bool, has_signal: bool, step: str) -> list[Plot]:
@@ -58,14 +82,15 @@ def build(names: tuple[str, ...], has_truth: bool, has_signal: bool, step: str) 
     traces = style.Traces("iteration", "elbo", "rrse", "rrae", "flagged", "gamma", *alphas)
     residual = "residual" if has_truth else "residual / the view's spread"
     height = max(8, n_views)
-    maps = [Key("−3 to +3 spreads", _DIVERGING), Key("missing", "#000", "dot")]
+    maps = [Key("−3 to +3 spreads", heat_maps.DIVERGING), Key("missing", "#000", "dot")]
     lines = [Key("atoms", noise.ATOM_PALETTE[:3]), Key("sum", "ink", "line", "mixtures")]
     lines += [Key("truth", "ink", "dash", "true_density")] if has_truth else []
     links = [Key("width: share of the view", style.GREY, "area")]
     histograms, atoms = noise.histogram_figure(n_views, residual), noise.atom_figure(n_views)
     elbo = traces.figure("elbo", "1000 nats", x_label=step)
+    title = "Observed = recovered + residual"
     plots = [
-        Plot("maps", "Observed = recovered + residual", _maps(names), 5, height, legend=maps),
+        Plot("maps", title, heat_maps.build(n_views), 5, height, legend=maps, zoom=True),
         Plot("noise", "Noise as a mixture", histograms, 4, height, legend=lines),
         Plot("atoms", "Who shares what", atoms, 3, height, legend=links),
         _quality(traces, has_truth and has_signal, step),
@@ -84,23 +109,10 @@ def build(names: tuple[str, ...], has_truth: bool, has_signal: bool, step: str) 
         else "A tenth of the cells are hidden and predicted. Errors are in column spreads."
     )
     plots += [
-        Plot("comparison", "Five models on the same data", None, 8, 4, caption=scoring),
+        Plot("comparison", "The models on the same data", None, 8, 4, caption=scoring),
         Plot("concentrations", "Appetite for more atoms", concentrations, 4, 4, legend=keys),
     ]
     return [*plots, s_curve.plot()] if has_truth else plots
-
-
-def _maps(names: tuple[str, ...]) -> figure:
-    plot = noise.banded_figure(len(names), "samples across, features down", "", Range1d(0, 3))
-    noise.label_ticks(plot.xaxis, {column + 0.48: name for column, name in enumerate(_MAPS)})
-    numbered = [n if n == f"view {v}" else f"{v} {n}" for v, n in enumerate(names, 1)]
-    short = [name if len(name) <= 12 else f"{name[:11]}…" for name in reversed(numbered)]
-    noise.label_ticks(plot.yaxis, {row + 0.46: name for row, name in enumerate(short)})
-    colors = LinearColorMapper([*interp_palette(_DIVERGING, 255), "#000000"], low=0, high=255)
-    for column, name in enumerate(_MAPS):
-        source = style.source(name, "image", "y")
-        plot.image("image", column, "y", 0.96, 0.92, source=source, color_mapper=colors)
-    return plot
 
 
 def _quality(traces: style.Traces, can_score: bool, step: str) -> Plot:

@@ -1,0 +1,56 @@
+"""What /multiview offers for download."""
+
+import numpy as np
+
+from inlier_data.downloads import zip_bytes
+from inlier_explorer.player.outcome import Outcome
+from inlier_explorer.player.review import SUBJECT
+from inlier_solvers.multiview.estimator import MultiViewSubspace
+
+
+def results_file(outcome: Outcome) -> tuple[str, bytes]:
+    problem, model = outcome.awaited(SUBJECT).data, outcome.awaited("model")
+    files = problem.result_files(model, outcome.verdicts.for_cells(problem))
+    return "multiview-results.zip", zip_bytes(files)
+
+
+def script_file(outcome: Outcome) -> tuple[str, str]:
+    """It holds the views as they were fitted, and needs no file."""
+    problem, model = outcome.awaited(SUBJECT).data, outcome.awaited("model")
+    usual = MultiViewSubspace(warm_start=model.warm_start).get_params()
+    arguments = [f"{k}={value!r}" for k, value in model.get_params().items() if value != usual[k]]
+    views = "".join(
+        f'views[{name!a}] = table({features!a}, """\n{_lines(view)}\n""")\n'
+        for name, features, view in zip(problem.names, problem.features, problem.views, strict=True)
+    )
+    fit = f"model = MultiViewSubspace({', '.join(arguments)}).fit(views)\n"
+    if known := outcome.verdicts.for_cells(problem):
+        fit += "\n# Your verdicts, by row and column: 1 is right, and 0 is wrong.\n"
+        fit += "verdicts = {name: np.full(view.shape, np.nan) for name, view in views.items()}\n"
+        for name, own in zip(problem.names, known, strict=True):
+            for code in (1, 0):
+                if own is not None and (own == code).any():
+                    rows, columns = (at.tolist() for at in np.nonzero(own == code))
+                    fit += f"verdicts[{name!a}][{rows}, {columns}] = {code}\n"
+        fit += "model.set_params(warm_start=True).fit(views, verdicts=verdicts)\n"
+    script = f"""import numpy as np
+import pandas as pd
+
+from inlier_solvers import MultiViewSubspace
+
+samples = {list(problem.labels)!a}
+views = {{}}
+
+
+def table(columns, rows):
+    return pd.DataFrame(np.loadtxt(rows.split(), delimiter=",", ndmin=2), samples, columns)
+
+
+{views}
+{fit}print(f"{{len(model.changed_cells_)}} cells flagged; {{model.rank_}} factors")
+"""
+    return "repeat_fit.py", script
+
+
+def _lines(view: np.ndarray) -> str:
+    return "\n".join(",".join(map(repr, row)) for row in view.tolist())
