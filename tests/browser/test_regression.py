@@ -104,10 +104,11 @@ def test_an_uploaded_table_comes_back_with_its_outliers_marked(lab, tmp_path):
         lab.press("Upload a table")
     chooser.value.set_files(huge)
     assert "limit" in lab.notice("60 MB")
-    lab.upload({"words.csv": b"name,colour\nant,red\nbee,gold\n"})
-    assert "columns of numbers" in lab.notice("words.csv")
     lab.set("likelihood", "Student-t")
     assert len(lab.source("points")["x"]) == 199
+    lab.upload({"words.csv": b"name,colour\nant,red\nbee,gold\n"})
+    assert "columns of numbers" in lab.notice("words.csv")
+    assert not lab.cell("fit").count()
 
 
 def test_zooming_into_a_long_series_shows_every_point(lab):

@@ -52,3 +52,24 @@ def test_growing_noise_grows_and_heavy_tails_are_heavy():
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         make_curve(**setting)
+
+
+def test_readings_can_be_rounded_counted_or_mostly_zero():
+    clean = {"n_inliers": 20_000, "outlier_ratio": 0}
+    assert_allclose(make_curve(**clean, recorded="rounded").y, make_curve(**clean).y.round())
+    counts = make_curve(**clean, recorded="counts")
+    rate = counts.truth(counts.x)
+    assert (counts.y % 1 == 0).all()
+    assert_allclose([counts.y.mean(), np.var(counts.y - rate)], rate.mean(), rtol=0.05)
+    zeros = make_curve(**clean, recorded="zeros")
+    assert zeros.y.min() == 0 and np.mean(zeros.y == 0) == pytest.approx(0.7, abs=0.03)
+
+
+@pytest.mark.parametrize("fault", ["stuck", "stretch", "fill-code", "step"])
+def test_a_fault_spoils_one_stretch_and_a_step_moves_the_truth(fault):
+    clean, data = (make_curve(outlier_ratio=0, fault=each) for each in ("none", fault))
+    good = data.is_inlier
+    assert_allclose((data.y - data.truth(data.x))[good], (clean.y - clean.truth(clean.x))[good])
+    assert (data.y != clean.y)[~good].all() and (data.y != clean.y).sum() > 5
+    changes = np.count_nonzero(np.diff(good[np.argsort(data.x)]))
+    assert changes == (0 if fault == "step" else 2)

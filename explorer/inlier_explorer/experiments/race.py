@@ -20,9 +20,8 @@ def curve_error(snapshot: Snapshot) -> float:
     return mae(snapshot.model.predict(GRID)[0], true_curve())
 
 
-def cold_svi(data: CurveData, batch_size: int = BATCH_SIZE, decay: float | str = "auto") -> Timed:
-    gp = RobustGP(method="svi", batch_size=batch_size, step_decay=decay, cold_start=True)
-    return Timed(gp, data.x[:, None], data.y)
+def cold_svi(batch_size: int = BATCH_SIZE, decay: float | str = "auto") -> RobustGP:
+    return RobustGP(method="svi", batch_size=batch_size, step_decay=decay, cold_start=True)
 
 
 class BatchRace:

@@ -100,7 +100,7 @@ class Results:
         if measure == "mae":
             oracle = (plus_minus(*self.shown("oracle_mae", case, 0)) for case in cases)
             rows.append(["Oracle", *(cell for ours in oracle for cell in (ours, ""))])
-        header = [text for c in self.sweep.cases for text in (f"{c.label}: our run", c.in_paper)]
+        header = [text for c in self.sweep.cases for text in (f"{c.label}: our\xa0run", c.in_paper)]
         means = np.array(columns)[:, :, 0]
         best = [
             (int(alike[column[alike].argmin()]), at + 1)

@@ -30,7 +30,6 @@ class Section:
     legend: Sequence[Key] = ()
     caption: str = ""
     files: Mapping[str, str] = field(default_factory=dict)  # CSV text by file name
-    large_figures: bool = False  # even if there are more than two
 
 
 def markdown(introduction: Sequence[str], sections: Sequence[Section]) -> str:
@@ -80,9 +79,8 @@ def _section(section: Section, placed: Mapping[str, str]) -> str:
             f'<div><h3>{escape(title)}</h3><div class="plot">{placed[model.id]}</div></div>'
             for title, model in section.figures
         )
-        size = "small" if len(section.figures) > 2 and not section.large_figures else "large"
         parts.append(
-            f'<figure><div class="legend">{keys}</div><div class="plots {size}">{plots}</div>'
+            f'<figure><div class="legend">{keys}</div><div class="plots">{plots}</div>'
             f"<figcaption>{escape(section.caption)}</figcaption></figure>"
         )
     parts += [_table(caption, sheet) for caption, sheet in section.sheets.items()]

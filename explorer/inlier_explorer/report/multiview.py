@@ -69,7 +69,6 @@ def section(done: Sequence[Task], scores: Sequence[Mapping[str, Score]]) -> Sect
         "RRSE and RRAE are medians on a log axis, coloured as in the legend above; further left is "
         f"better. The other plots show one NIID-MSL fit of the case “{_EXAMPLE}”.",
         {f"{NAME}.csv": records_csv(records)},
-        large_figures=True,
     )
 
 

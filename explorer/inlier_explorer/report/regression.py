@@ -3,20 +3,17 @@
 from dataclasses import replace
 from typing import Any
 
-from bokeh.models import ColumnDataSource
+import holoviews as hv
 
-from inlier_explorer.experiments.race import BATCH_SIZE, cold_svi, curve_error
+from inlier_explorer.experiments.race import BATCH_SIZE, cold_svi
 from inlier_explorer.experiments.sweep_results import MEASURES, Results, Sheet, plus_minus
 from inlier_explorer.experiments.sweeps import SVI_CASES, Sweep
 from inlier_explorer.experiments.trials import GRID, true_curve
-from inlier_explorer.player.events import Key
 from inlier_explorer.plots import style
-from inlier_explorer.plots.curve import curve_figure
-from inlier_explorer.plots.neal import WINDOW
+from inlier_explorer.plots.gp_parts import plot_elbo, plot_fit
 from inlier_explorer.plots.sweep import chart, how_to_read, legend
 from inlier_explorer.report.document import Figure, Section
-
-_FILM_STEPS = (0, 4, 10, -1)
+from inlier_solvers.metrics import mae
 
 
 def sweep_section(results: Results) -> Section:
@@ -33,7 +30,7 @@ def sweep_section(results: Results) -> Section:
         },
     )
     if sweep.name == SVI_CASES.name:
-        return _with_film(section, results)
+        return _with_times_and_fits(section, results)
     keys = [key for measure in MEASURES for key in legend(sweep, measure)]
     return replace(
         section,
@@ -54,7 +51,7 @@ def _setting(sweep: Sweep) -> str:
     return f"Neal's curve: {', '.join(filter(None, parts))}."
 
 
-def _with_film(section: Section, results: Results) -> Section:
+def _with_times_and_fits(section: Section, results: Results) -> Section:
     sweep = results.sweep
     seconds = [
         [case.label]
@@ -66,45 +63,29 @@ def _with_film(section: Section, results: Results) -> Section:
         section,
         paragraphs=[*section.paragraphs, "The tables are for each solver's default settings."],
         sheets={**section.sheets, "CPU seconds, median ± standard error": Sheet(header, seconds)},
-        figures=_film(sweep),
-        legend=[
-            Key("judged an inlier", style.PROBABILITY_COLORS[-1], "dot"),
-            Key("judged an outlier", style.PROBABILITY_COLORS[0], "dot"),
-            Key("inlier field", style.SKY, "area"),
-            Key("fit and 95% band", "ink"),
-            Key("truth", style.GREEN, "dash"),
-        ],
-        caption=f"SVI from a cold start. Each plot shows its minibatch of {BATCH_SIZE} points.",
+        figures=_stochastic_fits(sweep),
+        caption=f"SVI from a cold start, with minibatches of {BATCH_SIZE} points.",
     )
 
 
-def _film(sweep: Sweep) -> list[Figure]:
+def _stochastic_fits(sweep: Sweep) -> list[Figure]:
+    """The first repeat of each case, from a cold start."""
     figures = []
     for trial in list(sweep.trials())[: len(sweep.cases) * len(sweep.methods) : len(sweep.methods)]:
-        data = trial.sample.make()
-        steps = [snapshot for snapshot in cold_svi(data) if snapshot.batch is not None]
-        for snapshot in (steps[index] for index in _FILM_STEPS):
-            batch, probability = snapshot.batch, snapshot.inlier_probability
-            updates = {
-                **WINDOW.ranges(),
-                "curve": WINDOW.curve(snapshot.model),
-                "field": WINDOW.field(snapshot.model),
-                "points": {"x": data.x[batch], "y": data.y[batch], "p": probability},
-                "point_marks": {"size": 4},
-                "truth": {"x": GRID[:, 0], "y": true_curve()},
-            }
-            title = f"n {len(data.y):,}, step {snapshot.iteration + 1}"
-            error = f"MAE {curve_error(snapshot):.3f}"
-            figures.append(Figure(f"{title}: {error}", _filled(curve_figure(), updates)))
+        X, y = trial.points()
+        gp = cold_svi().fit(X, y)
+        truth = hv.Curve((GRID[:, 0], true_curve()), label="Truth")
+        dashed = {"color": style.GREEN, "line_dash": "dashed"}
+        fit = plot_fit(gp, X, y) * truth.opts(backend="bokeh", **dashed)
+        error = mae(gp.predict(GRID), true_curve())
+        figures += [
+            Figure(f"{len(y):,} points: MAE {error:.3f}", _rendered(fit)),
+            Figure(f"{len(y):,} points: the ELBO at each step", _rendered(plot_elbo(gp))),
+        ]
     return figures
 
 
-def _filled(figure: Any, updates: dict[str, Any]) -> Any:
-    """What the player does in the browser, done here."""
-    for name, update in updates.items():
-        if source := figure.select_one({"name": name, "type": ColumnDataSource}):
-            source.data = update
-        else:
-            figure.select_one({"name": name}).update(**update)
-    figure.toolbar_location = None
+def _rendered(plot: Any) -> Any:
+    figure = hv.render(plot, backend="bokeh")
+    figure.update(sizing_mode="stretch_both", width=None, height=None, toolbar_location=None)
     return figure

@@ -37,6 +37,7 @@ class RegressionExplorer(tables.TableExplorer):
     settings_type = RegressionSettings
     plot_names = (
         "fit", "elbo", "noise", "share", "kl", "residual_plot", "held_out", "strip", "season_plot",
+        "error",
     )  # fmt: skip
     upload = tables.file_upload()
     downloads: ClassVar = {

@@ -10,7 +10,8 @@ from inlier_data.faults import FILL_CODE
 from inlier_explorer.pages.regression.dataset import Dataset
 from inlier_explorer.plots.curve import Window
 from inlier_explorer.plots.style import span
-from inlier_solvers.gp.problem import FAULT, STUCK
+from inlier_solvers.gp.problem import STUCK
+from inlier_solvers.gp.search.regimes import LONGEST_SPIKE
 
 ANIMATED_POINTS = 2500
 ZOOMED_POINTS = 10_000
@@ -31,9 +32,10 @@ def overview(data: Dataset, trusted: np.ndarray | None = None) -> Window:
     """All the data, but for readings so far from the `trusted` ones that they would flatten it."""
     if data.generator is not None:
         x, y = data.x, data.y[data.y != FILL_CODE]
+        margin = 0.2  # room for the band
         if data.generator.is_like_the_papers:  # the axes stand still as the outliers come and go
-            x, y = np.append(x, OUTLIER_X_RANGE), np.append(y, OUTLIER_Y_RANGE)
-        return Window(_limits(x, 0.02), _limits(y, 0.06), 320, x_read=_extent(data))
+            x, y, margin = np.append(x, OUTLIER_X_RANGE), np.append(y, OUTLIER_Y_RANGE), 0.06
+        return Window(_limits(x, 0.02), _limits(y, margin), 320, x_read=_extent(data))
     usual = data.y if trusted is None or not trusted.any() else data.y[trusted]
     low, high = np.quantile(usual, (0.2, 0.8)) if trusted is None else (usual.min(), usual.max())
     is_long = len(data.x) > ANIMATED_POINTS  # and so needs all the height that it can get
@@ -87,24 +89,27 @@ def beta_density(beta: tuple[float, float] | None) -> dict[str, Any]:
 
 
 def regimes(data: Dataset, snapshot: Any, x_range: tuple[float, float]) -> dict[str, np.ndarray]:
-    """The strip: a bar for each run of readings in one regime, and a tick at each step."""
+    """The strip: a bar for each run of flagged readings, named as in `events_`, and each step."""
     if snapshot.batch is None:
         order, x = data.order, data.x[data.order]
     else:
         order = np.argsort(data.x[snapshot.batch], kind="stable")
         x = data.x[snapshot.batch][order]
-    regime, is_flagged = snapshot.regime[order], snapshot.inlier_probability[order] < 0.5
-    is_spike = is_flagged & ~np.isin(regime, (FAULT, STUCK))
-    bars = {"step": (snapshot.model.steps,) * 2, "spike": (x[is_spike],) * 2}
-    for lane, code in (("fault", FAULT), ("stuck", STUCK)):
-        edges = np.flatnonzero(np.diff(regime == code, prepend=False, append=False))
-        bars[lane] = x[edges[::2]], x[edges[1::2] - 1]
+    is_flagged, is_stuck = snapshot.inlier_probability[order] < 0.5, snapshot.regime[order] == STUCK
+    stuck, runs = (
+        np.flatnonzero(np.diff(is_flagged & kind, prepend=False, append=False)).reshape(-1, 2)
+        for kind in (is_stuck, ~is_stuck)
+    )
+    is_long = runs[:, 1] - runs[:, 0] > LONGEST_SPIKE
+    lanes = {"stuck": stuck, "fault": runs[is_long], "spike": runs[~is_long]}
+    bars = {lane: (x[ends[:, 0]], x[ends[:, 1] - 1]) for lane, ends in lanes.items()}
+    bars["step"] = (snapshot.model.steps,) * 2
     columns = []
     for lane, (left, right) in bars.items():
         shown = spread(np.flatnonzero((right >= x_range[0]) & (left <= x_range[1])), MOST_MARKS)
         columns.append([left[shown], right[shown], np.full(len(shown), LANES.index(lane))])
-    left, right, lanes = np.concatenate(columns, axis=1)
-    return {"left": left * data.x_unit, "right": right * data.x_unit, "lane": lanes}
+    left, right, lane_of = np.concatenate(columns, axis=1)
+    return {"left": left * data.x_unit, "right": right * data.x_unit, "lane": lane_of}
 
 
 def seasons(model: Any, curve: dict[str, np.ndarray], x_unit: float) -> dict[str, Any]:

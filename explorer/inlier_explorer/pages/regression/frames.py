@@ -43,7 +43,8 @@ class Film:
         for step, snapshot in steps:
             segments += snapshot.start != start
             start = snapshot.start
-            scores = self._scores(snapshot, with_kl=bool(elbos))  # the oracle can wait a frame
+            # The first frame does not wait for the oracle.
+            scores = self._scores(snapshot, with_kl=self.layout.has_oracle and bool(elbos))
             elbos.append(snapshot.elbo)
             if len(elbos) % 16 == 1:
                 yield _elbo_range(elbos)
@@ -54,7 +55,7 @@ class Film:
                     "iteration": step,
                     f"elbo{segments % 2}": snapshot.elbo,
                     "noise": snapshot.noise_std,
-                    "kl": scores.get("kl", np.nan),
+                    **{name: scores.get(name, np.nan) for name in ("kl", "mae")},
                 },
                 stats=self._stats(snapshot, scores),
                 restart=start > highest_start,
@@ -62,7 +63,7 @@ class Film:
             )
             highest_start = max(highest_start, start)
             yield frame
-            if self.truth and len(elbos) == 1:
+            if self.truth and self.layout.has_oracle and len(elbos) == 1:
                 yield Draw(
                     {"oracle": {"x": self.truth.grid[:, 0], "y": self.truth.oracle_curve[0]}}
                 )
@@ -110,7 +111,7 @@ class Film:
     def _stats(self, snapshot: Any, scores: dict[str, float]) -> dict[str, str]:
         stats = {"flagged": share_text(snapshot.inlier_probability < 0.5)}
         if len(periods := snapshot.model.periods):
-            unit, days = (DAY, " days") if self.data.dates else (1, "")
+            unit, days = (DAY, " d") if self.data.dates else (1, "")
             stats["period"] = ", ".join(f"{period / unit:.4g}" for period in periods) + days
         if not scores:
             return {**stats, "σ": f"{snapshot.noise_std:.3g}"}

@@ -27,9 +27,8 @@ from inlier_solvers.gp.problem import FAULT, STUCK
 
 T = TypeVar("T")
 MIXTURES = ("mixture", "two-gaussians")  # the likelihoods that have an inlier share
-_TRUTH = "Green is the truth; the oracle is a GP given only the true inliers."
+_ORACLE = "Green is the truth; the oracle is a GP given only the true inliers."
 _NO_SHARE = "This likelihood has no separate group of outliers, so it has no share to learn."
-_USUAL = ("default", "constant")  # the algorithm and the noise with which the page opens
 _ARGUMENT = re.compile(
     r"\b(max_iter|n_init|noise_std|length_scale|n_inducing|method(?=,)|noise(?= and noise_std))\b"
 )
@@ -45,14 +44,14 @@ def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
     data = make_dataset(settings, table)
     gp = RobustGP(**settings.solver_arguments(dates=data.dates))
     snapshots = gp.iterate(data.x[:, None], data.y, data.y_err, updates=settings.single_updates)
-    film = Film(data, drawing.overview(data), _layout(settings, data, gp))
+    film = Film(data, drawing.overview(data), _layout(settings, data))
     truth = film.truth
     yield Scene(
         scene.build,
         (film.layout,),
         frames_per_second=0.7 if settings.single_updates else 12,
         equations=scene.EQUATIONS if settings.single_updates else {},
-        credit=f"{_algorithm(gp)} {_TRUTH if truth else data.credit}".strip(),
+        credit=f"{_algorithm(gp)} {_ORACLE if film.layout.has_oracle else data.credit}".strip(),
     )
     yield from map(Notice, data.notes)
     if data.warning:
@@ -86,13 +85,13 @@ def refit(first: Outcome, verdicts: Verdicts) -> Iterator[Event]:
     doubts = [data.warning] if data.warning else []
     snapshot = yield from _noting(review.refit(gp, verdicts), doubts)
     yield from (Notice(text, warning=True) for text in doubts)
-    film = Film(data, window, _layout(first.settings, data, gp))
+    film = Film(data, window, _layout(first.settings, data))
     yield film.answer(snapshot, "With your verdicts")
     yield Keep("fit", Fit(gp, snapshot, window))
     yield from review.flags(gp, verdicts)
 
 
-def _layout(settings: RegressionSettings, data: Dataset, gp: RobustGP) -> scene.Layout:
+def _layout(settings: RegressionSettings, data: Dataset) -> scene.Layout:
     is_own_series = settings.source == OWN and data.is_series
     is_seasonal = settings.function == "seasons" if data.generator else settings.source == "co2"
     expects_season = settings.allows_seasons and (is_seasonal or bool(settings.period))
@@ -102,9 +101,10 @@ def _layout(settings: RegressionSettings, data: Dataset, gp: RobustGP) -> scene.
         data.y_label,
         data.dates,
         has_truth=data.generator is not None,
+        has_oracle=data.generator is not None and data.generator.is_like_the_papers,
         has_share=settings.likelihood in MIXTURES,
         step="update" if settings.single_updates else "iteration",
-        shows_band=data.generator is not None and (settings.method, gp.noise) != _USUAL,
+        shows_band=data.generator is not None and not settings.is_like_the_papers,
         has_strip=is_own_series or (settings.source != OWN and settings.fault != "none"),
         may_have_season=expects_season or (settings.allows_seasons and is_series),
         expects_season=expects_season,

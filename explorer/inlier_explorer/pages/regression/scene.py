@@ -54,6 +54,7 @@ class Layout(NamedTuple):
     y_label: str
     dates: bool
     has_truth: bool
+    has_oracle: bool  # an exact plain GP is no yardstick for counts, steps or seasons
     has_share: bool
     step: str
     shows_band: bool  # for new readings
@@ -69,7 +70,7 @@ class Layout(NamedTuple):
 def build(layout: Layout) -> list[Plot]:
     step = layout.step
     # Two columns take turns, so that the line breaks at each restart.
-    traces = style.Traces("iteration", "elbo0", "elbo1", "kl", "noise")
+    traces = style.Traces("iteration", "elbo0", "elbo1", "kl", "mae", "noise")
     elbo = style.blank_figure(step, "nats", y_range=style.named_range("elbo_range"))
     for column in ("elbo0", "elbo1"):
         traces.draw(elbo, "iteration", column)
@@ -82,19 +83,25 @@ def build(layout: Layout) -> list[Plot]:
         Plot("noise", "Typical noise of the inliers", noise, height=3),
         Plot("share", "The inlier share", share, height=3),
     ]
-    if layout.has_truth:
+    if layout.has_oracle:
         kl = traces.figure("kl", "KL (nats)", x_label=step, y_axis_type="log")
         return [*plots, Plot("kl", "KL to the oracle", kl, height=3)]
+    if layout.has_truth:
+        error = traces.figure("mae", "MAE", x_label=step, y_axis_type="log")
+        return [*plots, Plot("error", "Distance from the truth", error, height=3)]
     return [*plots, Plot("held_out", "Error on held-out rows", height=3)]
 
 
 def _along_x(layout: Layout) -> list[Plot]:
     """The fit, and the plots beneath it that share its x axis."""
     fit = _fit_figure(layout.x_label, layout.y_label, layout.dates)
-    oracle = Key("oracle", style.YELLOW, "line", "oracle", False)
+    if layout.has_oracle:
+        overlay(fit, "oracle", style.YELLOW)
+    oracle = Key("oracle", style.YELLOW, "dash", "oracle", False)
     legend = [
         *CURVE_LEGEND,
-        *([TRUTH_KEY, oracle] if layout.has_truth else []),
+        *[TRUTH_KEY] * layout.has_truth,
+        *[oracle] * layout.has_oracle,
         Key("plain GP", style.GREY, "dash", "plain", layout.has_truth and not layout.shows_band),
         Key("samples", style.BLUE, "line", "samples", False),
         Key("new readings", style.ORANGE, "area", "readings", layout.shows_band),
@@ -103,7 +110,7 @@ def _along_x(layout: Layout) -> list[Plot]:
     if layout.has_strip:
         beneath.append(Plot("strip", "Regimes", _strip_figure(fit, layout), 8, 2))
     if layout.may_have_season:
-        legend.append(Key("trend", style.PURPLE, "line", "trend"))
+        legend.append(Key("trend", style.YELLOW, "line", "trend"))
         title = "Season: the fit less its trend"
         season = _season_figure(fit, layout)
         if layout.expects_season:
@@ -138,7 +145,6 @@ def _fit_figure(x_label: str, y_label: str, dates: bool) -> figure:
     flagged = style.source("flagged", "x", "y", "residual")
     plot.scatter("x", "y", source=flagged, size=3, fill_color=style.RED, line_color=None)
     add_pinned_layers(plot)
-    overlay(plot, "oracle", style.YELLOW, "solid")
     overlay(plot, "plain", style.GREY)
     return plot
 
@@ -178,7 +184,8 @@ def _strip_figure(fit: figure, layout: Layout) -> figure:
 
 def _season_figure(fit: figure, layout: Layout) -> figure:
     parts = style.source("parts", "x", "trend", "season")
-    fit.line("x", "trend", source=parts, color=style.PURPLE, line_width=2, name="trend")
+    trend = fit.line("x", "trend", source=parts, color=style.YELLOW, line_width=2, name="trend")
+    trend.glyph.name = "curve_marks"
     plot = _beneath(fit, layout, "season")
     plot.line("x", "season", source=parts, color=style.BLUE)
     place = {"x": 8, "y": 8, "x_units": "screen", "y_units": "screen"}

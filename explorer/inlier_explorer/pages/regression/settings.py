@@ -1,6 +1,5 @@
 """What can be set on /regression."""
 
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import param
@@ -90,7 +89,7 @@ class RegressionSettings(FileSettings):
             "A fill code": "fill-code",
             "A true step": "step",
         },
-        label="Lasting event",
+        label="Event",
         doc="The first three spoil a run of readings. A step is real, and should be followed.",
     )
     spoiled = param.Number(
@@ -120,14 +119,14 @@ class RegressionSettings(FileSettings):
     single_updates = choices.single_updates()
     method = param.Selector(
         objects={
-            "Suit the source": "default",
+            "Suit the data": "default",
             "The paper's": "paper",
             "Ours": "auto",
             "Ours, inducing points": "batch",
             "Ours, state space": "markov",
         },
         label="Algorithm",
-        doc="By default, test functions get the paper's model with our search, and real data ours.",
+        doc="By default, data like the paper's get its model with our search, and all else ours.",
     )
     noise_model = param.Selector(
         objects={"Automatic": "auto", "Constant (the paper's)": "constant", "Varying": "varying"},
@@ -228,9 +227,15 @@ class RegressionSettings(FileSettings):
     }
 
     @property
+    def is_like_the_papers(self) -> bool:
+        """Whether the data keep to what the paper assumes of inliers."""
+        data = self.source, self.recorded, self.fault, self.noise_type
+        return data == (GENERATED, "exact", "none", "gaussian") and self.function != "seasons"
+
+    @property
     def teaches_the_paper(self) -> bool:
         """Whether the default algorithm means the paper's model, with our search."""
-        return self.method == "default" and self.source == GENERATED
+        return self.method == "default" and self.is_like_the_papers
 
     @property
     def allows_seasons(self) -> bool:
@@ -258,16 +263,6 @@ class RegressionSettings(FileSettings):
         if not (self.allows_seasons and self.period):
             names.add("second_period")
         return names | self.unused_reading()
-
-    def implied(self, changes: Mapping[str, Any]) -> Mapping[str, Any]:
-        """A student who asks for what the paper's model lacks is shown ours first."""
-        beyond_the_paper = (
-            changes.get("recorded", "exact") != "exact"
-            or changes.get("fault", "none") != "none"
-            or changes.get("noise_type", "gaussian") != "gaussian"
-            or changes.get("function") == "seasons"
-        )
-        return {"method": "auto"} if beyond_the_paper and self.teaches_the_paper else {}
 
     def solver_arguments(self, *, dates: bool) -> dict[str, Any]:
         """The arguments of `RobustGP`."""

@@ -25,7 +25,8 @@ _HINT = "Deeper blue: likelier an inlier. Green dashes: the truth. Grey dashes: 
 def run(settings: SVISettings, _own: None) -> Iterator[Event]:
     data = settings.sample().make()
     batch_size = min(settings.batch_size, len(data.y))
-    fit = cold_svi(data, batch_size, "auto" if settings.schedule == "auto" else settings.decay)
+    gp = cold_svi(batch_size, "auto" if settings.schedule == "auto" else settings.decay)
+    fit = Timed(gp, data.x[:, None], data.y)
     yield Scene(scene.build, frames_per_second=8, credit=_HINT)
     yield Draw(
         {

@@ -27,10 +27,10 @@ def build(name: str, methods: tuple[Method, ...]) -> list[Plot]:
 
     if sweep.is_table:
         return [
-            Plot("mae_table", "MAE: mean ± standard deviation", None, 12, 8),
-            Plot("remarks", "Before you compare", None, 7, 4),
-            Plot("definitions", "What is measured", None, 5, 4),
-            Plot("kl_table", "KL: mean ± standard deviation", None, 12, 8),
+            Plot("mae_table", "MAE: mean ± standard deviation", None, 12, 7),
+            Plot("remarks", "Before you compare", None, 7, 3),
+            Plot("definitions", "What is measured", None, 5, 3),
+            Plot("kl_table", "KL: mean ± standard deviation", None, 12, 7),
             replace(mae, title="The MAE table as a picture", width=7, height=6),
             replace(fit, width=5, height=10),
             replace(kl, title="The KL table as a picture", width=7, height=6),
