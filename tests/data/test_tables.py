@@ -398,3 +398,29 @@ def test_a_hidden_sheet_loses_and_a_far_formatted_cell_does_no_harm():
     assert sheet_names(content) == ["New", "Old"]
     assert read_table(content, "a.xlsx").columns == ["new"]
     assert read_table(content, "a.xlsx", sheet="old").columns == ["old"]
+
+
+def test_a_long_column_holds_the_very_floats_that_python_reads():
+    rng = np.random.default_rng(0)
+    sizes, places = 10.0 ** rng.integers(-3, 12, 3000), rng.integers(0, 9, 3000)
+    cells = [f"{v:.{n}f}" for v, n in zip(rng.normal(0, sizes), places, strict=True)]
+    cells = ["1", *cells, "-.5", "5.", "+2", "1e-3", "007", "9007199254740993", "0." + "1" * 30]
+    for odd, value in (("1", 1), ("1.2.3", np.nan), ("-", np.nan), (".", np.nan), ("1-2", np.nan)):
+        text = "x,y\n" + "".join(f"{x},{cell}\n" for x, cell in enumerate([*cells, odd]))
+        values = read_table(text.encode(), "long.csv").numbers("y").values
+        assert_array_equal(values, [*map(float, cells), value])
+
+
+@pytest.mark.parametrize("note", ["ok", '"a, b"'])
+def test_an_odd_line_far_below_the_head_is_not_taken_for_a_row(note):
+    rows = [f"{x},{x % 7},{note}\n" for x in range(800)]
+
+    def with_line(line):
+        return read_table("".join(["x,y,note\n", *rows[:700], line, *rows[700:]]).encode(), "t.csv")
+
+    for line in ("Logger restarted\n", "\n"):
+        table = with_line(line)
+        assert table.numbers("x").values.tolist() == [*range(800)]
+        assert table.where(700) == "line 703"
+    with pytest.raises(ValueError, match="line 702 has 4 cells"):
+        with_line("1,2,3,4\n")

@@ -5,8 +5,10 @@ import io
 import re
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from inlier_data.parsing.cells import Row
@@ -120,36 +122,41 @@ class TextFile:
         return [quoted.replace('""', '"') or bare for quoted, bare in found]
 
     def columns(self, head: list[Row]) -> list[NDArray[np.bytes_]] | None:
-        """All cells from the first of these rows on, at NumPy's speed, if they are a plain grid."""
+        """All cells from the first of these rows on, at pandas' speed, if they are a plain grid."""
         if self._padded or len({len(cells) for _, cells in head}) > 1:
             return None
         mark, above = re.escape(self.separator), head[0][0] - 1
         inner_quote = rf'"(?<=[^"\n{mark}]")[^"\n{mark}]'
         if '"' in self._text and (self._text.count('"') % 2 or re.search(inner_quote, self._text)):
             return None
-        content = self._text.encode()
+        content, separator = self._text.encode(), self.separator.encode()
+        file = io.BytesIO(content)
+        start = sum(map(len, islice(file, above)))
         sizes = np.array([list(map(len, cells)) for _, cells in head]).max(axis=0) + 4
         while sizes.max() <= _MOST_CELL_BYTES:
+            file.seek(start)
+            types = {place: f"S{size}" for place, size in enumerate(sizes)}
             try:
-                grid = np.loadtxt(
-                    io.BytesIO(content),
-                    [("", f"S{size}") for size in sizes],
-                    comments=None,
-                    delimiter=self.separator,
-                    skiprows=above,
-                    quotechar='"',
-                    ndmin=1,
-                    encoding="latin1",  # passes the bytes through
+                frame = pd.read_csv(
+                    file, sep=self.separator, header=None, dtype=types, na_filter=False
                 )
-            except ValueError:  # rows of different lengths
+            except ValueError:  # a row that is too long
                 return None
-            if above + len(grid) != content.count(b"\n"):  # empty lines, or cells of several lines
-                return None
-            is_cut = grid.view(np.uint8).reshape(len(grid), -1)[:, sizes.cumsum() - 1].any(axis=0)
-            if not is_cut.any():
-                return [grid[name] for name in grid.dtype.names or ()]
-            sizes[is_cut] *= 3
+            grid = [np.ascontiguousarray(frame[place], kind) for place, kind in types.items()]
+            is_cut = np.array([c.view(np.uint8)[c.itemsize - 1 :: c.itemsize].any() for c in grid])
+            if is_cut.any():
+                sizes[is_cut] *= 3
+                continue
+            # Short rows, empty lines and cells of several lines show in the counts.
+            quoted = sum(_count(cells, separator) for cells in grid) if b'"' in content else 0
+            body = np.frombuffer(content, np.uint8, offset=start)
+            rows, gaps = _count(body, b"\n"), _count(body, separator) - quoted
+            return grid if rows == len(frame) and gaps == rows * (len(grid) - 1) else None
         return None
+
+
+def _count(text: NDArray[Any], character: bytes) -> int:
+    return np.count_nonzero(text.view(np.uint8) == ord(character))
 
 
 def _sample_lines(head: str) -> list[str]:
