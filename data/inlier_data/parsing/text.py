@@ -156,7 +156,7 @@ class TextFile:
 
 
 def _count(text: NDArray[Any], character: bytes) -> int:
-    return np.count_nonzero(text.view(np.uint8) == ord(character))
+    return int(np.count_nonzero(text.view(np.uint8) == ord(character)))
 
 
 def _sample_lines(head: str) -> list[str]:
