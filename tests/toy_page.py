@@ -13,7 +13,7 @@ from inlier_explorer.pages.flags.readings import ReadingReview, series_problem
 from inlier_explorer.player.events import Draw, Facts, Frame, Keep, Plot, Scene
 from inlier_explorer.player.explorer import Explorer
 from inlier_explorer.player.review import SUBJECT
-from inlier_explorer.player.settings import Column, Group, Pinned, Settings
+from inlier_explorer.player.settings import Group, Pinned, Settings
 from inlier_explorer.plots import style
 from inlier_explorer.plots.curve import Window, curve_figure
 from inlier_explorer.plots.pinned import add_pinned_layers, compare_curves
@@ -48,14 +48,11 @@ FAR, SPIKE, FAULT = 50, 220, range(140, 152)
 
 class SeriesSettings(Settings):
     seed = choices.seed()
-    file = Column(label="File", doc="An .npy of seconds and readings, to use instead.")
     likelihood = param.Selector(objects=choices.LIKELIHOODS, label="Likelihood", doc="The model.")
     pinned = Pinned("likelihood")
     groups = (Group("Settings", ("seed", "likelihood", "pinned")),)
 
     def series(self):
-        if self.file:
-            return np.load(self.file)
         rng, hours = np.random.default_rng(self.seed), np.arange(300.0)
         y = np.sin(hours / 30) + rng.normal(0, 0.05, 300)
         y[FAR], y[SPIKE] = 500, y[SPIKE] - 1

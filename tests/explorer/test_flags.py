@@ -81,4 +81,4 @@ def test_a_link_pins_only_valid_model_settings(pinned):
     values, notices = read_link(SeriesSettings, f"seed=2&pinned={pinned}")
     assert values == {"seed": 2} and "valid values of likelihood" in notices[0]
     settings = SeriesSettings(pinned={"likelihood": "laplace"})
-    assert read_link(SeriesSettings, write_link(settings))[0]["pinned"] == settings.pinned
+    assert read_link(SeriesSettings, write_link(settings)) == (settings.values(), [])

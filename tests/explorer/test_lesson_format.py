@@ -5,6 +5,8 @@ import pytest
 from inlier_explorer.lessons.format import parse_lesson
 from inlier_explorer.lessons.progress import Progress
 from inlier_explorer.pages.regression.settings import RegressionSettings
+from inlier_explorer.player.comparer import pinned_facts
+from inlier_explorer.player.settings import pinned_values
 from page_runs import play
 
 STORED = (Path(__file__).parent / "stored" / "lesson-v1.toml").read_bytes()
@@ -22,6 +24,16 @@ def test_a_stored_lesson_opens_and_explains_with_the_runs_numbers():
     card = progress.describe(progress.settings(), {"mae": 0.001})
     assert card["explain"] == f"From {first['mae']:.3g} to 0.001."
     assert card["broken"] == ["mae >= 1.5 * step1.mae"]
+
+
+def test_a_stored_lesson_pins_a_run_on_the_same_data():
+    source = (Path(__file__).parent / "stored" / "lesson-v1-pinned.toml").read_bytes()
+    progress = Progress(parse_lesson(source), RegressionSettings)
+    settings = progress.settings()
+    pinned = pinned_values(settings)
+    assert pinned == {**settings, "likelihood": "mixture", "pinned": {}}
+    card = progress.describe(settings, {"mae": 1.0} | pinned_facts({"mae": 0.1}))
+    assert card["explain"].endswith("run's 0.10.") and card["broken"] == []
 
 
 def test_a_lesson_saved_on_windows_reads_the_same():

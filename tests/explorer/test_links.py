@@ -9,7 +9,8 @@ from inlier_explorer.catalog import PAGES, explorer_type
 from inlier_explorer.pages.regression.settings import RegressionSettings
 from inlier_explorer.player.links import OTHER_KEYS, read_link, write_link
 
-STORED = json.loads((Path(__file__).parent / "stored" / "links-v1.json").read_text())
+FILES = sorted((Path(__file__).parent / "stored").glob("links-*.json"))
+STORED = [link for file in FILES for link in json.loads(file.read_text())]
 
 
 @pytest.mark.parametrize("link", STORED, ids=lambda link: link["url"][:24])
