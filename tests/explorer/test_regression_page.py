@@ -38,6 +38,12 @@ def test_the_frames_are_the_solvers_own_iterations():
     assert played.sent_bytes() < 3e6
 
 
+def test_the_papers_algorithm_opens_on_the_readings_alone():
+    first, *_, last = play("regression", n_inliers=40, method="paper").frames
+    assert "curve" not in first.updates and set(first.updates["points"]["p"]) == {0.5}
+    assert np.mean(last.updates["points"]["p"] < 0.5) == pytest.approx(0.5, abs=0.1)
+
+
 def test_model_is_the_estimator_fitted_to_the_users_frame(frame):
     explorer = RegressionExplorer(frame, x="t", y="flux")
     expected = RobustGP().fit(frame[["T"]].to_numpy(), frame.Flux)

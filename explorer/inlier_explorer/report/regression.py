@@ -77,10 +77,14 @@ def _stochastic_fits(sweep: Sweep) -> list[Figure]:
         truth = hv.Curve((GRID[:, 0], true_curve()), label="Truth")
         dashed = {"color": style.GREEN, "line_dash": "dashed"}
         fit = plot_fit(gp, X, y) * truth.opts(backend="bokeh", **dashed)
+        fit.opts(hv.opts.Scatter(size=3), hv.opts.Overlay(legend_position="top"), backend="bokeh")
         error = mae(gp.predict(GRID), true_curve())
         figures += [
             Figure(f"{len(y):,} points: MAE {error:.3f}", _rendered(fit)),
-            Figure(f"{len(y):,} points: the ELBO at each step", _rendered(plot_elbo(gp))),
+            Figure(
+                f"{len(y):,} points: each minibatch's estimate of the ELBO",
+                _rendered(plot_elbo(gp)),
+            ),
         ]
     return figures
 

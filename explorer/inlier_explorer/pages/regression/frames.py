@@ -36,6 +36,11 @@ class Film:
     def is_thinned(self) -> bool:
         return len(self.data.x) > drawing.ANIMATED_POINTS
 
+    def opening(self) -> Frame:
+        """The readings alone, neither trusted nor flagged."""
+        unjudged = np.full(len(self.shown), 0.5, np.float32)
+        return Frame("The readings", {"points": {"p": unjudged, "residual": np.nan * unjudged}})
+
     def frames(self, steps: Iterator[tuple[int, Any]]) -> Generator[Event, None, tuple[Any, Frame]]:
         """Returns the last snapshot and its frame."""
         elbos: list[float] = []

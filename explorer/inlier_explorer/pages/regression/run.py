@@ -58,6 +58,8 @@ def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
         yield Notice(data.warning, warning=True)
     yield Draw(_fixed_parts(settings, film))
     yield Keep("data", data)
+    if gp.method == "paper":  # its first iteration is close to its answer, and would spoil a lesson
+        yield film.opening()
 
     doubts: list[str] = []
     steps = numbered(_noting(snapshots, doubts), 120 if truth else 60, settings.single_updates)

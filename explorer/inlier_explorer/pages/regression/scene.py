@@ -80,7 +80,7 @@ def build(layout: Layout) -> list[Plot]:
     plots = [
         *_along_x(layout),
         Plot("elbo", "ELBO, which it climbs", elbo, height=3),
-        Plot("noise", "Typical noise of the inliers", noise, height=3),
+        Plot("noise", "The inliers' noise", noise, height=3),
         Plot("share", "The inlier share", share, height=3),
     ]
     if layout.has_oracle:
@@ -122,7 +122,7 @@ def _along_x(layout: Layout) -> list[Plot]:
         beneath.append(Plot("residual_plot", title, _residual_figure(fit, layout), 8, 2))
     if beneath:
         fit.min_border_left = _LEFT_BORDER
-    height = 12 - sum(plot.height for plot in beneath)
+    height = max(12 - sum(plot.height for plot in beneath), 8)
     hint = "Click to add or remove a point; drag to zoom."
     main = Plot("fit", "The fit", fit, 8, height, legend=legend, tap=True, zoom=True, hint=hint)
     return [main, *beneath, *last]
@@ -153,6 +153,7 @@ def _share_figure() -> figure:
     plot = style.blank_figure(
         "share of inliers γ", "belief", x_range=Range1d(0, 1), y_range=Range1d(0, 1.1)
     )
+    plot.yaxis.ticker = plot.ygrid.ticker = [0, 0.5, 1]
     density = style.source("beta", "share", "density")
     plot.varea("share", 0, "density", source=density, color=style.BLUE, alpha=0.3)
     plot.line("share", "density", source=density, color=style.BLUE, line_width=2)
