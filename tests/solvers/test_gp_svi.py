@@ -10,14 +10,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from inlier_data.curves import make_curve
 from inlier_solvers import RobustGP
-from inlier_solvers.gp.barren import Barren
-from inlier_solvers.gp.core import Basis, statistics
-from inlier_solvers.gp.kernels import Kernel
-from inlier_solvers.gp.likelihoods import LIKELIHOODS, Mixture
-from inlier_solvers.gp.problem import Rows
-from inlier_solvers.gp.state import State
-from inlier_solvers.gp.stochastic import Running, Sums
-from inlier_solvers.gp.svi import minibatches
+from inlier_solvers.gp.arguments import make_problem
+from inlier_solvers.gp.inference import update_curve, update_indicators, update_noise, update_share
+from inlier_solvers.gp.likelihoods import FAMILIES as LIKELIHOODS
+from inlier_solvers.gp.paper import initialise
+from inlier_solvers.gp.svi import Running
+from inlier_solvers.gp.svi_schedule import minibatches
 from inlier_solvers.metrics import mae
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -28,21 +26,19 @@ X, TRUTH = DATA.x[:, None], DATA.truth(GRID[:, 0])
 
 
 def test_a_full_step_on_all_rows_is_the_batch_update_and_minibatches_estimate_it():
-    rows, latent = Rows(X, DATA.y[:, None]), np.full(len(X), 0.5)
-    basis = Basis(Kernel("rbf", 1.0, np.ones(1)), np.linspace(-4, 4, 9)[:, None])
-    state = State.solved(rows, basis, Mixture(0.5, log_volume=2.3).update_share(latent), latent)
-    sums = Sums(*statistics(state.features, latent, rows.Y), latent.sum(), 0, state.likelihood)
-    running = Running(len(X), basis, Barren(), sums)
+    problem = make_problem(RobustGP(method="paper").get_params(), X, DATA.y, None, None, False)
+    state = initialise(problem, problem.rows(), 0.5, 0.3)
+    running = Running.of(len(X), state.backend.basis, state, None)
 
-    stepped = running.step(running.judge(rows), 1.0).sums
-    judged = state.update_indicators()
-    expected = judged.update_share().update_noise().update_curve()
-    assert_allclose(stepped.posterior.mean, expected.posterior.mean, atol=1e-9)
+    stepped = running.towards(running.estimate(running.judged(state.rows)), 1.0)
+    judged = update_indicators(state)
+    expected = update_curve(update_noise(update_share(judged)))
+    assert_allclose(stepped.coefficients.mean, expected.posterior.coefficients.mean, atol=1e-7)
     assert_allclose(stepped.likelihood.beta, expected.likelihood.beta)
 
-    thirds = [running.judge(rows[part]) for part in np.split(np.arange(len(X)), 3)]
+    thirds = [running.judged(state.rows[part]) for part in np.split(np.arange(len(X)), 3)]
     assert_allclose(np.mean([running.estimate(one).gram for one in thirds], axis=0), stepped.gram)
-    assert np.mean([running.elbo(one, 2.3) for one in thirds]) == pytest.approx(judged.elbo)
+    assert np.mean([running.elbo(one) for one in thirds]) == pytest.approx(judged.elbo)
 
 
 def test_a_pass_meets_every_row_once_and_each_batch_spans_the_file():

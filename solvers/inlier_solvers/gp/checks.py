@@ -26,6 +26,7 @@ class Evidence:
     in_stretch: Mask  # faulty or stuck
     residual: Array  # of the first output, scaled
     std: Array  # of the noise and the curve together
+    is_known: Mask  # the curve is surer than a reading
 
     @property
     def has_many_flags(self) -> bool:
@@ -71,10 +72,11 @@ def _evidence(problem: Problem, answer: Snapshot) -> Evidence | None:
     if len(rows) < FEWEST_POINTS or np.ptp(rows.Y[:, 0]) == 0:
         return None
     mean, variance = model.curve.predict(rows.X)
-    variance = variance + model.noise.variance(rows.X, mean[:, 0]) + rows.known_variance
+    noise = model.noise.variance(rows.X, mean[:, 0]) + rows.known_variance
     in_stretch = np.isin(answer.regime[rows.index], (FAULT, STUCK))
     flagged = answer.inlier_probability[rows.index] < 0.5
-    return Evidence(rows, flagged, in_stretch, (rows.Y - mean)[:, 0], np.sqrt(variance))
+    residual, std = (rows.Y - mean)[:, 0], np.sqrt(variance + noise)
+    return Evidence(rows, flagged, in_stretch, residual, std, variance < noise)
 
 
 def _wraps_around(fit: Evidence) -> str | None:
@@ -138,7 +140,7 @@ def _no_curve(fit: Evidence) -> str | None:
 
 def _hugging(fit: Evidence) -> str | None:
     """Scattered outliers are no denser just outside the band than a little farther out."""
-    distance = np.abs(fit.residual / fit.std)[fit.flagged & ~fit.in_stretch]
+    distance = np.abs(fit.residual / fit.std)[fit.flagged & ~fit.in_stretch & fit.is_known]
     near, farther = np.count_nonzero(distance < 6), np.count_nonzero(np.abs(distance - 8) < 2)
     excess = near - farther > 3 * np.sqrt(near + farther)
     if not fit.has_many_flags or not (excess and near > fit.flagged.sum() / 3):

@@ -42,7 +42,7 @@ class Rows:
         X, size = scaling.inputs(X), len(y)
         y, zeros = np.asarray(y, dtype=float).reshape(size, -1), np.zeros(size)
         y_err = zeros if y_err is None else y_err
-        regime = FAULT * np.isin(y, scaling.codes).any(axis=1).astype(np.int8)
+        regime = np.where(np.isin(y, scaling.codes).any(axis=1), FAULT, ORDINARY).astype(np.int8)
         rows = cls(scaling, np.arange(size), X, y, y_err, zeros > 0, regime, zeros, zeros)
         return rows if verdicts is None else rows.with_verdicts(verdicts)
 

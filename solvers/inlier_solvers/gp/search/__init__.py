@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
+from scipy.stats import rankdata
 
 from inlier_solvers.gp.backends.inducing import Inducing
 from inlier_solvers.gp.backends.state_space import StateSpace
@@ -164,11 +165,12 @@ class Search:
 
     @property
     def has_structure(self) -> bool:
-        """Whether neighbours along one input miss the best curve alike, or in turn."""
+        """Whether neighbours along one input miss the best curve alike: its inliers, or all."""
         state = self.best
-        kept = state.q3.probability > 0.5
-        scaled = state.posterior.leave_one_out().residual[kept, 0] * np.sqrt(state.weights[kept])
-        return bool(abs(scaled[1:] @ scaled[:-1]) * kept.sum() ** 0.5 > 2.5 * (scaled @ scaled))
+        kept, residual = state.q3.probability > 0.5, state.posterior.leave_one_out().residual[:, 0]
+        scaled = residual[kept] * np.sqrt(state.weights[kept])
+        ranks = rankdata(residual)
+        return _is_correlated(scaled) or _is_correlated(ranks - ranks.mean(), 4)
 
     def trusted_series(self) -> tuple[Array, Array, Array]:
         """The times and values of the readings that seem good, and the times of all."""
@@ -260,6 +262,10 @@ class Search:
         if moves.score(state) > rival or not self.count:
             self.best, self.start = state, self.count
         self.count += 1
+
+
+def _is_correlated(values: Array, stds: float = 2.5) -> bool:
+    return bool(abs(values[1:] @ values[:-1]) * len(values) ** 0.5 > stds * (values @ values))
 
 
 def _has_seasons(state: State) -> bool:

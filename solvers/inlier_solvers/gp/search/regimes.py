@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import median_filter, uniform_filter1d
+from scipy.ndimage import median_filter, rank_filter, uniform_filter1d
 
 from inlier_solvers.gp.backends.state_space import usual_gap
 from inlier_solvers.gp.kernels import Array, Index, Mask
@@ -45,7 +45,7 @@ def find_regimes(rows: Rows) -> Regimes:
         regime[stuck], cost[stuck] = STUCK, np.log(max(resolution, _SMALLEST_CHANGE) * rows.unit[0])
         kept = np.flatnonzero(regime == 0)
     ties = np.sqrt(np.broadcast_to(rows.tie_variance, len(rows)))
-    for _ in range(2):
+    for _ in range(4):  # spikes that come close together hide each other
         kept = kept[~spikes(y[kept], ties[kept], resolution) | rows.confirmed[kept]]
     trusted = np.zeros(len(rows), dtype=bool)
     trusted[kept] = True
@@ -90,7 +90,7 @@ def spikes(y: Array, ties: Array, resolution: float) -> Mask:
     if len(y) < FEWEST_READINGS:
         return np.zeros(len(y), dtype=bool)
     sizes = np.abs(np.diff(y))
-    local = median_filter(np.append(sizes, sizes[-1]), 11, mode="mirror")
+    local = 1.5 * rank_filter(np.append(sizes, sizes[-1]), 3, 11, mode="mirror")
     local = np.maximum(local, max(resolution, np.median(sizes) / 2, _SMALLEST_CHANGE))
     local = np.maximum(local, np.minimum(ties, median_filter(ties, 5, mode="mirror")))
     middle = median_filter(y, 2 * LONGEST_SPIKE + 1, mode="mirror")
@@ -190,8 +190,11 @@ class Pieces:
         self.lengths = lengths
         self.levels = np.array([np.median(piece) for piece in np.split(y, self.starts[1:])])
         offset = self.levels - np.median(y)
-        spread = max(float(np.median(np.abs(y - np.median(y)))) / 0.6745, 3 * self.unit)
+        spread = max(float(np.quantile(np.abs(y - np.median(y)), 0.7)), 3 * self.unit)
         anywhere = np.maximum(self._log_jump(np.abs(offset) + spread) - _log_t4(offset, spread), -2)
+        # Most readings are right (the paper's Beta(10, 1)), so a level that holds many is no fault.
+        near = np.searchsorted(np.sort(y), self.levels + np.array([[-3], [3]]) * self.unit)
+        anywhere += 9 * np.log1p(-np.maximum(near[1] - near[0] - lengths, 0) / len(y))
         is_right = np.add.reduceat(right, self.starts) > 0
         self.faulty = np.append(0, np.cumsum(np.log(chance) + anywhere - 1e6 * is_right))
 
