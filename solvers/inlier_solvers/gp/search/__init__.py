@@ -38,6 +38,7 @@ MOVES: dict[str, Callable[..., State]] = {
 }
 MODELS = {
     "outliers": models.other_outliers,
+    "thin stretches": models.thin_stretches,
     "more inducing": models.more_inducing,
     "seasons": models.seasons,
     "kernels": models.other_kernels,

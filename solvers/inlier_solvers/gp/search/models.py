@@ -1,4 +1,4 @@
-"""Other priors for the best fit so far: kernels, more inducing points, a trend and seasons.
+"""Variants of the best fit so far: other outliers, tracks, kernels and seasons.
 
 Each function yields (what is tried, the state to climb from). The caller climbs it and keeps the
 higher ELBO, so `search.best` may change between two proposals.
@@ -14,10 +14,10 @@ from inlier_solvers.gp.backends.inducing import Inducing, InducingPosterior
 from inlier_solvers.gp.backends.seasons import Seasons
 from inlier_solvers.gp.backends.state_space import StateSpace
 from inlier_solvers.gp.inference import State, update_indicators
-from inlier_solvers.gp.kernels import Kernel
+from inlier_solvers.gp.kernels import Kernel, Mask
 from inlier_solvers.gp.likelihoods import CROWDED, HEAVY_TAILED, REAL_FAMILIES, WIDE, Likelihood
 from inlier_solvers.gp.search.periods import propose_seasons
-from inlier_solvers.gp.search.starts import scan_lengths
+from inlier_solvers.gp.search.starts import retracked, scan_lengths
 
 if TYPE_CHECKING:
     from inlier_solvers.gp.search import Search
@@ -49,6 +49,35 @@ def other_outliers(search: "Search") -> Proposals:
             "outliers within the range of y",
             update_indicators(replace(best, likelihood=likelihood)),
         )
+
+
+def thin_stretches(search: "Search") -> Proposals:
+    """Where flags run on for longer than chance allows, look for the track again, closer up."""
+    state, problem = search.best, search.problem
+    rows = state.rows
+    is_curve = rows.X.shape[1] == rows.y.shape[1] == 1 and isinstance(state.backend, Inducing)
+    if not is_curve or problem.likelihood != "mixture" or problem.length_scales is not None:
+        return
+    x = rows.X[~rows.excluded, 0]
+    for first, last in _thin_stretches(state.q3.probability[~rows.excluded] > 0.5):
+        margin = max(x[last] - x[first], 0.05 * np.ptp(x))
+        if trial := retracked(problem, search.best, x[first] - margin, x[last] + margin):
+            yield "another track through a run of flags", trial
+
+
+def _thin_stretches(is_inlier: Mask) -> Iterator[tuple[int, int]]:
+    """Up to three stretches in which inliers are likelier to be 20 times rarer than elsewhere."""
+    share = (is_inlier.sum() + 1) / (len(is_inlier) + 2)
+    odds = np.where(is_inlier, -np.log(20), np.log1p(-share / 20) - np.log1p(-share))
+    for _ in range(3):
+        totals = np.append(0, np.cumsum(odds))
+        gains = totals - np.minimum.accumulate(totals)
+        end = int(gains.argmax())
+        if gains[end] < np.log(len(odds)) + 1:
+            return
+        first = int(totals[:end].argmin())
+        yield first, end - 1
+        odds[first:end] = -np.log(20)
 
 
 def more_inducing(search: "Search") -> Proposals:

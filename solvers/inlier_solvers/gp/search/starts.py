@@ -64,6 +64,23 @@ def tracking(problem: Problem, rows: Rows) -> Iterator[State]:
     yield state
 
 
+def retracked(problem: Problem, state: State, low: float, high: float) -> State | None:
+    """The same fit with a shorter length scale, and the likeliest track between two inputs."""
+    rows, probability = state.rows, state.q3.probability.copy()
+    inside = _in_range(rows) & ~rows.excluded & (rows.X[:, 0] >= low) & (rows.X[:, 0] <= high)
+    x, y = rows.X[inside, 0], rows.Y[inside, 0]
+    if len(x) < 8 or np.ptp(x) == 0 or np.ptp(y) == 0:
+        return None
+    track = find_track(x, y, float(np.clip(probability.mean(), 0.1, 0.7)))
+    if (track.probability > probability[inside] + 0.5).sum() < 2:
+        return None
+    probability[inside], likelihood = track.probability, state.likelihood
+    length = min(float(state.backend.kernel.length_scales[0]), high - low)
+    lengths = (0.3 * length, 0.6 * length)
+    state = begin(problem, rows, probability, likelihood.noise.typical, likelihood.family, lengths)
+    return cautious_sweep(state)
+
+
 def annealing(problem: Problem, rows: Rows, length: float = 0.4) -> Iterator[State]:
     """Trust every reading by half, and narrow the noise band step by step."""
     state = begin(problem, rows, _in_range(rows) / 2, 1.0, CROWDED, (length,))
