@@ -1,8 +1,8 @@
 """RobustGP's accuracy with default settings, beside an exact GP that is given the true inliers.
 
-    python tests/benchmarks/gp_accuracy.py [neal] [curves] [outliers] [baselines] [--seeds N]
+    python tests/benchmarks/gp_accuracy.py [neal] [curves] [outliers] [baselines] [inputs] [subtle]
 
-It prints Markdown tables. Seeds start at 2000; the defaults were tuned on lower ones.
+It prints Markdown tables. Seeds start at 3000; the defaults were tuned on lower ones.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import time
 import warnings
 
 import numpy as np
+from curve_cases import NOISE_SHAPES, few_inputs_matter, moved_readings
 
 from inlier_data.curves import make_curve
 from inlier_solvers import RobustGP
@@ -105,18 +106,49 @@ def baselines(seeds, settings):
         row(likelihood, *map(error_and_failures, results))
 
 
+def inputs(seeds, settings):
+    header("Inputs", "Clean: median", "worst", "20% outliers: median", "worst", "CPU s")
+    for count in (5, 10, 20):
+        cells, began = [], time.process_time()
+        for share in (0, 0.2):
+            ratios = []
+            for seed in seeds:
+                X, y, is_inlier, at, truth = few_inputs_matter(count, share, seed)
+                plain = fit_oracle(X[is_inlier], y[is_inlier]).predict(at)[0]
+                ours = RobustGP(**settings).fit(X, y).predict(at)
+                ratios.append(mae(ours, truth) / mae(plain, truth))
+            cells += [f"{np.median(ratios):.2f}", f"{max(ratios):.2f}"]
+        row(count, *cells, f"{(time.process_time() - began) / len(seeds) / 2:.1f}")
+
+
+def subtle(seeds, settings):
+    header("Noise", "Recall at 200 points", "at 1,000", "Good readings flagged")
+    for noise in NOISE_SHAPES:
+        recalls, flagged = [], []
+        for size in (200, 1000):
+            recalls.append([])
+            for seed in seeds:
+                x, y, is_moved, _ = moved_readings(noise, size, seed)
+                is_flagged = RobustGP(**settings).fit(x[:, None], y).inlier_probability_ < 0.5
+                recalls[-1].append(is_flagged[is_moved].mean())
+                flagged.append(is_flagged[~is_moved].mean())
+        row(noise, *(f"{np.mean(one):.2f}" for one in recalls), f"{np.mean(flagged):.2%}")
+
+
 TABLES = {
     "neal": (neal, 40),
     "curves": (curves, 10),
     "outliers": (outliers, 10),
     "baselines": (baselines, 10),
+    "inputs": (inputs, 20),
+    "subtle": (subtle, 10),
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; all by default")
     parser.add_argument("--seeds", type=int)
-    parser.add_argument("--first-seed", type=int, default=2000)
+    parser.add_argument("--first-seed", type=int, default=3000)
     parser.add_argument("--method", default="auto")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")

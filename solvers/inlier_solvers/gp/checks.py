@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -26,6 +27,7 @@ class Evidence:
     in_stretch: Mask  # faulty or stuck
     residual: Array  # of the first output, scaled
     std: Array  # of the noise and the curve together
+    is_stuck: Mask
     is_known: Mask  # the curve is surer than a reading
 
     @property
@@ -53,9 +55,7 @@ def check_fit(problem: Problem, answer: Snapshot) -> Iterator[tuple[str, type[Wa
             UserWarning,
         )
     elif problem.likelihood == "mixture" and (evidence := _evidence(problem, answer)):
-        # Each is a likelier cause than those after it, so one is enough.
-        checks = (_wraps_around, _below_resolution, _whole_group, _no_curve, _hugging, _one_sided)
-        if message := next(filter(None, (check(evidence) for check in checks)), None):
+        for message in islice(filter(None, (check(evidence) for check in _CHECKS)), 1):
             yield f"RobustGP {message}", UserWarning
 
 
@@ -73,10 +73,11 @@ def _evidence(problem: Problem, answer: Snapshot) -> Evidence | None:
         return None
     mean, variance = model.curve.predict(rows.X)
     noise = model.noise.variance(rows.X, mean[:, 0]) + rows.known_variance
-    in_stretch = np.isin(answer.regime[rows.index], (FAULT, STUCK))
+    regime = answer.regime[rows.index]
+    in_stretch = np.isin(regime, (FAULT, STUCK))
     flagged = answer.inlier_probability[rows.index] < 0.5
     residual, std = (rows.Y - mean)[:, 0], np.sqrt(variance + noise)
-    return Evidence(rows, flagged, in_stretch, residual, std, variance < noise)
+    return Evidence(rows, flagged, in_stretch, residual, std, regime == STUCK, variance < noise)
 
 
 def _wraps_around(fit: Evidence) -> str | None:
@@ -84,7 +85,7 @@ def _wraps_around(fit: Evidence) -> str | None:
     turn = next((one for one in (360, 2 * np.pi) if 0.95 * one < np.ptp(y) <= 1.001 * one), None)
     if turn is None or fit.rows.X.shape[1] > 1:
         return None
-    changes = np.abs(np.diff(y)) / turn
+    changes = np.abs(np.diff(y[(y > y.min()) & (y < y.max())])) / turn  # less any dropouts
     if np.count_nonzero(changes > 0.85) < 3 + np.count_nonzero(np.abs(changes - 0.6) < 0.15):
         return None
     return (
@@ -101,6 +102,26 @@ def _below_resolution(fit: Evidence) -> str | None:
         f"flagged {fit.flagged.mean():.0%} of the readings, with a noise level below the data's "
         f"resolution of {resolution:.3g}. Rounded, counted or mostly zero readings are likely "
         "being taken for outliers. Leave method, noise and noise_std at their defaults."
+    )
+
+
+def _one_value(fit: Evidence) -> str | None:
+    kept = fit.rows.y[~fit.flagged, 0]
+    if not fit.has_many_flags or len(kept) == 0 or np.mean(kept == np.median(kept)) < 0.9:
+        return None
+    return (
+        f"flagged {fit.flagged.mean():.0%} of the readings, and kept little but those that equal "
+        f"{np.median(kept):.6g}. If y is mostly that value and the others are real, leave method "
+        "and noise at their defaults; if it is a code for a missing reading, remove those rows."
+    )
+
+
+def _stuck(fit: Evidence) -> str | None:
+    if fit.is_stuck.mean() < 0.1 or fit.is_stuck.sum() < fit.flagged.sum() / 2:
+        return None
+    return (
+        f"flagged {fit.is_stuck.mean():.0%} of the readings as stuck, since they repeat one value "
+        "for too long. The curve is a guess there. If the sensor really rests, mark them as right."
     )
 
 
@@ -161,3 +182,16 @@ def _one_sided(fit: Evidence) -> str | None:
         f"{'above' if above > 0.5 else 'below'} the curve. Unless errors go only that way, y is "
         "skewed or mixes two groups. Try the log of y, or fit the groups apart."
     )
+
+
+# Each is a likelier cause than those after it, so one is enough.
+_CHECKS = (
+    _wraps_around,
+    _below_resolution,
+    _one_value,
+    _stuck,
+    _whole_group,
+    _no_curve,
+    _hugging,
+    _one_sided,
+)

@@ -37,6 +37,7 @@ MOVES: dict[str, Callable[..., State]] = {
     "outputs": moves.rescale_outputs,
 }
 MODELS = {
+    "shorter lengths": models.shorter_lengths,
     "outliers": models.other_outliers,
     "thin stretches": models.thin_stretches,
     "more inducing": models.more_inducing,

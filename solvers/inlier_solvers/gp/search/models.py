@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from inlier_solvers.gp.backends.features import Basis, Coefficients, statistics
 from inlier_solvers.gp.backends.inducing import Inducing, InducingPosterior
 from inlier_solvers.gp.backends.seasons import Seasons
 from inlier_solvers.gp.backends.state_space import StateSpace
 from inlier_solvers.gp.inference import State, update_indicators
-from inlier_solvers.gp.kernels import Kernel, Mask
+from inlier_solvers.gp.kernels import Array, Kernel, Mask
 from inlier_solvers.gp.likelihoods import CROWDED, HEAVY_TAILED, REAL_FAMILIES, WIDE, Likelihood
 from inlier_solvers.gp.search.periods import propose_seasons
-from inlier_solvers.gp.search.starts import retracked, scan_lengths
+from inlier_solvers.gp.search.starts import first_limit, retracked, scan_lengths
 
 if TYPE_CHECKING:
     from inlier_solvers.gp.search import Search
@@ -49,6 +50,41 @@ def other_outliers(search: "Search") -> Proposals:
             "outliers within the range of y",
             update_indicators(replace(best, likelihood=likelihood)),
         )
+
+
+def shorter_lengths(search: "Search") -> Proposals:
+    """Look at one input at a time on a fine scale: gradients cannot find a wave that the curve
+    is too smooth to see.
+    """
+    problem, inputs = search.problem, search.rows.X.shape[1]
+    while inputs > 1 and problem.length_scales is None:
+        best = search.best
+        rows, kernel, weights = best.rows, best.backend.kernel, best.weights
+        residual = best.posterior.leave_one_out().residual
+        gains = [_wave_gain(x, residual, weights) for x in rows.X.T]
+        if max(gains) < 3 + np.log(inputs):
+            return
+        chosen = int(np.argmax(gains))
+        # The other length scales may have shrunk only to make up for this one.
+        for least in (2 * inputs**0.5, 0):
+            lengths = np.maximum(kernel.length_scales, least)
+            lengths[chosen] = min(kernel.length_scales[chosen] / 2, 0.5 if least else 1.5)
+            finer = Kernel(kernel.name, 1.0, lengths)
+            backend = Inducing.chosen(finer, rows.X, weights, first_limit(rows), problem.n_inducing)
+            yield "a shorter length scale", State.solved(rows, backend, best.likelihood, best.q3)
+            if search.best.elbo > best.elbo + 2:
+                break
+        else:
+            return
+
+
+def _wave_gain(x: Array, residual: Array, weights: Array) -> float:
+    """The log Bayes factor for a fine curve in this input alone, through the residuals."""
+    kernel = Kernel("rbf", 0.2 / float(weights.mean()), np.array([0.3]))
+    basis = Basis(kernel, np.quantile(x, np.linspace(0, 1, 16))[:, None])
+    gram, projection = statistics(basis.features(x[:, None]), weights, residual)
+    fit = Coefficients.from_statistics(gram, projection)
+    return float(np.vdot(fit.mean, projection) - residual.shape[1] * fit.log_determinant) / 2
 
 
 def thin_stretches(search: "Search") -> Proposals:

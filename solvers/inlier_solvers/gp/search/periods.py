@@ -23,7 +23,7 @@ class Spectrum:
 
     def __init__(self, times: Array, y: Array, all_times: Array) -> None:
         gaps, usual = np.diff(all_times), usual_gap(all_times)
-        is_regular = np.mean(np.abs(gaps / usual - 1) < 0.15) > 0.7
+        self.is_regular = is_regular = np.mean(np.abs(gaps / usual - 1) < 0.15) > 0.7
         regular = gaps[np.abs(gaps / usual - 1) < 0.5]
         self.step = float(regular.mean()) if is_regular else 1.5 * usual_gap(times)
         self.size = int(np.clip(round(np.ptp(times) / self.step), 8, _MOST_SAMPLES))
@@ -68,7 +68,7 @@ class Spectrum:
         cycles = fine[self.at(np.outer(fine, np.arange(1, 9))).sum(axis=1).argmax()]
         samples = self.size / cycles
         # A period is usually a whole number of readings, if the record cannot tell otherwise.
-        is_whole = abs(self.size / round(samples) - cycles) < 0.15
+        is_whole = self.is_regular and abs(self.size / round(samples) - cycles) < 0.15
         return self.step * (round(samples) if is_whole else samples)
 
     def claim_harmonics(self, period: float, claimed: list[float]) -> Index:
