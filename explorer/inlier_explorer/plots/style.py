@@ -11,6 +11,7 @@ from bokeh.models import (
     CustomJSTickFormatter,
     DataRange1d,
     LogAxis,
+    NoOverlap,
     PlainText,
     Range1d,
 )
@@ -102,8 +103,14 @@ def blank_figure(x_label: str, y_label: str, *, zoomable: bool = False, **option
                 each.ticker = CustomJSTicker(major_code=_LOG_TICKS)
                 each.formatter = CustomJSTickFormatter(code=_LOG_LABEL)
             if isinstance(each.formatter, BasicTickFormatter):
-                each.formatter.update(precision="auto", power_limit_high=6, power_limit_low=-4)
+                each.formatter = plain_numbers()
+                each.major_label_policy = NoOverlap(min_distance=6)
     return plot
+
+
+def plain_numbers() -> BasicTickFormatter:
+    """Tick labels with no exponent, up to the size of UTM coordinates."""
+    return BasicTickFormatter(power_limit_high=7, power_limit_low=-4)
 
 
 class Traces:

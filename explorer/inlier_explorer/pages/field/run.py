@@ -57,7 +57,7 @@ def run(settings: FieldSettings, own: DataTable | None) -> Iterator[Event]:
 
     yield Scene(
         scene.build,
-        (axes, readings.truth is not None),
+        (axes, readings.truth is not None, len(readings.answers()[1]) > 0),
         frames_per_second=10,
         credit=readings.credit,
     )

@@ -37,7 +37,7 @@ class Axes(NamedTuple):
         return cls(x, y, problem.y_column.name, float(x_unit))
 
 
-def build(axes: Axes, has_truth: bool) -> list[Plot]:
+def build(axes: Axes, has_truth: bool, has_scores: bool) -> list[Plot]:
     colors = LinearColorMapper(Viridis256, low=0, high=1, nan_color=_CLEAR, name="value_colors")
     doubt_colors = LinearColorMapper(
         Magma256[30:], low=0, high=1, nan_color=_CLEAR, name="doubt_colors"
@@ -79,7 +79,7 @@ def build(axes: Axes, has_truth: bool) -> list[Plot]:
         Plot("map", "The map that the model makes of them", fitted, 6, 7, legend=[inducing_key]),
         Plot("verdicts", "Suspect readings", verdicts, 4, 5, legend=[verdict_key]),
         Plot("doubt", "Uncertainty: the map's standard deviation", doubt, 5, 5),
-        Plot("scores", "How good is the map?", width=3, height=5, caption=scoring),
+        Plot("scores", "How good is the map?", width=3, height=5, caption=scoring * has_scores),
         Plot("plain_map", "A plain GP's map of the same readings", plain, 6, 7),
         Plot("suspects", "The readings furthest from the map", width=6, height=4),
         Plot("flagged", "Readings flagged as the fit goes on", flagged, 6, 3),
@@ -99,6 +99,7 @@ def _map_figure(axes: Axes, colors: LinearColorMapper | None = None) -> figure:
     if colors is not None:
         ticks = BasicTicker(desired_num_ticks=5)
         bar = ColorBar(color_mapper=colors, ticker=ticks, width=10, padding=2, margin=0)
+        bar.formatter = style.plain_numbers()
         plot.add_layout(bar, "right")
         plot.min_border_right = 60  # Bokeh does not make room when the labels grow
     return plot
