@@ -1,5 +1,6 @@
 import io
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -8,11 +9,14 @@ from numpy.testing import assert_allclose
 
 from inlier_data.views import Noise, make_views
 from inlier_explorer import MultiViewExplorer
-from inlier_explorer.pages.multiview import s_curve
-from inlier_explorer.pages.multiview.dataset import as_tables, table_problem
+from inlier_explorer.pages.multiview import closer, s_curve
+from inlier_explorer.pages.multiview.dataset import as_tables, make_dataset, table_problem
 from inlier_explorer.pages.multiview.exports import results_file
 from inlier_explorer.pages.multiview.heat_maps import MISSING
 from inlier_explorer.pages.multiview.settings import KINDS, MultiViewSettings
+from inlier_explorer.player.events import View
+from inlier_explorer.player.review import SUBJECT
+from inlier_explorer.player.uploads import File
 from inlier_explorer.plots.noise import ATOM_PALETTE, AtomColors, Histograms
 from inlier_solvers.multiview.view_noise import NoiseComponent
 from page_runs import play
@@ -124,6 +128,61 @@ def test_the_explorer_fits_dataframes_by_id_and_downloads_their_labels():
     files = zipfile.ZipFile(io.BytesIO(results_file(explorer.outcome())[1]))
     cleaned = pd.read_csv(files.open("protein_cleaned.csv"), index_col="id")
     assert list(cleaned.index) == list(ids[::-1]) and list(cleaned) == list(second)
+
+
+def uploaded(files, **settings):
+    page = MultiViewExplorer()
+    page.load(page.upload.read([File(name, text.encode()) for name, text in files.items()]))
+    page.settings.param.update(settings)
+    return page
+
+
+def test_each_table_has_its_own_layout_and_id_and_several_columns_stay_out():
+    files = {
+        "genes.csv": "gene,p,q,r,s\ng1,1,2,3,4\n",
+        "fat.csv": "cage,tag,age,dose,f\nx,s,1.5,7.5,40\ny,r,2.5,8.5,30\n"
+        "z,q,3.5,9.5,20\nw,p,4.5,1.5,10\n",
+        "diets.csv": "mouse,diet\nq,fish\np,sun\nr,sun\ns,fish\n",
+    }
+    page = uploaded(files, layout1="features-in-rows", id2="tag", ignore="age\ndose")
+    data = make_dataset(page.settings, page.own)
+    assert np.hstack(data.views).tolist() == [[1, 10], [2, 20], [3, 30], [4, 40]]
+    assert list(data.groups.members) == ["sun", "fish", "sun", "fish"]
+    assert {"id3", "id4", "long_columns"} & page.settings.hidden() == {"id4", "long_columns"}
+
+
+def test_a_long_table_gets_advice_in_the_pages_words_which_works():
+    wide = pd.DataFrame(dirty_views().observed[0]).add_prefix("g").rename(index="s{}".format)
+    page = uploaded({"long.csv": wide.melt(ignore_index=False).to_csv(index_label="sample")})
+    with pytest.raises(ValueError, match="set “Layout” to long"):
+        table_problem(page.settings, page.own)
+    page.settings.layout = "long"
+    assert_allclose(table_problem(page.settings, page.own).views[0], wide)
+
+
+def test_warnings_and_refusals_name_controls():
+    own = as_tables(dirty_views().observed)
+    told = " ".join(play("multiview", own, source="own", max_rank=1, max_iter=2).notices)
+    assert "Raise “Rank cap”" in told and "raise “Most iterations”" in told
+    with pytest.raises(ValueError, match="Set “Method” to Fast"):
+        play("multiview", noise="heavy-tailed", method="paper")
+
+
+def test_a_zoom_shows_the_cells_that_the_whole_map_skips_and_the_slider_other_factors():
+    played = play("multiview", n_views=1, kind1="failed-sample", n_samples=300, n_features=20)
+    outcome, model = SimpleNamespace(kept=played.kept.get), played.kept["model"]
+    review = played.kept[SUBJECT]
+    row = review.data.views[0].mean(axis=1).argmin()
+    assert played.frames[-1].updates["suspects"].rows[0][0] == str(row + 1)
+
+    entry = next(e for e in [*review.flags(model)][-1].entries if "column" in e.about[0])
+    updates = closer.detail(outcome, View(0, True, scrub=1, zoom=entry.view))
+    numbers, (x, y) = updates["close_up_numbers"], np.reshape(entry.box, (2, 2)).mean(axis=1)
+    nearest = np.hypot(numbers["x"] - x, numbers["y"] - y).argmin()
+    assert float(numbers["text"][nearest]) == pytest.approx(entry.about[0]["value"], rel=0.01)
+    names = updates["feature_ticks"]
+    assert names["text"][np.abs(names["at"] - y).argmin()] == entry.about[0]["column"]
+    assert_allclose(updates["sample_points"]["y"], model.factors_[:, 2])
 
 
 @pytest.mark.parametrize(

@@ -69,8 +69,9 @@ class Painter:
         marks: dict[str, Any] = {"x": [], "y": []}
         if is_answer:
             flagged = [snapshot.outlier_probability(v) > 0.5 for v in range(len(data.views))]
-            if sum(map(np.count_nonzero, flagged)) <= heat_maps.MOST_MARKS:
-                marks = heat_maps.marks(flagged, heat_maps.COLUMNS.index("residual"))
+            # Many flags show well enough in the residual itself.
+            few = [cells & (cells.sum() <= heat_maps.MOST_MARKS) for cells in flagged]
+            marks = heat_maps.marks(few, heat_maps.COLUMNS.index("residual"))
         return {
             **found.updates(),
             "suspects": found.suspects(data.names),

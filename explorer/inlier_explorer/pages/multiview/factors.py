@@ -20,7 +20,7 @@ from inlier_explorer.plots import noise, style
 from inlier_explorer.plots.groups import Groups
 
 MOST_POINTS = 4000
-LOADINGS, LISTED_FACTORS, LISTED_SAMPLES = 5, 8, 6
+LOADINGS, LISTED_FACTORS, LISTED_SAMPLES = 5, 8, 9
 
 
 def samples_plot(groups: Sequence[tuple[str, str]], color_by: str) -> Plot:
@@ -65,7 +65,7 @@ def loadings_plot(names: Sequence[str]) -> Plot:
     plot.text(0, "y", "text", source=bars, text_align="align", x_offset="offset", **look)
     noise.write(plot, "loading_titles", text_font_style="bold", text_font_size="12px")
     colors = zip(names, noise.ATOM_PALETTE, strict=False)
-    keys = [Key(noise.shortened(name), color, "area") for name, color in colors]
+    keys = [Key(noise.shortened(name), color, "dot") for name, color in colors]
     return Plot("loadings", "Top loadings", plot, 3, 7, legend=keys if len(names) > 1 else ())
 
 

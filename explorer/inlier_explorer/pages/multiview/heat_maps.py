@@ -21,12 +21,12 @@ WIDTH, HEIGHT = 0.96, 0.92
 MAP_COLUMNS, MAP_ROWS = 120, 180  # the rows are for all views together
 COLOR_REACH = 3.0  # spreads, from the middle of the colour scale to either end
 MISSING = 255
-MOST_MARKS = 1500  # more flags than this show well enough in the residual
+MOST_MARKS = 100  # rings on one map; more would hide it
 READABLE = 14  # samples and features of a close-up that get names and numbers
 
 Scale = tuple[np.ndarray, np.ndarray]  # each feature's centre and spread
 _IMAGE = ("image", "x", "y", "width", "height")
-_TICKS = "return Array.from(source.get('at'))"
+_TICKS = "return Array.from(source.get('at'))"  # rising, or Bokeh hides labels as overlapping
 _TICK_TEXT = """
 const distances = Array.from(source.get("at"), (at) => Math.abs(at - tick))
 return source.get("text")[distances.indexOf(Math.min(...distances))] ?? ""
@@ -40,7 +40,7 @@ def build(n_views: int) -> figure:
         ticks = {"source": style.source(name, "at", "text")}
         axis.ticker = CustomJSTicker(args=ticks, major_code=_TICKS)
         axis.formatter = CustomJSTickFormatter(args=ticks, code=_TICK_TEXT)
-        axis.major_label_policy = NoOverlap()
+        axis.major_label_policy = NoOverlap(min_distance=0)
     colors = LinearColorMapper([*interp_palette(DIVERGING, 255), "#000000"], low=0, high=255)
     for column, name in enumerate(COLUMNS):
         source = style.source(name, "image", "y")
@@ -77,14 +77,14 @@ def centre_and_spread(view: np.ndarray) -> Scale:
 
 
 def marks(cells: Sequence[np.ndarray], column: int) -> dict[str, np.ndarray]:
-    """The middles of these cells of each view, evenly thinned if there are very many."""
+    """The middles of these cells of each view, evenly thinned if there are many."""
     places = []
     for own, (left, _, _, top) in zip(cells, panels(len(cells), column), strict=True):
-        middles = (np.argwhere(own) + 0.5) / own.shape
+        found = np.argwhere(own)
+        middles = (found[evenly(len(found), MOST_MARKS)] + 0.5) / own.shape
         places.append([left, top] + middles * [WIDTH, -HEIGHT])
     x, y = np.vstack(places).T
-    shown = evenly(len(x), MOST_MARKS)
-    return {"x": x[shown], "y": y[shown]}
+    return {"x": x, "y": y}
 
 
 @dataclass(frozen=True)
@@ -134,12 +134,13 @@ class HeatMaps:
     def fixed(self, names: Sequence[str]) -> dict[str, Any]:
         feet = np.arange(len(names))[::-1] + 0.0
         numbered = [n if n == f"view {v}" else f"{v} {n}" for v, n in enumerate(names, 1)]
+        short = [*map(noise.shortened, numbered)]
         return {
             **{name: {"y": feet} for name in COLUMNS},
             "observed": {"y": feet, **self.images([v[self.samples] for v in self.data.views])},
             "map_range": {"start": 0, "end": 3},
             "sample_ticks": {"at": np.arange(4) + WIDTH / 2, "text": [*COLUMNS[:3], "pinned fit"]},
-            "feature_ticks": {"at": feet + HEIGHT / 2, "text": [*map(noise.shortened, numbered)]},
+            "feature_ticks": {"at": feet[::-1] + HEIGHT / 2, "text": short[::-1]},
         }
 
     def updates(self, fitted: Sequence[np.ndarray]) -> dict[str, Any]:
@@ -177,7 +178,7 @@ class HeatMaps:
         x, y = window.middles()
         axes: dict[str, tuple[np.ndarray, np.ndarray, Any]] = {
             "sample_ticks": (x, window.samples, self.data.labels),
-            "feature_ticks": (y, window.features, self.data.features[window.view]),
+            "feature_ticks": (y[::-1], window.features[::-1], self.data.features[window.view]),
         }
         return {
             name: {"at": at, "text": [noise.shortened(str(labels[i])) for i in shown]}

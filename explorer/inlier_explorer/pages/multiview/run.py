@@ -79,7 +79,7 @@ def run(settings: MultiViewSettings, tables: Sequence[Table] | None) -> Iterator
     yield from CellReview(data.problem, "maps", heat_maps.panels(len(data.views))).flags(model)
 
     if truth:
-        facts |= _verdicts_against_truth(model, truth)
+        facts |= _flags_against_truth(model, truth)
         facts |= yield from comparison.against_truth(model, truth)
     else:
         facts |= yield from comparison.on_held_out_cells(model, data.views)
@@ -143,7 +143,7 @@ def _findings(model: MultiViewSubspace, data: Dataset) -> Iterator[Event]:
         yield Notice(" ".join(suspects))
 
 
-def _verdicts_against_truth(model: MultiViewSubspace, truth: ViewsData) -> dict[str, float]:
+def _flags_against_truth(model: MultiViewSubspace, truth: ViewsData) -> dict[str, float]:
     """The shares of true errors and of a subgroup's cells that are flagged, and how far down its
     view's list of suspects the last failed or swapped sample is.
     """

@@ -61,7 +61,7 @@ def build_for_tables(
     """The findings come first, and how the noise was modelled below them."""
     usual = {plot.name: plot for plot in build(names, has_truth, has_signal, step)}
     maps, height = usual["maps"], max(5, len(names) * 2 // 3)
-    legend = [*maps.legend, Key("flagged", "ink", "ring")]
+    legend = [*maps.legend, Key("flagged, where few are", "ink", "ring")]
     return [
         replace(factors.samples_plot(groups, color_by), given=True),
         factors.loadings_plot(names),
