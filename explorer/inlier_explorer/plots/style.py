@@ -104,7 +104,8 @@ def blank_figure(x_label: str, y_label: str, *, zoomable: bool = False, **option
                 each.formatter = CustomJSTickFormatter(code=_LOG_LABEL)
             if isinstance(each.formatter, BasicTickFormatter):
                 each.formatter = plain_numbers()
-                each.major_label_policy = NoOverlap(min_distance=6)
+    # Not on y, whose labels Bokeh takes to overlap if they run downwards.
+    plot.xaxis.major_label_policy = NoOverlap(min_distance=4)
     return plot
 
 
