@@ -97,6 +97,13 @@ def test_a_table_of_labels_is_no_view_and_may_list_other_samples():
     assert columns == {"diet": ["lin", "fish", ""], "sex": ["f", "m", "f"]}
 
 
+def test_samples_whose_id_repeats_get_distinct_names_but_keep_the_id_in_files():
+    problem = views("id,when,u\np,am,1.5\np,pm,2.5\nq,am,3.5\n")
+    assert list(problem.labels) == ["p am", "p pm", "q am"]
+    assert results(problem)["factors.csv"] == "id\np\np\nq\n"
+    assert list(views("id,u\np,1.5\np,2.5\n").labels) == ["p", "p (2)"]
+
+
 @pytest.fixture
 def study(tmp_path, monkeypatch):
     """Writes two views, and gives the samples that are swapped in the second."""

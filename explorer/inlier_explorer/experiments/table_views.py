@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import compress
 from typing import Any, Self
 
@@ -45,7 +46,7 @@ class TableViews:
     ids: list[str | None]  # each table's id column
     rows: list[Rows]  # each sample's row in each table, or −1
     label_name: str
-    labels: NDArray[Any]  # each sample's id, or its number
+    id_cells: NDArray[Any]  # each sample's id as written, or its number
     notes: list[str]
     annotations: dict[str, NDArray[np.object_]] = field(default_factory=dict)
     """By sample, the columns of tables that hold only labels, and so are not views."""
@@ -108,15 +109,28 @@ class TableViews:
         ]
         if advice and sum(map(len, features)) == 1:  # one column alone has no factors to find
             raise ValueError(" ".join(advice))
-        (label_name, labels), names = _labels(wide, ids, rows), _view_names(wide)
+        (label_name, cells), names = _labels(wide, ids, rows), _view_names(wide)
         return cls(
-            layouts, names, views, features, ids, rows, label_name, labels, notes, annotations
+            layouts, names, views, features, ids, rows, label_name, cells, notes, annotations
         )
 
     @property
     def tables(self) -> list[Table]:
         """Each view's table, with a row for each sample."""
         return [layout.table for layout in self.layouts]
+
+    @cached_property
+    def labels(self) -> NDArray[Any]:
+        """A distinct name for each sample. An id that repeats, such as a date, is joined with
+        another label, such as the time; failing that, its repeats are numbered.
+        """
+        if len({*self.id_cells}) == len(self.id_cells):
+            return self.id_cells
+        ids = list(map(str, self.id_cells))
+        others = self.label_columns().values()
+        joined = ([*map(" ".join, zip(ids, other, strict=True))] for other in others)
+        distinct = next((names for names in joined if len({*names}) == len(names)), ids)
+        return np.array(unique_names(distinct), dtype=object)
 
     def frames(self) -> dict[str, pd.DataFrame]:
         """The views as the estimator takes them, so that its findings name samples and columns."""
@@ -133,7 +147,8 @@ class TableViews:
             fitted = {key, *features}
             for name in (name for name in table.columns if name not in fitted):
                 cells = _take(table.written(name), rows)
-                found[name] = np.where(found.get(name, cells) == "", cells, found.get(name, cells))
+                earlier = found.get(name, cells)
+                found[name] = np.where(earlier == "", cells, earlier)
         return found
 
     def result_names(self, verdicts: Known = None) -> list[str]:
@@ -179,7 +194,7 @@ class TableViews:
 
     def _samples_csv(self, columns: dict[str, Array]) -> str:
         names = unique_names([self.label_name, *columns])
-        return csv_text(dict(zip(names, [self.labels, *columns.values()], strict=True)))
+        return csv_text(dict(zip(names, [self.id_cells, *columns.values()], strict=True)))
 
     def _table_csv(
         self, view: int, values: NDArray[Any], kept: NDArray[np.bool_] | None = None
@@ -200,7 +215,7 @@ class TableViews:
         for name in table.cells.keys() - columns.keys():
             columns[name] = _take(table.written(name), rows)
         if key := self.ids[view]:
-            columns[key] = np.where(rows < 0, self.labels[order], columns[key])
+            columns[key] = np.where(rows < 0, self.id_cells[order], columns[key])
         return csv_text(self.layouts[view].restore({name: columns[name] for name in table.cells}))
 
 

@@ -80,7 +80,7 @@ def table_problem(settings: MultiViewSettings, tables: Sequence[Table] | None) -
 
 
 def _sample_column(problem: TableViews, name: str) -> np.ndarray | None:
-    columns: dict[str, np.ndarray] = {problem.label_name: problem.labels}
+    columns: dict[str, np.ndarray] = {problem.label_name: problem.id_cells}
     for features, view in zip(problem.features, problem.views, strict=True):
         columns |= zip(features, view.T, strict=True)
     columns |= problem.label_columns()
@@ -110,7 +110,7 @@ def _as_problem(views: list[np.ndarray]) -> TableViews:
         ids=[None] * len(views),
         rows=[rows] * len(views),
         label_name="row",
-        labels=(rows + 1).astype(object),
+        id_cells=(rows + 1).astype(object),
         notes=[],
     )
 
