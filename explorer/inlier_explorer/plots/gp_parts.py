@@ -67,7 +67,9 @@ def plot_elbo(gp: Any) -> Any:
     check_is_fitted(gp, "elbo_")
     curve = hv.Curve((np.arange(1, len(gp.elbo_) + 1), gp.elbo_), "iteration", "ELBO")
     frame = {"width": 400, "height": 350, "padding": 0.05, "show_grid": True}
-    return styled(curve, style.BLUE, line_width=2, tools=["hover"], **frame)
+    whole = curve["iteration"].tolist() if len(curve) < 8 else None  # else Bokeh ticks at 1.5
+    ticks = {"xticks": whole, "yformatter": "%.9g"}
+    return styled(curve, style.BLUE, line_width=2, tools=["hover"], **frame, **ticks)
 
 
 @dataclass(frozen=True)
