@@ -1,14 +1,17 @@
 import json
+import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from joblib.externals.loky import get_reusable_executor
 from numpy.testing import assert_allclose, assert_array_equal
 
 from inlier_explorer.cli import main
 from inlier_explorer.commands import gp_settings
 from inlier_explorer.experiments import series_fit
+from inlier_explorer.experiments.workers import each, workers
 from inlier_solvers import RobustGP
 
 HOURS = pd.date_range("2024-01-13", periods=48, freq="h")
@@ -93,7 +96,15 @@ def test_processes_and_a_dask_cluster_give_the_same_rows_and_warnings(fit):
         remote, heard = fit(*words, "--scheduler", cluster.scheduler_address)
         assert cluster.scheduler.n_tasks > 0
     assert remote.equals(local) and said in heard
+    with workers(2, None):
+        get_reusable_executor().shutdown()  # so that new workers start, in this folder
+    Path("signal.py").write_text("raise SystemExit")
     assert fit(*words, "--jobs", "2")[0].equals(local)
+
+
+def test_a_worker_that_dies_gets_a_message():
+    with pytest.raises(OSError, match="A worker died"), workers(2, None):
+        each(os._exit, [1, 1], "Dying")
 
 
 def test_each_group_predicts_its_own_rows_of_another_file(fit):
@@ -119,6 +130,12 @@ def test_verdicts_hold_in_their_own_group_and_each_row_says_who_decided(fit):
     assert mine.inlier_probability.tolist() == [1, 0]
     assert result.decided_by.value_counts().to_dict() == {"model": 142, "user": 2}
     assert "1 of 3 verdicts match nothing" in said
+
+    rows = result[FRAME.site == "2"]
+    X = (FRAME.time[rows.index] - pd.Timestamp(0)).dt.total_seconds().to_numpy()[:, None]
+    gp = RobustGP(warm_start=True).fit(X, rows.level)
+    gp.fit(X, rows.level, verdicts=np.where(rows.decided_by == "user", 0, np.nan))
+    assert_allclose(rows.fitted, gp.predict(X), rtol=1e-10)
 
 
 def test_the_band_follows_the_noise(fit):

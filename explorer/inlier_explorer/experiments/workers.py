@@ -1,6 +1,8 @@
 """Runs tasks through joblib, on local cores or a Dask cluster."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,13 +11,14 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 CONNECT_SECONDS = 10
+_SAFE_PATH = "PYTHONSAFEPATH"
 
 
 @contextmanager
 def workers(jobs: int, scheduler: str | None) -> Iterator[None]:
     """Where `each` runs its tasks: on so many local processes, or on the scheduler's cluster."""
     if scheduler is None:
-        with parallel_config(n_jobs=jobs):
+        with parallel_config(n_jobs=jobs), _safe_path():
             yield
         return
     try:
@@ -26,10 +29,25 @@ def workers(jobs: int, scheduler: str | None) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """New processes would import a student's signal.py from the working folder, and die."""
+    before = os.environ.get(_SAFE_PATH)
+    os.environ[_SAFE_PATH] = before or "1"
+    try:
+        yield
+    finally:
+        if not before:
+            del os.environ[_SAFE_PATH]
+
+
 def each(function: Callable[[Any], Any], tasks: Sequence[Any], name: str) -> list[Any]:
     """The results in the order of the tasks, with a progress bar on a terminal."""
     calls = (delayed(on_one_thread)(function, task) for task in tasks)
-    return list(tqdm(Parallel(return_as="generator")(calls), name, len(tasks), disable=None))
+    try:
+        return list(tqdm(Parallel(return_as="generator")(calls), name, len(tasks), disable=None))
+    except BrokenProcessPool as error:
+        raise OSError("A worker died, perhaps for want of memory. Try fewer --jobs.") from error
 
 
 def on_one_thread(function: Callable[[Any], Any], task: Any) -> Any:
