@@ -143,12 +143,12 @@ class Window:
             "height": [top - bottom],
         }
 
-    def updates(self, snapshot: Any) -> dict[str, Any]:
-        """Everything of a snapshot but its points."""
+    def updates(self, snapshot: Any, x: np.ndarray | None = None) -> dict[str, Any]:
+        """Everything of a snapshot but its points. The curve is drawn at `x`, or on the grid."""
         bottom, top = self.y_range
         inducing = snapshot.inducing_inputs[:, 0] * self.x_unit
         return {
-            "curve": self.curve(snapshot.model),
+            "curve": self.curve(snapshot.model, x),
             "field": self.field(snapshot.model),
             "inducing": {
                 "x": inducing,

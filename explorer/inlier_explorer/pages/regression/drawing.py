@@ -139,11 +139,10 @@ def close_up(data: Dataset, snapshot: Any, zoom: Sequence[float]) -> dict[str, A
         extremes = kept[_extremes(data.y[kept], ZOOMED_POINTS // 4)]
         chosen = np.union1d(extremes, spread(chosen, ZOOMED_POINTS // 2))
     flagged = np.setdiff1d(spread(visible[is_flagged[visible]], MOST_FLAGGED), chosen)
-    curve = window.curve(snapshot.model, _telling_inputs(data.x[kept], snapshot.model, window))
+    updates = window.updates(snapshot, _telling_inputs(data.x[kept], snapshot.model, window))
     return {
-        **window.updates(snapshot),
-        **seasons(snapshot.model, curve, data.x_unit),
-        "curve": curve,
+        **updates,
+        **seasons(snapshot.model, updates["curve"], data.x_unit),
         "curve_marks": line_width(len(visible)),
         "points": {**points(data, chosen), **verdicts(data, chosen, snapshot)},
         "flagged": {**points(data, flagged), **verdicts(data, flagged, snapshot)},
