@@ -33,10 +33,20 @@ def test_events_name_the_flagged_readings_and_spare_others_at_the_same_x():
     assert is_flagged[wrong].all()
     known = verdicts_on(flags.entries, "wrong").for_rows(problem)
     np.testing.assert_array_equal(known == 0, is_flagged)
-    scores = [entry.score for entry in flags.entries if entry.about]
-    assert scores == sorted(scores, reverse=True)
     residuals = (y - gp.predict(x[:, None]))[is_flagged]
     np.testing.assert_allclose(np.sort(flags.marks["residuals"]["y"]), np.sort(residuals))
+
+
+def test_a_long_fault_comes_first_and_a_fill_code_does_not_flatten_its_surroundings():
+    x = np.arange(300.0)
+    y = np.sin(x / 8) + np.random.default_rng(0).normal(0, 0.02, len(x))
+    y[40:43] = y[150:200] = -9999
+    y[260] += 2
+    *_, flags = ReadingReview(series_problem(x, y), ["fit"]).flags(RobustGP().fit(x[:, None], y))
+    long, short, spike = flags.entries
+    assert long.detail == "150 to 199 · all read -9999" and short.box[:3] == [40, 42, -9999]
+    assert -2 < short.view[2] < short.box[3] < short.view[3] < 2  # its outline reaches the fit
+    assert spike.view[2] < y[260] < spike.view[3] and spike.detail.endswith("above the fit")
 
 
 def test_verdicts_make_room_in_a_long_list(monkeypatch):

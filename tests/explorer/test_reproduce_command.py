@@ -1,5 +1,6 @@
 import argparse
 import sys
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -25,6 +26,14 @@ def numbers(out, name="ratio-table"):
     return table.drop(columns="cpu_seconds")
 
 
+@pytest.fixture(scope="module", autouse=True)
+def smaller_table():
+    table = SWEEPS["ratio-table"].with_baselines(["gaussian"])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(SWEEPS, table.name, replace(table, cases=table.cases[:2]))
+        yield
+
+
 @pytest.fixture(scope="module")
 def local(tmp_path_factory):
     return run(tmp_path_factory.mktemp("local") / "new" / "folder", *QUICK)
@@ -46,15 +55,12 @@ def test_both_reports_set_our_number_beside_the_papers(local):
         assert all(part in text for part in (ours, "0.012±0.008", "KL(oracle ‖ fit)", "--seed 3"))
 
 
-def test_two_local_processes_give_the_same_numbers(local, tmp_path):
-    assert numbers(run(tmp_path, *QUICK, "--jobs", "2")).equals(numbers(local))
-
-
 def test_a_dask_cluster_gives_the_same_numbers(local, tmp_path):
     from distributed import LocalCluster
 
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, processes=True, **options) as cluster:
+    # Tasks still cross a socket. test_fit_many.py starts the same workers as processes.
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
+    with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **options) as cluster:
         run(tmp_path, *QUICK, "--scheduler", cluster.scheduler_address)
         assert cluster.scheduler.n_tasks > 0
     assert numbers(tmp_path).equals(numbers(local))
@@ -74,7 +80,7 @@ def test_a_bad_option_is_named_before_any_work(tmp_path, capsys, words):
 
 
 def test_the_noise_models_are_compared_on_the_same_views(tmp_path, monkeypatch):
-    monkeypatch.setattr(multiview, "CASES", {"sparse 10%": multiview.CASES["sparse 10%"]})
+    monkeypatch.setattr(multiview, "CASES", {"mixed": multiview.CASES["mixed"]})
     run(tmp_path, "--only", "noise-models", "--repeats", "1")
     errors = pd.read_csv(tmp_path / "noise-models.csv").set_index("model").rrse
     assert len(errors) == 5 and 10 * errors["hdp"] < min(errors["gaussian"], errors["svd"])

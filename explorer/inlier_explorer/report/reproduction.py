@@ -1,38 +1,17 @@
-"""Runs experiments through joblib, on local cores or a Dask cluster, and writes their files."""
+"""Runs the papers' experiments, and writes their files."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
-
-from joblib import Parallel, delayed, parallel_config
-from tqdm import tqdm
 
 from inlier_explorer.experiments.sweep_results import Results
 from inlier_explorer.experiments.sweeps import SWEEPS
 from inlier_explorer.experiments.trials import KL_DEFINITION, MAE_DEFINITION, run_trial
-from inlier_explorer.experiments.workers import on_one_thread
+from inlier_explorer.experiments.workers import each
 from inlier_explorer.report import multiview
 from inlier_explorer.report.document import Section, html, markdown
 from inlier_explorer.report.regression import sweep_section
-
-CONNECT_SECONDS = 10
-
-
-@contextmanager
-def workers(jobs: int, scheduler: str | None) -> Iterator[None]:
-    if scheduler is None:
-        with parallel_config(n_jobs=jobs):
-            yield
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise ValueError('--scheduler needs Dask: pip install "inlier-lab[cluster]"') from None
-    with Client(scheduler, timeout=CONNECT_SECONDS), parallel_config("dask", n_jobs=-1):
-        yield
 
 
 def reproduce(names: Sequence[str], repeats: int, seed: int, out: Path) -> Path:
@@ -63,11 +42,6 @@ def reproduce(names: Sequence[str], repeats: int, seed: int, out: Path) -> Path:
 def _section(name: str, repeats: int, seed: int) -> Section:
     if name == multiview.NAME:
         tasks = multiview.tasks(range(seed, seed + repeats))
-        return multiview.section(tasks, _each(multiview.compare, tasks, name))
+        return multiview.section(tasks, each(multiview.compare, tasks, name))
     sweep = replace(SWEEPS[name], sample=replace(SWEEPS[name].sample, seed=seed), repeats=repeats)
-    return sweep_section(Results(sweep, _each(run_trial, list(sweep.trials()), name)))
-
-
-def _each(function: Callable[[Any], Any], tasks: Sequence[Any], name: str) -> list[Any]:
-    calls = (delayed(on_one_thread)(function, task) for task in tasks)
-    return list(tqdm(Parallel(return_as="generator")(calls), name, len(tasks), disable=None))
+    return sweep_section(Results(sweep, each(run_trial, list(sweep.trials()), name)))

@@ -23,6 +23,8 @@ from inlier_solvers.gp.estimator import RobustGP
 
 NEIGHBOURS = 60  # readings shown round an entry; in a series, on each side
 MOST_MARKED = 20_000
+_MOST_SIGMAS = 10_000  # a larger score says nothing that the reading does not
+_REACH = 20  # a flag further off than this many times its neighbours' range is off the scale
 _NOUNS = {"stuck": "stuck run"}
 
 
@@ -165,36 +167,40 @@ class ReadingReview:
         number[known[order] == 1] = 0
         state = is_listed[order] * (1 + 3 * number + np.nan_to_num(known[order], nan=2))
         edges = np.flatnonzero(np.diff(state, prepend=-1, append=-1))
-        totals = np.sqrt(np.add.reduceat(scores[order] ** 2, edges[:-1]))
-        firsts, ends, totals = (a[state[edges[:-1]] > 0] for a in (edges[:-1], edges[1:], totals))
-        listed = listing.worst_first(totals, known[order[firsts]])
-
         residuals = np.zeros(len(x))
         if is_listed.any():
             residuals[is_listed] = problem.y[is_listed] - gp.predict(problem.X[is_listed])
-        entries = []
-        for first, end, total in zip(firsts[listed], ends[listed], totals[listed], strict=True):
+        # Not by scores: the band widens in a long fault, which would then pass for a mild one.
+        totals = np.add.reduceat(np.abs(residuals[order]), edges[:-1])
+        firsts, ends, totals = (a[state[edges[:-1]] > 0] for a in (edges[:-1], edges[1:], totals))
+        listed = listing.worst_first(totals, known[order[firsts]])
+
+        entries, is_trusted = [], gp.inlier_probability_ >= 0.5
+        for first, end in zip(firsts[listed], ends[listed], strict=True):
             rows, kind = order[first:end], kinds[number[first]]
             size = f", {len(rows):,} readings" if len(rows) > 1 else ""
-            off = residuals[rows].mean()
-            side = f"{to_the_noise(abs(off), gp.noise_std_)} {'above' if off > 0 else 'below'}"
             tied = order[x.searchsorted(x[first]) : x.searchsorted(x[end - 1], "right")]
+            box, view = self._box(rows), self._surroundings(first, end, is_trusted)
+            if box[3] < view[2] or box[2] > view[3]:
+                fitted = problem.y[rows] - residuals[rows]
+                box[2:] = min(box[2], fitted.min()), max(box[3], fitted.max())
             entries.append(
                 Flag(
                     _NOUNS.get(kind, kind).capitalize() + size,
-                    f"{self._stretch(rows)} · {side} the fit",
+                    f"{self._stretch(rows)} · {_departure(problem.y[rows], residuals[rows])}",
                     self._about(rows, among=tied),
-                    self._box(rows),
-                    view=self._surroundings(first, end),
-                    score=total,
+                    box,
+                    view,
+                    score=score if (score := scores[rows].max()) < _MOST_SIGMAS else None,
                     verdict=verdict_word(known[rows[0]]),
                 )
             )
         for step in events[is_step][: listing.MOST_LISTED].itertuples():
             after = int(np.clip(x.searchsorted(step.start), 1, len(x) - 1))
-            size = to_the_noise(step.size, gp.noise_std_)
+            size = _three_digits(step.size)
             detail = f"{self._place(order[after])} · the fit moves by {size}; nothing is flagged"
-            box, view = self._box(order[after - 1 : after + 1]), self._surroundings(after, after)
+            box = self._box(order[after - 1 : after + 1])
+            view = self._surroundings(after, after, is_trusted)
             entries.append(Flag("Step", detail, [], box, view))
         found = [kind for kind in kinds[number[firsts]].tolist() if kind != "cleared"]
         return entries, Counter(found + ["step"] * int(is_step.sum()))
@@ -209,9 +215,14 @@ class ReadingReview:
             Verdicts.on_rows(near, range(len(rows)) if is_whole else chosen, "open", self.group)
         )
 
-    def _surroundings(self, first: int, end: int) -> list[float]:
+    def _surroundings(self, first: int, end: int, is_trusted: np.ndarray) -> list[float]:
+        """A fill code is left beyond the edge, or it would flatten its neighbours."""
         reach = max(NEIGHBOURS, end - first)
-        x, y = self._drawn[self._order[max(first - reach, 0) : end + reach]].T
+        rows = self._order[max(first - reach, 0) : end + reach]
+        x, y = self._drawn[rows].T
+        usual = y[is_trusted[rows]]
+        if len(usual) and np.ptp(usual):
+            y = y[np.abs(y - np.median(usual)) <= _REACH * np.ptp(usual)]
         return [*span(x, 0.02).values(), *span(y, 0.1).values()]
 
     def _box(self, rows: Any) -> list[float]:
@@ -244,6 +255,18 @@ class ReadingReview:
         problem = self.problem
         x = problem.X[:, 0] * (1000 if problem.x_columns[0].is_date else 1)
         return np.column_stack([x, problem.y if self._is_series else problem.X[:, 1]])
+
+
+def _departure(y: Array, residuals: Array) -> str:
+    off = residuals[np.abs(residuals).argmax()]
+    side = f"{_three_digits(abs(off))} {'above' if off > 0 else 'below'} the fit"
+    if len(y) == 1:
+        return f"{y[0]:.10g} is {side}"
+    return f"up to {side}" if np.ptp(y) else f"all read {y[0]:.10g}"
+
+
+def _three_digits(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
 
 
 def _moment(seconds: float) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from inlier_data.curves import OUTLIER_X_RANGE, OUTLIER_Y_RANGE
 from inlier_data.faults import FILL_CODE
 from inlier_explorer.pages.regression.dataset import Dataset
-from inlier_explorer.plots.curve import Window
+from inlier_explorer.plots.curve import Window, point_size
 from inlier_explorer.plots.style import span
 from inlier_solvers.gp.problem import STUCK
 from inlier_solvers.gp.search.regimes import LONGEST_SPIKE
@@ -63,12 +63,37 @@ def verdicts(data: Dataset, chosen: np.ndarray, snapshot: Any) -> dict[str, np.n
     X, y = data.x[chosen, None], data.y[chosen]
     if not len(y):
         return {"p": y, "residual": y}
+    residual = y - snapshot.model.predict(X)[0]
     if snapshot.batch is None:
         probability = snapshot.inlier_probability[chosen]
+    elif is_on_stretches(snapshot):
+        judged = np.full(len(data.x), np.nan)
+        judged[snapshot.batch] = snapshot.inlier_probability
+        residual[np.isnan(judged[chosen])] = np.nan
+        probability = np.nan_to_num(judged[chosen], nan=0.5)
     else:
         errors = None if data.y_err is None else data.y_err[chosen]
         probability = snapshot.model.inlier_probability(X, y, errors)
-    return {"p": probability.astype(np.float32), "residual": y - snapshot.model.predict(X)[0]}
+    return {"p": probability.astype(np.float32), "residual": residual}
+
+
+def is_on_stretches(snapshot: Any) -> bool:
+    """A long series is searched on a few stretches, and that fit knows nothing between them."""
+    return snapshot.batch is not None and snapshot.method == "markov"
+
+
+def within_stretches(
+    data: Dataset, snapshot: Any, curve: dict[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    """The source "curve", with no line and no band where the next reading was not fitted."""
+    following = data.x[data.order].searchsorted(curve["x"] / data.x_unit)
+    is_fitted = np.isin(data.order[following.clip(max=len(data.x) - 1)], snapshot.batch)
+    if not is_fitted.any():
+        return curve
+    # Bokeh breaks a line at NaN, but not an area.
+    level = np.interp(curve["x"], curve["x"][is_fitted], curve["mean"][is_fitted])
+    bands = {name: np.where(is_fitted, values, level) for name, values in curve.items()}
+    return {**bands, "x": curve["x"], "mean": np.where(is_fitted, curve["mean"], np.nan)}
 
 
 def samples(window: Window, model: Any) -> dict[str, list[np.ndarray]]:
@@ -144,6 +169,7 @@ def close_up(data: Dataset, snapshot: Any, zoom: Sequence[float]) -> dict[str, A
         **updates,
         **seasons(snapshot.model, updates["curve"], data.x_unit),
         "curve_marks": line_width(len(visible)),
+        "point_marks": point_size(len(chosen)),
         "points": {**points(data, chosen), **verdicts(data, chosen, snapshot)},
         "flagged": {**points(data, flagged), **verdicts(data, flagged, snapshot)},
         "regimes": regimes(data, snapshot, window.x_range),

@@ -51,7 +51,7 @@ class Film:
             # The first frame does not wait for the oracle.
             scores = self._scores(snapshot, with_kl=self.layout.has_oracle and bool(elbos))
             elbos.append(snapshot.elbo)
-            if len(elbos) % 16 == 1:
+            if len(elbos) % 16 == 1 or self.is_thinned:  # whose frames come slowly
                 yield _elbo_range(elbos)
             frame = Frame(
                 snapshot.phase,
@@ -102,6 +102,8 @@ class Film:
 
     def _updates(self, snapshot: Any) -> dict[str, Any]:
         data, updates = self.data, self.window.updates(snapshot)
+        if drawing.is_on_stretches(snapshot):
+            updates["curve"] = drawing.within_stretches(data, snapshot, updates["curve"])
         if self.layout.has_strip:
             updates["regimes"] = drawing.regimes(data, snapshot, self.window.x_range)
         if self.layout.may_have_season:

@@ -107,6 +107,7 @@ def _layout(settings: RegressionSettings, data: Dataset) -> scene.Layout:
         has_share=settings.likelihood in MIXTURES,
         step="update" if settings.single_updates else "iteration",
         shows_band=data.generator is not None and not settings.is_like_the_papers,
+        shows_field=not is_own_series,
         has_strip=is_own_series or (settings.source != OWN and settings.fault != "none"),
         may_have_season=expects_season or (settings.allows_seasons and is_series),
         expects_season=expects_season,

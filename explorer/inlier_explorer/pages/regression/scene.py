@@ -1,5 +1,6 @@
 """The empty plots of /regression, and the equations that mark them."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from bokeh.models import Label, LinearColorMapper, Range1d, Span
@@ -58,6 +59,7 @@ class Layout(NamedTuple):
     has_share: bool
     step: str
     shows_band: bool  # for new readings
+    shows_field: bool  # in a series' gaps, it would fill the plot
     has_strip: bool
     may_have_season: bool
     expects_season: bool  # if not, the season's plot lies below the first screen
@@ -99,7 +101,10 @@ def _along_x(layout: Layout) -> list[Plot]:
         overlay(fit, "oracle", style.YELLOW)
     oracle = Key("oracle", style.YELLOW, "dash", "oracle", False)
     legend = [
-        *CURVE_LEGEND,
+        *(
+            replace(key, shown=layout.shows_field) if key.layer == "field_layer" else key
+            for key in CURVE_LEGEND
+        ),
         *[TRUTH_KEY] * layout.has_truth,
         *[oracle] * layout.has_oracle,
         Key("plain GP", style.GREY, "dash", "plain", layout.has_truth and not layout.shows_band),
@@ -110,7 +115,7 @@ def _along_x(layout: Layout) -> list[Plot]:
     if layout.has_strip:
         beneath.append(Plot("strip", "Regimes", _strip_figure(fit, layout), 8, 2))
     if layout.may_have_season:
-        legend.append(Key("trend", style.YELLOW, "line", "trend"))
+        legend.append(Key("trend", style.YELLOW, "line", "trend", layout.expects_season))
         title = "Season: the fit less its trend"
         season = _season_figure(fit, layout)
         if layout.expects_season:

@@ -82,15 +82,17 @@ def on_held_out_rows(
     is_held = np.random.default_rng(0).permutation(len(data.x)) % 5 == 0
     seen, held = data.subset(~is_held), data.subset(is_held)
     models = {"This model": clone(gp), "Plain GP": _plain(gp)}
+    is_kept = gp.inlier_probability_[is_held] >= 0.5
     errors = {}
     for name, model in models.items():
         snapshots = model.iterate(seen.x[:, None], seen.y, seen.y_err)
         yield from in_background(snapshots, "Scoring on held-out rows")
         misses = np.abs(model.predict(held.x[:, None]) - held.y)
-        errors[name] = np.array([np.median(misses), misses.mean()])
-    # No winner is marked: the held-out rows have outliers of their own.
+        # A mean over all the rows would reward the model that best predicts −9999.
+        errors[name] = np.median(misses), misses[is_kept].mean() if is_kept.any() else np.nan
+    # No winner is marked: nobody knows which of the held-out rows are right.
     table = Table(
-        ["", "median |error|", "mean |error|"],
+        ["", "median, all", "mean, unflagged"],
         [[name, *(f"{error:.3g}" for error in pair)] for name, pair in errors.items()],
     )
     plain = models["Plain GP"].predict(window.grid[:, None])
