@@ -116,7 +116,8 @@ def _with_spare_factors(state: State, count: int, seed: int) -> State:
 
     subspace = state.subspace
     if count > 0:
-        subspace = rank.with_factors(subspace, rank.leading_directions(state, count, seed))
+        directions = rank.principal_residuals(state, state.screens, count, seed)
+        subspace = rank.with_factors(subspace, directions)
     for _ in range(STARTING_STEPS):
         subspace = rotated(subspace.with_new_loadings(weights).with_new_factors(weights))
     return replace(state, subspace=subspace).with_new_feature_noise().with_new_noise()

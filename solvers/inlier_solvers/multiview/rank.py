@@ -3,6 +3,7 @@
 Starting at full rank lets the factors absorb occluders before the noise can claim them.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -50,6 +51,20 @@ def leading_directions(state: State, count: int, seed: int) -> Array:
     """The strongest patterns, whether or not they stand out."""
     scores, energy = _scores(state)
     return _leading(scores, energy.sum(axis=0), scores.shape[1], count, seed)[0]
+
+
+def principal_residuals(state: State, views: Iterable[int], count: int, seed: int) -> Array:
+    """The principal components of some standardised views' residuals.
+
+    No noise level weighs them: a few features that vary together have passed that off as noise.
+    """
+    parts = []
+    for index in views:
+        parts.append(np.empty(state.views[index].shape, np.float32))
+        for tile, weight in state.weights(index):
+            parts[-1][tile.rows, tile.columns] = (weight > 0) * state.subspace.residual(index, tile)
+    residuals = np.hstack(parts)
+    return _leading(residuals, np.ones(len(residuals)), residuals.shape[1], count, seed)[0]
 
 
 def _by_view(scores: Array, state: State) -> list[Array]:
