@@ -130,6 +130,22 @@ def test_spoiled_samples_score_highest_in_their_view(kind, noise):
     assert score[spoiled, 0].min() > max(8, score[~spoiled, 0].max())
 
 
+@pytest.mark.parametrize("table", [WIDE["sparse counts"], SIGNAL + 0.3 * DRAW])
+def test_an_empty_sample_is_suspect_where_zero_is_an_ordinary_value(table):
+    score = fit([table * (np.arange(120) != 7)[:, None]], max_iter=6).sample_outlier_score_
+    assert np.flatnonzero(score > 6).tolist() == [7]
+
+
+def test_samples_that_are_only_noisier_than_others_are_not_suspect():
+    loudness = np.exp(0.5 * np.random.default_rng(1).normal(size=(120, 1)))
+    assert fit([SIGNAL + 0.2 * loudness * DRAW], max_iter=6).sample_outlier_score_.max() < 6
+
+
+def test_a_failed_sample_is_no_factor_for_sequencing_depth():
+    table = (8 + SIGNAL / 2 + 0.3 * DRAW) * (np.arange(120) != 7)[:, None]
+    assert not said(fit([table], "heavy-tailed"), "total")
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_errors_that_the_model_expects_raise_no_warning(case):
     assert fit(generated(*CASES[case]).observed).warnings_ == []
@@ -261,7 +277,7 @@ def test_a_samples_evidence_is_its_gaussian_marginal_likelihood():
     rng = np.random.default_rng(0)
     loadings, x, prior = rng.normal(size=(3, 7)), rng.normal(size=7), rng.uniform(0.5, 2, 3)
     precision = (loadings @ loadings.T)[triangle(3)][None]
-    found = samples._log_evidence(precision, (loadings @ x)[None], prior)[0]
+    found = samples._log_evidence(precision, (loadings @ x)[None], prior)
     covariance = loadings.T / prior @ loadings + np.eye(7)
     ratio = stats.multivariate_normal(cov=covariance).logpdf(x) - stats.norm.logpdf(x).sum()
     assert found == pytest.approx(ratio)

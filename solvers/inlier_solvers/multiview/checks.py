@@ -138,9 +138,11 @@ class _ViewCheck:
         totals = np.sum(self.values, axis=1, where=usable, dtype=float)[rows] / expected[rows]
         if rows.sum() < WIDE or totals.std() == 0:
             return
-        for number, (factor, loading) in enumerate(zip(factors[rows].T, loadings, strict=True), 1):
+        ranks = pd.DataFrame(np.column_stack([totals, factors[rows]])).rank().to_numpy().T
+        # By ranks, or one failed sample would make the correlation.
+        for number, (factor, loading) in enumerate(zip(ranks[1:], loadings, strict=True), 1):
             one_way = max(np.mean(loading >= 0), np.mean(loading <= 0)) > SAME_WAY
-            if one_way and factor.std() > 0 and abs(np.corrcoef(factor, totals)[0, 1]) > FOLLOWS:
+            if one_way and factor.std() > 0 and abs(np.corrcoef(factor, ranks[0])[0, 1]) > FOLLOWS:
                 yield (
                     f"factor {number} only follows each sample's total. If that is sequencing "
                     "depth or the amount of material, divide each sample by its total first."
