@@ -19,7 +19,7 @@ SLOW = 100  # times the tolerance: from here on, the structure is worth examinin
 PATIENCE = 8  # iterations after which it is examined anyway
 LEAST_TOLERANCE = 0.02  # nats
 MIXTURE_ITERATIONS = 20  # after which a view's noise model is chosen, if not at convergence
-SCREEN_EVERY = 3  # iterations
+SCREEN_EVERY = 3  # iterations, or sooner if the refit has converged
 REFIT_SLACK = 10  # times the tolerance; see `_change_models`
 
 MOVE_PHRASES = {
@@ -74,7 +74,8 @@ class Inference:
             self.iteration += 1
             step = self._paper_iteration() if self.paper else self._fast_iteration()
             phase, converged = yield from step
-            if change := (yield from self._screen()) or (yield from self._change_models(converged)):
+            change = yield from self._screen(converged)
+            if change := change or (yield from self._change_models(converged)):
                 phase, converged = change, False
             yield self._snapshot("converged" if converged else phase, converged=converged)
             if converged:
@@ -143,10 +144,10 @@ class Inference:
         yield from self._update("components", phase)
         return phase
 
-    def _screen(self) -> Generator[Snapshot, None, str]:
+    def _screen(self, converged: bool) -> Generator[Snapshot, None, str]:
         if self.next_screening is None:
             return ""
-        if self.iteration < self.next_screening:
+        if self.iteration < self.next_screening and not converged:
             return "refitting without the suspect cells"
         self.state, phase = heavy_tails.screened(self.state), "telling errors from heavy tails"
         settled = all(screen.settled for screen in self.state.screens.values())

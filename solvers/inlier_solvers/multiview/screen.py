@@ -10,6 +10,7 @@ from .subspace import Subspace
 from .tails import Tails, column_medians
 
 FIRST_VERDICT, TRIAL, LAST_ROUND = 2, 3, 6  # rounds
+FEW_CHANGES = 0.05  # of the cells left out: a round that clears no more is the last
 SUSPECT = 8.0  # scales
 DOUBT = 0.05  # one missed error costs the refit more than many good cells left out
 BULK = 0.9  # quantile of a feature's deviations from its median
@@ -52,7 +53,7 @@ class Screen:
         usual_inflation = np.maximum(column_medians(inflation), 1.0)
         residuals = residuals / np.sqrt(inflation / usual_inflation)
         tails = Tails.fitted(residuals, least_scale)
-        probability = tails.gross_probability(residuals).astype(np.float32)
+        probability = tails.gross_probability(residuals)
         suspect = (probability > 0.5) | (np.abs(residuals - tails.centre) > SUSPECT * tails.scale)
         if view.verdicts is not None:
             probability[view.verdicts == RIGHT], suspect[view.verdicts == RIGHT] = 0.0, False
@@ -68,7 +69,8 @@ class Screen:
         was_cleared = (self.probability <= DOUBT) & (new.probability > DOUBT)
         probability = np.where(was_cleared | self.closed, self.probability, new.probability)
         left_out = probability > DOUBT
-        unchanged = new.round > TRIAL and np.array_equal(left_out, self.left_out)
+        changes = np.count_nonzero(left_out != self.left_out)
+        unchanged = new.round > TRIAL and changes <= FEW_CHANGES * np.count_nonzero(left_out)
         settled = unchanged or new.round == LAST_ROUND or not left_out.any()
         return replace(new, probability=probability, left_out=left_out, settled=settled)
 
@@ -116,9 +118,10 @@ def held_out_residuals(
     Real noise grows with the signal, so a residual counts for less where the prediction is extreme.
     """
     residuals, inflation = (np.empty(view.shape, view.dtype) for _ in range(2))
+    precision, least = precision.astype(view.dtype), np.square(least_scale).astype(view.dtype)
     for tile, (_, weight) in zip(view.tiles, weights, strict=True):
-        parts = subspace.leave_one_out(index, tile, weight, precision.astype(view.dtype))
-        variance = np.maximum(parts[1] / precision[tile.columns], least_scale[tile.columns] ** 2)
+        parts = subspace.leave_one_out(index, tile, weight, precision)
+        variance = np.maximum(parts[1] / precision[tile.columns], least[tile.columns])
         growth = np.square(PROPORTIONAL_NOISE * (tile.values - parts[0])) / variance
         np.divide(parts[0], np.sqrt(1 + growth), out=parts[0], casting="same_kind")
         for whole, part in zip((residuals, inflation), parts, strict=True):

@@ -6,12 +6,13 @@ as the feature's residuals reach. Scales and degrees of freedom are chosen from 
 likelihood, which on a histogram of the residuals is one matrix product for all features.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, gammaln, logit
+from scipy.special import gammaln, logit
 
-from .inputs import Array
+from .inputs import LARGEST, Array
 
 DEGREES = np.array([1.5, 3.0, 6.0, 30.0])
 LOG_PRIOR = -8.0 / DEGREES  # a heavy tail needs the support of more than a few cells
@@ -21,6 +22,7 @@ STARTING_RATE, RATE_STEPS = 0.02, 6
 LEAST_RATE = 2e-3  # so that rare errors on one side, such as spikes, are still expected
 TYPICAL = 0.1  # quantile over the features: errors that nearly all features have are not skew
 BATCH = 1024  # features
+CACHED_CELLS = 2**15
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Tails:
         usual = np.maximum(column_medians(np.abs(offsets)), least_scale)
         offsets[np.abs(offsets) > WIDEST * usual] = np.nan  # would hide the feature's other errors
         reach = np.maximum(np.fmax.reduce(np.abs(offsets), axis=0, initial=0.0), usual)
-        counts, sizes = _histograms(offsets / reach)
+        counts, sizes = _histograms(offsets / reach.astype(offsets.dtype))
         totals, rate = counts.sum(axis=(0, 2)), STARTING_RATE
         for step in range(RATE_STEPS + 1):
             # The rate is one number, so a sample of the features settles it.
@@ -61,10 +63,16 @@ class Tails:
 
     def gross_probability(self, residuals: Array) -> Array:
         """The chance that each residual is a gross error; 0 for NaN."""
-        offsets = residuals - self.centre
-        below, above = (_log_student(offsets, self.scale, degrees) for degrees in self.degrees)
         log_gross = logit(self.rate) - np.log(2 * self.width)
-        return np.nan_to_num(expit(log_gross - np.where(offsets > 0, above, below)))
+        at_centre = log_gross - _log_student(0.0, self.scale, self.degrees)
+        sides = np.array([at_centre, (self.degrees + 1) / 2, self.scale * np.sqrt(self.degrees)])
+        probability, sides = np.empty(residuals.shape, np.float32), sides.astype(residuals.dtype)
+        for rows in _row_batches(residuals):
+            offsets = residuals[rows] - self.centre.astype(residuals.dtype)
+            log_odds, power, unit = np.where(offsets > 0, sides[:, 1, None], sides[:, 0, None])
+            log_odds += power * np.log1p(np.square(np.minimum(np.abs(offsets) / unit, LARGEST)))
+            probability[rows] = np.fmax(1 / (1 + np.exp(-log_odds)), 0.0)
+        return probability
 
 
 def column_medians(values: Array) -> Array:
@@ -74,20 +82,27 @@ def column_medians(values: Array) -> Array:
     return np.nan_to_num(middle.mean(axis=0))
 
 
-def _log_student(x: Array, scale: Array, degrees: Array) -> Array:
+def _log_student(x: Array | float, scale: Array, degrees: Array) -> Array:
     constant = gammaln((degrees + 1) / 2) - gammaln(degrees / 2) - np.log(np.pi * degrees) / 2
     return constant - np.log(scale) - (degrees + 1) / 2 * np.log1p((x / scale) ** 2 / degrees)
 
 
 def _histograms(offsets: Array) -> tuple[Array, Array]:
     """Counts (sides, d, bins) of offsets within ±1 by their logarithm, and each bin's size."""
-    seen, d = ~np.isnan(offsets), offsets.shape[1]
-    values, features = offsets[seen], np.nonzero(seen)[1]
-    depth = -np.log2(np.maximum(np.abs(values), 2.0**-OCTAVES))
-    bins = np.rint(BINS_PER_OCTAVE * depth).astype(np.intp)
-    size = bins.max(initial=0) + 1
-    counts = np.bincount(((values > 0) * d + features) * size + bins, minlength=2 * d * size)
-    return counts.reshape(2, d, size).astype(float), 2.0 ** (-np.arange(size) / BINS_PER_OCTAVE)
+    d, unseen = offsets.shape[1], BINS_PER_OCTAVE * OCTAVES + 1  # the bin of NaN
+    slots = np.empty(offsets.shape, np.intp)
+    for rows in _row_batches(offsets):
+        depth = -np.log2(np.maximum(np.abs(offsets[rows]), 2.0**-OCTAVES))
+        slots[rows] = np.fmin(np.rint(BINS_PER_OCTAVE * depth), unseen)
+        slots[rows] += ((offsets[rows] > 0) * d + np.arange(d)) * (unseen + 1)
+    counts = np.bincount(slots.ravel(), minlength=2 * d * (unseen + 1)).reshape(2, d, -1)
+    size = np.flatnonzero(counts[..., :unseen].any(axis=(0, 1))).max(initial=0) + 1
+    return counts[..., :size].astype(float), 2.0 ** (-np.arange(size) / BINS_PER_OCTAVE)
+
+
+def _row_batches(table: Array) -> Iterator[slice]:
+    step = max(1, CACHED_CELLS // table.shape[1])
+    return (slice(start, start + step) for start in range(0, len(table), step))
 
 
 def _best_on_grid(
