@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from inlier_data.tables import read_table_file
 
@@ -56,3 +57,18 @@ def table_with_jump(seed, lasting):
     wrong[first : first + length] = True
     factor, offset = [(1, 3), (1, -10), (1.8, 32), (1000, 0), (0.1, 0)][rng.integers(5)]
     return x, np.where(wrong, factor * y + offset, y), wrong
+
+
+def weekly_load(seed, per_day=48, weeks=8):
+    """Hours, readings with 2% gross errors, and the readings without them.
+
+    A day has two peaks, a weekend is lower by a smooth or an abrupt change, and the level wanders.
+    """
+    rng = np.random.default_rng(seed)
+    hours = np.arange(weeks * 7 * per_day) * 24 / per_day
+    day = np.sin(hours * np.pi / 12) + rng.uniform(0.2, 0.6) * np.sin(hours * np.pi / 6 + seed)
+    weekend = expit((np.cos((hours - 144) * np.pi / 84) - 0.62) * [8, 1000][seed % 2])
+    clean = 10 + day * (1 - rng.uniform(0, 0.5) * weekend) - rng.uniform(0.5, 2) * weekend
+    clean += rng.choice([0.05, 0.15]) * rng.normal(size=len(hours))
+    clean += 0.003 * np.cumsum(rng.normal(size=len(hours)))
+    return hours, corrupt(clean, seed, 0.02)[0], clean

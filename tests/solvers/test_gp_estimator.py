@@ -73,15 +73,54 @@ def test_restarts_are_told_as_restarts():
 
 
 @pytest.mark.parametrize("likelihood", LIKELIHOODS)
-@pytest.mark.parametrize("n_inducing", ["auto", 8])
-def test_no_single_update_lowers_the_elbo_once_a_start_has_warmed_up(likelihood, n_inducing):
-    model, latest = RobustGP(likelihood, "batch", n_inducing=n_inducing), {}
+@pytest.mark.parametrize(("method", "n_inducing"), [("batch", "auto"), ("paper", 8)])
+def test_no_single_update_lowers_the_elbo_once_a_start_has_warmed_up(
+    likelihood, method, n_inducing
+):
+    model, latest = RobustGP(likelihood, method, n_inducing=n_inducing), {}
     snapshots = list(model.iterate(X, Y, updates=True))
     for snapshot in snapshots:
-        assert snapshot.searching or snapshot.elbo > latest[snapshot.start] - 1e-6
+        assert snapshot.searching or snapshot.elbo > latest.get(snapshot.start, -np.inf) - 1e-6
         latest[snapshot.start] = snapshot.elbo
     assert {s.update for s in snapshots} == {"", "curve", "share", "indicators", "noise", "kernel"}
     assert np.diff(model.elbo_).min() > -1e-6
+
+
+def test_the_paper_s_method_is_one_climb_that_never_falls():
+    model = RobustGP(method="paper")
+    snapshots = list(model.iterate(X, Y, updates=True))
+    assert {(s.start, s.searching) for s in snapshots} == {(0, False)}
+    assert np.diff([s.elbo for s in snapshots]).min() > -1e-6
+    assert model.method_ == "paper"
+    assert mae(model.predict(GRID), TRUTH) < 0.05
+
+
+def test_max_iter_tol_and_n_init_set_the_effort():
+    with pytest.warns(ConvergenceWarning):
+        assert RobustGP(method="paper", max_iter=30, tol=0).fit(X, Y).n_iter_ == 31
+    loose, tight = (RobustGP(method="paper", tol=tol).fit(X, Y).n_iter_ for tol in (1, 1e-4))
+    assert loose < tight
+    for method in ("paper", "batch"):
+        phases = [s.phase for s in RobustGP(method=method, n_init=6).iterate(X, Y)]
+        assert any(phase.startswith("Restart 5") for phase in phases)
+
+
+@pytest.mark.parametrize("unit", ["D", "s", "ms", "ns"])
+def test_dates_mean_the_same_in_any_resolution(unit):
+    days = np.datetime64("2020-01-01") + np.arange(60)[:, None]
+    y = np.sin(np.arange(60) / 8) + 0.05 * np.random.default_rng(0).normal(size=60)
+    y[20] = 9
+    model = RobustGP().fit(days.astype(f"datetime64[{unit}]"), y)
+    for other in ("s", "ns"):
+        assert_allclose(model.predict(days.astype(f"datetime64[{other}]")), model.predict(days))
+    assert mae(model.predict(days), np.sin(np.arange(60) / 8)) < 0.04
+    assert model.events_.start.tolist() == [pd.Timestamp("2020-01-21")]
+
+
+def test_the_score_is_the_signed_distance_in_standard_deviations(fitted):
+    expected = (Y - DATA.truth(DATA.x)) / 0.1
+    inside = np.abs(DATA.x) < 2
+    assert_allclose(fitted.outlier_score_[inside], expected[inside], rtol=0.25, atol=1)
 
 
 def test_a_set_number_of_inducing_points_is_kept_and_they_move_off_the_data():
@@ -202,6 +241,11 @@ def test_missing_and_infinite_values_are_named(value, word):
         {"length_scale": [1, 2]},
         {"noise_std": np.nan},
         {"step_decay": -1},
+        {"noise": "loud"},
+        {"period": -3},
+        {"max_iter": 0},
+        {"tol": "tight"},
+        {"n_init": 0},
     ],
 )
 def test_a_bad_setting_is_refused_by_name_before_any_step(setting):

@@ -10,26 +10,67 @@ from scipy import stats
 from scipy.special import betaln, logsumexp
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-from inlier_solvers.gp.band import added_precision
-from inlier_solvers.gp.core import Basis, SparseCurve, inverse_root, solve
-from inlier_solvers.gp.ends import cut_gains
-from inlier_solvers.gp.inducing import pick_inducing
+from inlier_solvers.gp import hyperparameters
+from inlier_solvers.gp.answer import site_precision
+from inlier_solvers.gp.backends.features import Basis, SparseCurve, inverse_root, solve
+from inlier_solvers.gp.backends.inducing import Inducing, pick_inducing
+from inlier_solvers.gp.backends.seasons import Seasons
+from inlier_solvers.gp.backends.state_space import StateSpace
+from inlier_solvers.gp.inference import CLOSED_FORM, State
 from inlier_solvers.gp.kernels import PROFILES, Kernel
-from inlier_solvers.gp.likelihoods import LIKELIHOODS, Laplace, Likelihood, Mixture, StudentT
+from inlier_solvers.gp.likelihoods import FAMILIES, HEAVY_TAILED, REAL_FAMILIES, Likelihood
+from inlier_solvers.gp.noise import Noise, Volatility
 from inlier_solvers.gp.oracle import fit_oracle
 from inlier_solvers.gp.problem import Rows
-from inlier_solvers.gp.state import State, prior_cost
-from inlier_solvers.gp.tracing import Paths
+from inlier_solvers.gp.scaling import Scaling, Ties
+from inlier_solvers.gp.search import volatility
 
 LENGTHS = np.array([0.7, 1.4])
 KERNEL = Kernel("matern52", 1.3, LENGTHS)
+VOLUME = 20.0  # of the outliers, for each output
+
+
+def unscaled(X, y, y_err=None):
+    """Rows whose scaled units are the user's."""
+    X, y = np.reshape(X, (len(y), -1)), np.reshape(y, (len(y), -1))
+    inputs, outputs = np.ones(X.shape[1]), np.ones(y.shape[1])
+    scaling = Scaling(0 * inputs, inputs, 0 * outputs, outputs, 0 * outputs, VOLUME * outputs, [])
+    return Rows.of(scaling, X, y, y_err)
 
 
 def some_rows(size=30, outputs=1, known=False):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(size, 2))
     Y = np.sin(X[:, :outputs]) + 0.2 * rng.standard_t(2, (size, outputs))
-    return Rows(X, Y, rng.uniform(0, 0.1, size) if known else 0.0)
+    return unscaled(X, Y, rng.uniform(0, 0.3, size) if known else None)
+
+
+def likelihood_of(name, variance, **details):
+    return Likelihood(FAMILIES[name], Noise(np.log([variance])), **details)
+
+
+def solved(rows, backend, likelihood, probability=None):
+    error = np.linspace(0.01, 1, len(rows))
+    q3 = likelihood.assign(rows, error, probability=probability)
+    return State.solved(rows, backend, likelihood, q3)
+
+
+def inducing(rows, kernel=KERNEL, count=None, moves=False):
+    return Inducing(Basis(kernel, rows.X[:count] + 0.1 * moves), rows.X, len(rows), moves)
+
+
+def series_state():
+    """With a break, lively stretches, a drifting season, ties and noise that follows x."""
+    rng = np.random.default_rng(0)
+    x = np.sort(rng.uniform(-2, 2, 60))
+    rows = unscaled(x, np.round(np.sin(6 * x) + 0.3 * rng.standard_t(3, 60), 1))
+    rows = replace(rows, scaling=replace(rows.scaling, ties=Ties.of(rows.y[:, 0])))
+    lively = Volatility(x, np.r_[0, np.sin(x[1:]), 0])
+    seasons = Seasons.initial((-2, 2), {1.05: np.array([1, 2])}, 2, 0.0)
+    kernel = Kernel("matern32", 0.8, np.array([0.9]))
+    noise = Noise(np.array([-3.0, -2, -2.5]), np.array([-1.0, 0, 1]), 0, 0, lively, 0.4, 0.002)
+    backend = StateSpace(kernel, x, np.array([0.3]), lively, 0.8, seasons)
+    return solved(rows, backend, Likelihood(HEAVY_TAILED, noise))
 
 
 @pytest.mark.parametrize(("name", "nu"), [("rbf", np.inf), ("matern32", 1.5), ("matern52", 2.5)])
@@ -42,9 +83,9 @@ def test_kernels_equal_those_of_scikit_learn(name, nu):
 
 def test_with_inducing_points_at_the_data_the_bound_is_the_exact_evidence():
     rows = some_rows(outputs=2, known=True)
-    state = State.solved(rows, Basis(KERNEL, rows.X), Likelihood(0.1, 2), np.ones(30))
-    exact = stats.multivariate_normal(cov=KERNEL(rows.X, rows.X) + np.diag(0.1 + rows.known))
-    assert state.elbo + prior_cost(KERNEL) == pytest.approx(exact.logpdf(rows.Y.T).sum(), abs=1e-5)
+    state = solved(rows, inducing(rows), likelihood_of("gaussian", 0.1))
+    exact = stats.multivariate_normal(cov=KERNEL(rows.X, rows.X) + np.diag(0.1 + rows.y_err**2))
+    assert state.elbo + KERNEL.cost()[0] == pytest.approx(exact.logpdf(rows.Y.T).sum(), abs=1e-5)
 
 
 def test_the_weighted_posterior_with_an_affine_kernel_equals_the_dense_one():
@@ -67,121 +108,112 @@ def test_the_elbo_lies_just_below_the_evidence_summed_over_all_indicators():
         inside, count = np.array(choice), sum(choice)
         covariance = kernel(X[inside], X[inside]) + 0.01 * np.eye(count)
         fit = stats.multivariate_normal(cov=covariance).logpdf(y[inside]) if count else 0
-        terms.append(fit - (8 - count) * 2.0 + betaln(10 + count, 9 - count) - betaln(10, 1))
-    mixture = Mixture(0.01, fixed_noise=True, log_volume=2.0)
-    state = State.solved(Rows(X, y[:, None]), Basis(kernel, X), mixture, 1.0 * (y < 1))
-    for _ in range(10):
-        state = state.update_share().update_indicators().update_curve()
+        share = betaln(10 + count, 9 - count) - betaln(10, 1)
+        terms.append(fit - (8 - count) * np.log(VOLUME) + share)
+    rows = unscaled(X, y)
+    state = solved(rows, inducing(rows, kernel), likelihood_of("mixture", 0.01), 1.0 * (y < 1))
+    for name in ["share", "indicators", "curve"] * 10:
+        state = CLOSED_FORM[name](state)
     assert logsumexp(terms) - 0.5 < state.elbo < logsumexp(terms)
+
+
+def assert_gradient_equals_finite_differences(state):
+    point = hyperparameters.parameters(state)
+    ups, downs = (
+        np.array(
+            [hyperparameters.state_at(state, point + h).elbo for h in size * np.eye(len(point))]
+        )
+        for size in (1e-5, -1e-5)
+    )
+    assert_allclose(hyperparameters.gradient(state), (ups - downs) / 2e-5, rtol=1e-5, atol=1e-5)
 
 
 @pytest.mark.parametrize(("name", "likelihood"), list(product(PROFILES, ["mixture", "student-t"])))
 def test_gradients_equal_finite_differences(name, likelihood):
-    rows, latent = some_rows(outputs=2, known=True), np.linspace(0.05, 1, 30)
-
-    def state_at(point):
-        noise, variance, *lengths = np.exp(point[:4])
-        basis = Basis(Kernel(name, variance, np.array(lengths)), point[4:].reshape(5, 2))
-        return State.solved(rows, basis, LIKELIHOODS[likelihood](noise, 2), latent)
-
-    point = np.r_[np.log([0.1, 1.3, 0.7, 1.4]), rows.X[:5].ravel() + 0.1]
-    steps = 1e-5 * np.eye(len(point))
-    numerical = [(state_at(point + h).elbo - state_at(point - h).elbo) / 2e-5 for h in steps]
-    by_logs, by_inducing = state_at(point).gradients()
-    assert_allclose(np.r_[by_logs, by_inducing.ravel()], numerical, rtol=1e-5, atol=1e-5)
+    rows = some_rows(outputs=2, known=True)
+    backend = inducing(rows, Kernel(name, 1.3, LENGTHS), 5, moves=True)
+    assert_gradient_equals_finite_differences(solved(rows, backend, likelihood_of(likelihood, 0.1)))
 
 
-@pytest.mark.parametrize(("name", "known"), list(product(LIKELIHOODS, [False, True])))
-def test_no_update_lowers_the_elbo(name, known):
-    rows = some_rows(outputs=2, known=known)
-    state = State.solved(rows, Basis(KERNEL, rows.X[:15]), LIKELIHOODS[name](1.0, 2), np.ones(30))
-    updates = [State.update_share, State.update_indicators, State.update_noise, State.update_curve]
+def test_the_gradient_of_a_series_equals_finite_differences():
+    assert_gradient_equals_finite_differences(series_state())
+
+
+def assert_no_update_lowers_the_elbo(state):
     elbos = [state.elbo]
-    for update in [*updates, State.second_look] * 8:
+    for update in [*CLOSED_FORM.values()] * 6 + [hyperparameters.update_kernel]:
         state = update(state)
         elbos.append(state.elbo)
     assert np.diff(elbos).min() > -1e-9
     assert elbos[-1] > elbos[0] + 1
 
 
+@pytest.mark.parametrize("family", [*FAMILIES.values(), *REAL_FAMILIES])
+@pytest.mark.parametrize("known", [False, True])
+def test_no_update_lowers_the_elbo(family, known):
+    rows = some_rows(outputs=2, known=known)
+    likelihood = Likelihood(family, Noise(np.zeros(1)))
+    assert_no_update_lowers_the_elbo(solved(rows, inducing(rows, count=15), likelihood))
+
+
+def test_no_update_lowers_the_elbo_of_a_series():
+    assert_no_update_lowers_the_elbo(series_state())
+
+
 @pytest.mark.parametrize(
-    ("likelihood", "density"),
+    ("name", "density"),
     [
-        (Likelihood(4.0), stats.norm(scale=2)),
-        (StudentT(4.0), stats.t(4, scale=2)),
-        (Laplace(4.0), stats.laplace(scale=2**0.5)),
+        ("gaussian", stats.norm(scale=2)),
+        ("student-t", stats.t(4, scale=2)),
+        ("laplace", stats.laplace(scale=2**0.5)),
     ],
 )
-def test_for_a_known_curve_a_baseline_s_bound_is_its_log_density(likelihood, density):
+def test_for_a_known_curve_a_baseline_s_bound_is_its_log_density(name, density):
     residuals = np.array([0.1, -1.0, 7.0])
-    bound = likelihood.bound(likelihood.assign(residuals**2), residuals**2)
+    rows, likelihood = unscaled(residuals, residuals), likelihood_of(name, 4.0)
+    bound = likelihood.bound(rows, likelihood.assign(rows, residuals**2), residuals**2)
     assert bound == pytest.approx(density.logpdf(residuals).sum())
 
 
-def test_indicators_follow_bayes_rule_with_a_prior_per_point():
-    residuals, prior = np.array([0.0, 0.3, 1e4]), np.array([0.2, 0.9, 0.9])
-    inlier = prior * stats.norm(scale=0.2).pdf(residuals)
-    probability = Mixture(0.04, log_volume=np.log(10)).assign(residuals**2, prior=prior)
-    assert_allclose(probability, inlier / (inlier + (1 - prior) / 10))
+def test_indicators_follow_bayes_rule_when_the_share_is_known():
+    residuals = np.array([0.0, 0.6, 9.0])
+    inlier = 0.2 * stats.norm(scale=0.2).pdf(residuals)
+    likelihood = likelihood_of("mixture", 0.04, tally=(2e9, 8e9))
+    q3 = likelihood.assign(unscaled(residuals, residuals), residuals**2)
+    assert_allclose(q3.probability, inlier / (inlier + 0.8 / VOLUME), atol=1e-8)
 
 
 def test_leave_one_out_equals_refitting_without_the_point():
-    rows, latent = some_rows(), np.linspace(0.3, 1, 30)
-    state = State.solved(rows, Basis(KERNEL, rows.X[:12]), Mixture(0.1), latent)
-    refit = replace(state, latent=np.where(np.arange(30) == 20, 0, latent)).update_curve()
-    error, doubt = state.leave_one_out()
-    assert error[20] == pytest.approx((rows.Y - refit.mean)[20, 0] ** 2)
-    assert doubt[20] == pytest.approx(refit.variance[20])
+    rows, weights = some_rows(), np.linspace(3, 10, 30)
+    backend = inducing(rows, count=12)
+    others = backend.condition(rows.Y, weights).leave_one_out()
+    refit = backend.condition(rows.Y, np.where(np.arange(30) == 20, 0, weights))
+    assert others.residual[20] == pytest.approx(refit.residual[20])
+    assert others.doubt[20] == pytest.approx(refit.variance[20])
 
 
 @pytest.mark.parametrize("residual", [0.0, 0.2, 0.3])
-def test_added_precision_matches_the_exact_posterior_variance(residual):
-    mixture, doubt = Mixture(0.01, log_volume=2.0, tally=(20, 80)), 0.0005
+def test_site_precision_matches_the_exact_posterior_variance(residual):
+    mixture, doubt = likelihood_of("mixture", 0.01, tally=(20, 80)), 0.0005
     f = np.linspace(-0.5, 0.5, 4001)
     inlier, outlier = np.exp(mixture.log_shares)
     density = stats.norm(0, doubt**0.5).pdf(f)
-    density *= inlier * stats.norm(f, 0.1).pdf(residual) + outlier * np.exp(-2.0)
-    precision = added_precision(mixture, np.array([residual**2]), np.array([doubt]), 0.0)
+    density *= inlier * stats.norm(f, 0.1).pdf(residual) + outlier / VOLUME
+    rows = unscaled([0.0], [residual])
+    precision = site_precision(mixture, rows, rows.Y, np.array([doubt]))
     assert 1 / (1 / doubt + precision[0]) == pytest.approx(np.cov(f, aweights=density, ddof=0))
 
 
-def test_a_barren_end_gains_just_what_a_refit_without_it_shows():
-    rows, latent = some_rows(300, outputs=2, known=True), np.linspace(0.01, 0.99, 300)
-    basis, order = Basis(KERNEL, rows.X[:12]), np.argsort(rows.X[:, 0])
-
-    def solved(kept):
-        mixture = Mixture(0.1, 2, log_volume=2.0).update_share(latent[kept])
-        return State.solved(rows[kept], basis, mixture, latent[kept])
-
-    whole = solved(np.arange(300))
-    gains = cut_gains(whole, whole.likelihood, order, 200)
-    for count in 1, 50, 200:
-        assert gains[count - 1] == pytest.approx(
-            solved(order[count:]).elbo - 2.0 * count - whole.elbo
-        )
-
-
-def test_the_beam_leaves_a_tempting_first_point_for_the_line_behind_it():
-    x = np.array([1.0, 1.1, 1.2, 1.3, 1.4, 1.5])
-    y = np.where(x == 1, 0, 2 * x)[:, None]
-    mixture = Mixture(1e-4, log_volume=2.0, tally=(50, 50))
-    assert Paths(x[None], y, np.zeros(6), mixture).trace().tolist() == [0] + [1] * 5
-
-
-@pytest.mark.parametrize(("size", "tolerance"), [(7, 1e-9), (11, 0.03)])
-def test_growing_stops_with_the_line_and_agrees_with_enumeration(size, tolerance):
-    rng, x = np.random.default_rng(0), np.linspace(1, 2, size + 9)
-    y = 0.7 * x + 0.2 * rng.normal(size=len(x))
-    y[2], y[size:] = y[2] + 0.6, 50
-    mixture = Mixture(0.04, log_volume=2.0, tally=(90, 20))
-    choices, scores = np.array(list(product([False, True], repeat=size)))[1:], []
-    for taken in choices:
-        at, count = x[:size][taken], taken.sum()
-        line = stats.multivariate_normal(cov=np.outer(at, at) + 0.04 * np.eye(count))
-        shares = np.dot(mixture.log_shares, (count, size - count))
-        scores.append(line.logpdf(y[:size][taken]) + shares - 2.0 * (size - count))
-    grown = Paths(x[None], y[:, None], np.zeros(len(x)), mixture).grow(rng)
-    assert_allclose(grown, np.exp(scores - logsumexp(scores)) @ choices, atol=tolerance + 1e-6)
+def test_the_volatility_chain_agrees_with_a_sum_over_all_its_paths():
+    rng = np.random.default_rng(0)
+    emission, transitions = rng.uniform(size=(5, 3)), rng.dirichlet(np.ones(3), 3)
+    first = np.append(transitions[-1, :-1], transitions[0, -1])
+    paths = np.array(list(product(range(3), repeat=5)))
+    weights = first[paths[:, 0]] * transitions[paths[:, :-1], paths[:, 1:]].prod(axis=1)
+    weights *= emission[np.arange(5), paths].prod(axis=1)
+    posterior, normalisers, _ = volatility._forward_backward(emission, transitions)
+    assert normalisers.prod() == pytest.approx(weights.sum())
+    assert_allclose(posterior, [np.bincount(step, weights) / weights.sum() for step in paths.T])
 
 
 def test_inducing_inputs_are_added_until_little_variance_is_left():

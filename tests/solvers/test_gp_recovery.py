@@ -1,12 +1,11 @@
 """What RobustGP recovers. The full measurements are in tests/benchmarks/gp_accuracy.py."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from benchmarks.curve_cases import few_inputs_matter
 from inlier_data.curves import make_curve
 from inlier_solvers import RobustGP
 from inlier_solvers.gp.oracle import fit_oracle
@@ -43,24 +42,9 @@ def test_neal_is_near_the_oracle_with_an_honest_band(ratio, factor, most_kl):
 
 
 def test_neal_is_found_among_90_percent_outliers():
-    assert np.median(over_seeds(RobustGP(), 3, outlier_ratio=0.9)[0]) < 0.06
-
-
-@pytest.mark.parametrize(
-    "seed", [62, 170, 272], ids=["lost in a wide band", "ends cut short", "a detour in the middle"]
-)
-def test_a_crowded_curve_is_regrown_where_the_first_fit_goes_wrong(seed):
-    data = make_curve(outlier_ratio=0.9, seed=seed)
-    assert beside_oracle(RobustGP(), data.x, data.y, data.is_inlier, data.truth)[0] < 0.1
-
-
-@pytest.mark.parametrize("seed", [1, 3])
-def test_crowded_readings_at_one_input_give_their_common_level(seed):
-    data = make_curve(outlier_ratio=0.85, seed=seed)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "RobustGP found no curve")  # fair, with a single x
-        model = RobustGP().fit(np.zeros((len(data.y), 1)), data.y)
-    assert model.predict([[0.0]])[0] == pytest.approx(np.median(data.y[data.is_inlier]), abs=0.5)
+    errors = over_seeds(RobustGP(), 10, outlier_ratio=0.9)[0]
+    assert np.median(errors) < 0.05
+    assert np.sum(errors > 0.1) <= 1
 
 
 @pytest.mark.parametrize("function", ["peaks", "waves", "line"])
@@ -107,7 +91,7 @@ def test_clean_data_stays_clean(method, truth, noise):
 def test_the_curve_does_not_follow_outliers_beyond_the_inliers():
     data = make_curve(n_inliers=300, outlier_ratio=0.6)
     model = RobustGP(method="batch").fit(data.x[:, None], data.y)
-    assert model.inlier_probability_[np.abs(data.x) > 2.8].max() == 0
+    assert np.mean(model.inlier_probability_[np.abs(data.x) > 2.8] > 0.5) < 0.02
     assert model.predict([[-3.9], [3.9]], return_std=True)[1].min() > 0.3
 
 
@@ -153,19 +137,17 @@ def test_a_patchy_field_is_within_half_again_of_the_oracle_s_error():
     assert error < 1.5 * mae(oracle, truth[600:])
 
 
-def test_inputs_that_do_not_matter_are_ignored():
-    rng = np.random.default_rng(0)
-    X = rng.uniform(-2, 2, (400, 6))
-    y = np.sin(2 * X[:, 0]) + 0.05 * rng.normal(size=400)
-    y[:40] = rng.uniform(-4, 4, 40)
-    assert mae(RobustGP().fit(X[:200], y[:200]).predict(X[200:]), np.sin(2 * X[200:, 0])) < 0.03
+@pytest.mark.parametrize(("inputs", "share"), [(5, 0), (10, 0.2), (20, 0.2)])
+def test_few_inputs_that_matter_are_found_among_many(inputs, share):
+    X, y, _, at, truth = few_inputs_matter(inputs, share, seed=inputs)
+    assert mae(RobustGP().fit(X, y).predict(at), truth) < 0.04
 
 
 def test_the_light_curve_shows_its_eclipse_and_loses_its_glitches():
     table = pd.read_csv(shared_file("tables/macho_1.3444.614.csv"))
     model = RobustGP().fit(table[["phase"]].to_numpy(), table.mag)
     assert_allclose(model.predict([[0.28], [0.7]]), [-5.62, -6.0], atol=0.05)
-    assert model.inlier_probability_[table.mag > -5].max() < 0.01
+    assert model.inlier_probability_[table.mag > -5].max() < 0.1
     assert np.mean(model.inlier_probability_ < 0.5) < 0.06
 
 

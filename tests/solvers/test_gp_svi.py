@@ -109,7 +109,7 @@ def test_a_memory_map_is_not_copied(tmp_path):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < model.inlier_probability_.nbytes + table.nbytes
+    assert peak < 3 * model.inlier_probability_.nbytes  # a copy in doubles would add two of those
     assert_allclose(model.predict([[0.5], [2.0]]), np.sin([0.5, 2.0]), atol=0.003)
 
 

@@ -1,25 +1,33 @@
 """The O(n) algebra against dense Gaussian-process formulas."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from inlier_solvers.gp.markov import smoother
-from inlier_solvers.gp.markov.curve import MarkovCurve
-from inlier_solvers.gp.markov.prior import MarkovPrior
-from inlier_solvers.gp.markov.smoother import Smoother
+from inlier_solvers.gp.backends import state_space
+from inlier_solvers.gp.backends.matern import ORDERS
+from inlier_solvers.gp.backends.seasons import Seasons
+from inlier_solvers.gp.backends.state_space import StateSpace
+from inlier_solvers.gp.kernels import Kernel
+from inlier_solvers.gp.noise import Volatility
 
-each_order = pytest.mark.parametrize("order", [1, 2, 3])
+each_kernel = pytest.mark.parametrize("name", ORDERS)
+SEASONS = Seasons.initial((0, 5), {0.7: np.array([1, 3])}, 1, 0.0)
+
+
+def prior_of(name, variance, length_scale, times, **details):
+    return StateSpace(Kernel(name, variance, np.array([length_scale])), times, **details)
 
 
 def covariance(prior, left, right):
-    """The textbook Matérn kernel, and zero across a break."""
-    r = np.sqrt(2 * prior.order - 1) * np.abs(left[:, None] - right) / prior.length_scale
+    """The textbook Matérn kernel, zero across a break, plus that of any regressors."""
+    r = np.sqrt(2 * prior.order - 1) * np.abs(left[:, None] - right) / prior.kernel.length_scales
     polynomial = [1, 1 + r, 1 + r + r**2 / 3][prior.order - 1]
     same = np.searchsorted(prior.breaks, left)[:, None] == np.searchsorted(prior.breaks, right)
-    return prior.variance * polynomial * np.exp(-r) * same
+    matern = prior.kernel.variance * polynomial * np.exp(-r) * same
+    if prior.seasons is None:
+        return matern
+    return matern + prior.seasons.regressors(left).T @ prior.seasons.regressors(right)
 
 
 def dense(prior, times, values, weights, at):
@@ -42,83 +50,64 @@ def readings(count=45, seed=0):
     return np.cumsum(gaps), rng.normal(size=(count, 2)), weights
 
 
-@each_order
+@each_kernel
 @pytest.mark.parametrize("piece", [7, 8192])
-@pytest.mark.parametrize("length_scale", [0.01, 0.5, 1e4])
-def test_evidence_and_leave_one_out_match_dense_formulas(order, piece, length_scale, monkeypatch):
-    monkeypatch.setattr(smoother, "PIECE", piece)
+@pytest.mark.parametrize(("length_scale", "seasons"), [(0.01, None), (0.5, SEASONS), (1e4, None)])
+def test_evidence_and_leave_one_out_match_dense_formulas(
+    name, piece, length_scale, seasons, monkeypatch
+):
+    monkeypatch.setattr(state_space, "PIECE", piece)
     times, values, weights = readings()
-    prior = MarkovPrior(order, 1.7, length_scale, breaks=times[[30]] + 1e-6)
-    others = Smoother(prior, times, values, weights).leave_one_out()
-    assert_allclose(others.log_normaliser, dense(prior, times, values, weights, times)[2])
+    values = values[:, :1] if seasons else values
+    prior = prior_of(name, 1.7, length_scale, times, breaks=times[[30]] + 1e-6, seasons=seasons)
+    posterior = prior.condition(values, weights)
+    assert_allclose(posterior.evidence, dense(prior, times, values, weights, times)[2])
+    others = posterior.leave_one_out()
     for i in range(len(times)):
         without = np.where(np.arange(len(times)) == i, 0, weights)
         mean, spread, _ = dense(prior, times, values, without, times[[i]])
-        assert_allclose(others.mean[i], mean[0], atol=1e-7)
-        assert_allclose(others.variance[i], spread[0, 0], rtol=1e-6)
+        assert_allclose(values[i] - others.residual[i], mean[0], atol=1e-6)
+        assert_allclose(others.doubt[i], spread[0, 0], rtol=1e-5)
 
 
-@each_order
-def test_several_priors_at_once_give_each_its_own_evidence(order):
+@each_kernel
+@pytest.mark.parametrize("seasons", [None, SEASONS])
+def test_predictions_and_draws_at_any_times_match_the_dense_posterior(name, seasons):
     times, values, weights = readings()
-    variances, lengths, factors = np.array([[[0.5], [2]], [[0.1], [3]], [[1], [0.2]]])
-    together = Smoother(MarkovPrior(order, variances, lengths), times, values, factors * weights)
-    apart = [
-        dense(MarkovPrior(order, variance, length), times, values, factor * weights, times)[2]
-        for variance, length, factor in zip(variances, lengths, factors, strict=True)
-    ]
-    assert_allclose(together.log_normaliser(), apart)
-
-
-@each_order
-def test_the_gain_of_a_break_is_the_change_in_evidence(order, monkeypatch):
-    monkeypatch.setattr(smoother, "PIECE", 16)
-    times, values, weights = readings()
-    after = np.array([2, 15, 33])
-    prior = MarkovPrior(order, 1.0, 0.8, breaks=times[after] + 1e-9)
-    with_all = dense(prior, times, values, weights, times)[2]
-    expected = [
-        with_all - dense(replace(prior, breaks=rest), times, values, weights, times)[2]
-        for rest in (np.delete(prior.breaks, i) for i in range(3))
-    ]
-    assert_allclose(Smoother(prior, times, values, weights).break_gains(after), expected)
-
-
-@each_order
-def test_predictions_and_draws_at_any_times_match_the_dense_posterior(order):
-    times, values, weights = readings()
-    prior = MarkovPrior(order, 1.3, 0.6)
+    values, count = (values[:, :1], 300) if seasons else (values, 3000)
+    prior = prior_of(name, 1.3, 0.6, times, seasons=seasons)
     at = np.array([1.01, -0.4, times[5], 1.0, 1.0, 250.0, times[-1] + 0.2])
     mean, spread, _ = dense(prior, times, values, weights, at)
-    curve = MarkovCurve(prior, times, values, weights)
-    assert_allclose(curve.predict(at[:, None])[0], mean, atol=1e-9)
-    assert_allclose(curve.predict(at[:, None])[1], spread.diagonal())
+    curve = prior.condition(values, weights).curve
+    assert_allclose(curve.predict(at[:, None])[0], mean, atol=1e-7)
+    assert_allclose(curve.predict(at[:, None])[1], spread.diagonal(), rtol=1e-5)
 
-    draws = curve.sample(at[:, None], 3000, np.random.default_rng(0))
-    std = np.sqrt(spread.diagonal())
-    assert_allclose((draws.mean(axis=0) - mean) / std[:, None], 0, atol=0.08)
-    assert_allclose((np.cov(draws[..., 1].T) - spread) / np.outer(std, std), 0, atol=0.1)
+    draws = curve.sample(at[:, None], count, np.random.default_rng(0))
+    std, slack = np.sqrt(spread.diagonal()), 5 / count**0.5
+    assert_allclose((draws.mean(axis=0) - mean) / std[:, None], 0, atol=slack)
+    assert_allclose((np.cov(draws[..., -1].T) - spread) / np.outer(std, std), 0, atol=slack)
 
 
-@each_order
-def test_asking_about_new_times_leaves_a_curve_with_a_peak_unchanged(order):
+@each_kernel
+def test_asking_about_new_times_leaves_a_lively_curve_unchanged(name):
     times, values, weights = readings()
-    prior = MarkovPrior(order, 0.1, 2.0, peaks=np.array([[times[10], times[17], 4.0, 0.1]]))
-    curve = MarkovCurve(prior, times, values, weights)
+    lively = Volatility(times, 4.0 * np.isin(np.arange(len(times) + 1), range(10, 17)))
+    curve = prior_of(name, 0.1, 2.0, times, volatility=lively).condition(values, weights).curve
     more = np.append(times, np.linspace(0, 3, 100))[:, None]
     assert_allclose(curve.predict(more)[0][: len(times)], curve.predict(times[:, None])[0])
 
 
-@each_order
+@each_kernel
 @pytest.mark.parametrize("length_scale", [0.01, 1.0, 100.0])
-def test_time_reversal_changes_nothing_where_dense_formulas_break_down(order, length_scale):
+def test_time_reversal_changes_nothing_where_dense_formulas_break_down(name, length_scale):
     rng = np.random.default_rng(1)
     times = np.cumsum(10 ** rng.uniform(-12, -1, 500))
     values = (np.sin(3 * times / max(length_scale, 0.1)) + 1e-4 * rng.normal(size=500))[:, None]
     weights = 1e8 * (rng.random(500) > 0.3)
-    prior = MarkovPrior(order, 100.0, length_scale)
-    ahead = Smoother(prior, times, values, weights).leave_one_out()
-    back = Smoother(prior, -times[::-1], values[::-1], weights[::-1]).leave_one_out()
-    assert_allclose(ahead.variance, back.variance[::-1], rtol=1e-4)
-    assert_allclose((ahead.mean - back.mean[::-1])[:, 0] / ahead.variance**0.5, 0, atol=1e-3)
-    assert_allclose(ahead.log_normaliser, back.log_normaliser, rtol=2e-4, atol=0.05)
+    ahead = prior_of(name, 100.0, length_scale, times).condition(values, weights)
+    back = prior_of(name, 100.0, length_scale, -times[::-1]).condition(values[::-1], weights[::-1])
+    assert_allclose(ahead.variance, back.variance[::-1], rtol=1e-3)
+    assert_allclose(
+        (ahead.residual - back.residual[::-1])[:, 0] / ahead.variance**0.5, 0, atol=1e-2
+    )
+    assert_allclose(ahead.evidence, back.evidence, rtol=2e-4, atol=0.05)

@@ -1,6 +1,7 @@
 """What method="markov" recovers."""
 
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from scipy.stats import multivariate_normal
 
 from benchmarks.series_cases import corrupt
 from inlier_solvers import RobustGP
+from inlier_solvers.gp import methods
 
 X = np.linspace(0, 10, 200)
 NOISE = np.random.default_rng(0).normal(size=200)
@@ -25,20 +27,19 @@ def error(model, x, truth):
 
 
 def test_with_gaussian_noise_the_elbo_is_the_exact_evidence_less_a_small_prior_term():
-    model = fit(X, Y, likelihood="gaussian", kernel="matern12")
-    prior, scaling = model._model.curve.prior, model._model.scaling
-    length = prior.length_scale * scaling.x_scale[0]
-    kernel = prior.variance * scaling.y_scale[0] ** 2 * np.exp(-np.abs(X[:, None] - X) / length)
+    model = fit(X, Y, likelihood="gaussian", kernel="matern12", period=None, length_scale=3)
+    prior, scaling = model._model.curve.backend, model._model.scaling
+    size = prior.kernel.variance * scaling.y_scale[0] ** 2
+    kernel = size * np.exp(-np.abs(X[:, None] - X) / model.length_scale_)
     exact = multivariate_normal.logpdf(
         Y - scaling.y_centre, cov=kernel + model.noise_std_**2 * np.eye(len(X))
     )
-    belief = (np.log(prior.variance) ** 2 + np.log(prior.length_scale) ** 2) / 8
-    assert_allclose(model.elbo_[-1], exact - belief - 6 * (X[1] - X[0]) / length)
+    assert_allclose(model.elbo_[-1], exact - prior.cost()[0])
 
 
-@pytest.mark.parametrize(("truth", "order"), [(np.cumsum(NOISE), 1), (Y, 3)])
-def test_the_evidence_chooses_the_roughness(truth, order):
-    assert fit(X, truth)._model.curve.prior.order == order
+@pytest.mark.parametrize(("truth", "kernel"), [(np.cumsum(NOISE), "matern12"), (Y, "matern52")])
+def test_the_evidence_chooses_the_roughness(truth, kernel):
+    assert fit(X, truth).kernel_ == kernel
 
 
 def test_row_order_and_units_change_nothing_even_with_repeated_times():
@@ -86,11 +87,11 @@ def test_stated_errors_excuse_noisy_readings_and_sharpen_the_curve():
 def test_settings_fixed_by_hand_are_kept():
     model = fit(X, Y, noise_std=0.3, length_scale=2.5)
     assert_allclose(model.noise_std_, 0.3)
-    assert_allclose(model._model.curve.prior.length_scale * model._model.scaling.x_scale, 2.5)
+    assert_allclose(model.length_scale_, 2.5)
 
 
 def test_a_long_series_takes_its_kernel_from_blocks_and_judges_every_reading(monkeypatch):
-    monkeypatch.setattr(markov_fit, "BLOCKS", 6)
+    monkeypatch.setattr(methods, "SEARCH_ROWS", 1600)
     x = np.arange(3000.0)
     truth = np.sin(x / 15) + 3 * (x > 1700)
     y, replaced = corrupt(truth + 0.05 * np.random.default_rng(0).normal(size=3000), 0)
@@ -99,11 +100,19 @@ def test_a_long_series_takes_its_kernel_from_blocks_and_judges_every_reading(mon
     assert np.mean(model.inlier_probability_[~replaced] < 0.5) < 0.003
 
 
-def test_the_elbo_trace_never_falls_and_single_updates_can_be_watched():
-    model = RobustGP(method="markov")
-    snapshots = list(model.iterate(X[:, None], corrupt(Y, 1, 0.4)[0], updates=True))
-    assert {"", "kernel", "indicators"} == {snapshot.update for snapshot in snapshots}
-    assert (np.diff(model.elbo_) >= 0).all() and model.converged_
+@pytest.mark.parametrize("share", [0.05, 0.4])
+def test_no_single_update_lowers_the_elbo(share):
+    """Each update is yielded as it is made, so one that fell would show."""
+    model, y = RobustGP(method="markov"), corrupt(Y + 2 * (X > 7), 1, share)[0]
+    snapshots = list(model.iterate(X[:, None], y, updates=True))
+    climbs = [
+        (before.elbo, after.elbo)
+        for before, after in pairwise(snapshots)
+        if before.phase == after.phase and not after.searching
+    ]
+    assert {s.update for s in snapshots} == {"", "curve", "share", "indicators", "noise", "kernel"}
+    assert len(climbs) > 30
+    assert np.diff(climbs).min() > -1e-6
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,6 @@ from inlier_solvers.gp.likelihoods import Inliers, Likelihood
 from inlier_solvers.gp.problem import Problem, Rows
 from inlier_solvers.gp.snapshot import Ending, Snapshot, last_phase, unsorted
 
-# The loss of precision that one EP step finds is raised to this power. It is set by hand, so that
-# the band covers 95% of Neal's curve: a single step from the mean-field fit finds too little.
-BAND_POWER = 1.0
-
 
 def least_squares(state: State, retune: Callable[[State], State]) -> State:
     """With the verdicts held, refit under plain Gaussian noise.
@@ -89,7 +85,7 @@ def widened(curve: SparseCurve, gram: Array) -> SparseCurve:
     prior = old.root @ old.root.T
     ratios, directions = np.linalg.eigh(old.root @ gram @ old.root.T + prior)
     floor = np.maximum(np.einsum("ij,ij->j", directions, prior @ directions), 0.1)
-    kept = np.clip(np.maximum(ratios, 0) ** BAND_POWER, floor, 1)
+    kept = np.clip(ratios, floor, 1)
     return replace(curve, coefficients=replace(old, root=(directions / kept**0.5).T @ old.root))
 
 

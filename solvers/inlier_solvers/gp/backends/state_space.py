@@ -212,7 +212,8 @@ class StateSpaceCurve:
         """The periodic part of the mean, (n,)."""
         if self.backend.seasons is None:
             return np.zeros(len(X))
-        return self.coefficients[2:] @ self.backend.seasons.regressors(X[:, 0])[2:]
+        first = self.backend.seasons.trend_terms
+        return self.coefficients[first:] @ self.backend.seasons.regressors(X[:, 0])[first:]
 
     def sample(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         """Matheron's rule: a prior draw, plus the fit to what that draw leaves of the readings."""

@@ -43,6 +43,7 @@ MODELS = {
     "more inducing": models.more_inducing,
     "seasons": models.seasons,
     "kernels": models.other_kernels,
+    "no season": models.no_season,
 }
 
 _SEARCH_ITERATIONS = 30

@@ -13,10 +13,11 @@ import numpy as np
 from inlier_solvers.gp.backends.features import Basis, Coefficients, statistics
 from inlier_solvers.gp.backends.inducing import Inducing, InducingPosterior
 from inlier_solvers.gp.backends.seasons import Seasons
-from inlier_solvers.gp.backends.state_space import StateSpace
+from inlier_solvers.gp.backends.state_space import StateSpace, usual_gap
 from inlier_solvers.gp.inference import State, update_indicators
 from inlier_solvers.gp.kernels import Array, Kernel, Mask
 from inlier_solvers.gp.likelihoods import CROWDED, HEAVY_TAILED, REAL_FAMILIES, WIDE, Likelihood
+from inlier_solvers.gp.search.moves import by_elbo
 from inlier_solvers.gp.search.periods import propose_seasons
 from inlier_solvers.gp.search.starts import first_limit, retracked, scan_lengths
 
@@ -221,17 +222,47 @@ def _trusting_more(search: "Search", state: State) -> State | None:
 
 
 def _with_seasons(search: "Search", state: State, seasons: Seasons) -> State:
-    """Volatility is dropped if it may only have followed the season."""
+    """Volatility and steps are dropped if they may only have followed the season."""
     rows, backend, likelihood = state.rows, state.backend, state.likelihood
     if not isinstance(backend, StateSpace):
         backend = StateSpace(backend.kernel, rows.X[:, 0])
     kernel = Kernel(search.problem.kernel or "matern32", 0.3, backend.kernel.length_scales)
     backend = replace(backend, kernel=kernel, seasons=seasons)
-    trials = [State.solved(rows, backend, likelihood, state.q3)]
-    if backend.volatility:
-        calm = replace(likelihood, noise=replace(likelihood.noise, volatility=None))
-        trials.append(State.solved(rows, replace(backend, volatility=None), calm, state.q3))
-    return max((scan_lengths(search.problem, one) for one in trials), key=lambda one: one.elbo)
+    best = scan_lengths(search.problem, State.solved(rows, backend, likelihood, state.q3))
+    for drop in (_without_volatility, _without_steps):
+        if simpler := drop(best):
+            best = max(best, scan_lengths(search.problem, simpler), key=by_elbo)
+    return best
+
+
+def _without_volatility(state: State) -> State | None:
+    backend, likelihood = state.backend, state.likelihood
+    if not (isinstance(backend, StateSpace) and backend.volatility):
+        return None
+    calm = replace(likelihood, noise=replace(likelihood.noise, volatility=None))
+    return State.solved(state.rows, replace(backend, volatility=None), calm, state.q3)
+
+
+def _without_steps(state: State) -> State | None:
+    backend, rows = state.backend, state.rows
+    if not (isinstance(backend, StateSpace) and len(backend.breaks)):
+        return None
+    rows = replace(rows, cost=rows.cost * rows.excluded)
+    seasons = backend.seasons and backend.seasons.with_edges(
+        backend.breaks, usual_gap(rows.X[:, 0])
+    )
+    backend = replace(backend, breaks=np.empty(0), seasons=seasons)
+    return State.solved(rows, backend, state.likelihood, state.q3)
+
+
+def no_season(search: "Search") -> Proposals:
+    """A season may only have made up for the wrong kernel."""
+    best = search.best
+    backend = best.backend
+    if isinstance(backend, StateSpace) and backend.seasons and search.problem.periods is None:
+        plain = State.solved(best.rows, replace(backend, seasons=None), best.likelihood, best.q3)
+        if plain.elbo > best.elbo - 30:
+            yield "no season", plain
 
 
 def _in_logs(search: "Search", state: State, readings: np.ndarray) -> State:

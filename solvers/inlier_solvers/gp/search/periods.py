@@ -9,6 +9,7 @@ from inlier_solvers.gp.kernels import Array, Index
 
 FEWEST_CYCLES = 3.5
 MOST_PERIODS = 3
+_LARGEST_MULTIPLE = 31
 _OVERSAMPLING = 8
 _MOST_SAMPLES = 250_000
 _MOST_HARMONICS = 84
@@ -30,7 +31,10 @@ class Spectrum:
         # Interpolating uneven times makes the periodogram's own noise heavier.
         self.threshold = (np.log(self.size) + 1) * (1 if is_regular else 2.5)
         grid = times[0] + self.step * np.arange(self.size + 1)
-        changes = np.diff(np.interp(grid, times, y))
+        values = np.interp(grid, times, y)
+        after = np.searchsorted(times, grid).clip(1, len(times) - 1)
+        self._values = np.where(times[after] - times[after - 1] < 4 * self.step, values, np.nan)
+        changes = np.diff(values)
         taper = np.sin(np.pi * (np.arange(self.size) + 0.5) / self.size)
         length = next_fast_len(_OVERSAMPLING * self.size)
         power = np.square(np.abs(rfft((changes - changes.mean()) * taper, length)))
@@ -48,8 +52,10 @@ class Spectrum:
 
     def strongest_period(self) -> float | None:
         """The period of the strongest line that no earlier period has claimed, if it stands out."""
-        peak = self._unclaimed.argmax()
-        if self._unclaimed[peak] < self.threshold:
+        # A very smooth series shows its high harmonics most clearly, so low lines are favoured.
+        is_line = self._unclaimed >= self.threshold
+        peak = (is_line * self._unclaimed / np.sqrt(self.frequencies + 1)).argmax()
+        if not is_line[peak]:
             return None
         line = self.frequencies[peak]
 
@@ -62,7 +68,7 @@ class Spectrum:
         divisors = [one for one in range(1, 7) if line / one >= FEWEST_CYCLES]
         # Any multiple of a period fits too, so a longer one must show lines of its own.
         rough = line / max(
-            divisors, key=lambda one: evidence(line / one) - self.threshold * (one > 1)
+            divisors, key=lambda one: evidence(line / one) - self.threshold * np.log2(one)
         )
         fine = rough + np.linspace(-0.5, 0.5, 65) * rough / line
         cycles = fine[self.at(np.outer(fine, np.arange(1, 9))).sum(axis=1).argmax()]
@@ -71,23 +77,36 @@ class Spectrum:
         is_whole = self.is_regular and abs(self.size / round(samples) - cycles) < 0.15
         return self.step * (round(samples) if is_whole else samples)
 
-    def claim_harmonics(self, period: float, claimed: list[float]) -> Index:
-        """The first few and any others that show, strongest first, less those of other periods."""
-        cycles = self.size * self.step / period
-        numbers = np.arange(
-            1,
-            np.clip(period / self.step / 2 + 0.01, 6 * (period < self.step) + 1, _MOST_HARMONICS)
-            // 1
-            + 1,
+    def repeating_multiple(self, period: float) -> float | None:
+        """A whole multiple after which the series repeats better than after the next ones.
+
+        A week's many weak lines crowd each other in a periodogram, but a week's lag shows them all.
+        """
+        most = int(min(self.size * self.step / period / FEWEST_CYCLES, _LARGEST_MULTIPLE))
+        lags = np.rint(np.arange(1, most + 2) * period / self.step).astype(int)
+        if most < 2 or lags[0] < 2:
+            return None
+        changes = [np.abs(self._values[lag:] - self._values[:-lag]) for lag in lags]
+        sizes = np.array(
+            [one[~np.isnan(one)].sum() / max(np.isfinite(one).sum(), 1) for one in changes]
         )
+        ratios = sizes[1:-1] / (np.minimum(sizes[:-2], sizes[2:]) + 1e-12)
+        is_clear = ratios < min(0.93, 1 - 4 / self.size**0.5, 1.15 * ratios.min())
+        return float(is_clear.argmax() + 2) * period if is_clear.any() else None
+
+    def claim_harmonics(self, period: float, claimed: list[float], least: float) -> Index:
+        """The first few and any of the `least` strength, best first, less other periods' own."""
+        cycles = self.size * self.step / period
+        resolved = int(period / self.step / 2 + 0.01) if period >= self.step else 7
+        numbers = np.arange(1, np.clip(resolved, 1, _MOST_HARMONICS) + 1)
         for other in claimed:
             turns = numbers * other / period
             numbers = numbers[np.abs(turns - turns.round()) * period / other * cycles > 0.5]
         strength = self.at(numbers * cycles)
         distance = np.abs((self.frequencies / cycles + 0.5) % 1 - 0.5) * cycles
         self._unclaimed[distance < np.maximum(2.5, 0.02 * cycles)] = 0
-        order = np.argsort(-strength)
-        return numbers[order][(numbers[order] <= 6) | (strength[order] > 4)].astype(np.intp)
+        order = np.argsort(-(strength + 4) / numbers)
+        return numbers[order][(numbers[order] <= 6) | (strength[order] >= least)].astype(np.intp)
 
 
 def propose_seasons(
@@ -98,20 +117,34 @@ def propose_seasons(
     budget = int(np.clip(_MOST_ENTRIES // len(all_times), 12, _MOST_REGRESSORS)) // 2
     span, proposals = (float(all_times[0]), float(all_times[-1])), []
     for i in range(MOST_PERIODS if stated is None else len(stated)):
-        period = spectrum.strongest_period() if stated is None else sorted(stated)[i]
+        multiple = spectrum.repeating_multiple(max(harmonics)) if harmonics and not stated else None
+        period = sorted(stated)[i] if stated else multiple or spectrum.strongest_period()
         if period is None:
             break
         for shorter in harmonics if stated is None else ():
             whole = max(round(period / shorter), 1) * shorter
             period = whole if abs(1 / whole - 1 / period) * (span[1] - span[0]) < 0.3 else period
-        numbers = spectrum.claim_harmonics(period, list(harmonics))
+        is_sure = bool(multiple or (stated and i))
+        numbers = spectrum.claim_harmonics(period, list(harmonics), 0 if is_sure else 4)
         if len(numbers) == 0:
             continue
         harmonics[period] = numbers
-        kept = {one: np.sort(best[: budget // len(harmonics)]) for one, best in harmonics.items()}
+        budget = _MOST_REGRESSORS // 2 if is_sure and len(all_times) < 30_000 else budget
+        kept = _share(harmonics, budget)
         cycles = (span[1] - span[0]) / max(harmonics)
         affordable = min(_MOST_DRIFTING // len(all_times), _MOST_REGRESSORS) // 2
         drift = int(min(affordable // sum(map(len, kept.values())) - 1, cycles / 2))
         occam = 0.0 if stated else len(kept) * (np.log(spectrum.size) + 3)
         proposals.append(Seasons.initial(span, kept, max(drift, 0), occam))
+        if multiple:
+            break  # its many lines, smeared by any gap, would pass for other periods
     return proposals[-1:] if stated else proposals
+
+
+def _share(harmonics: dict[float, Index], budget: int) -> dict[float, Index]:
+    """The best harmonics of each period, in equal shares; what one leaves goes to the next."""
+    kept = {}
+    for place, (period, best) in enumerate(harmonics.items()):
+        kept[period] = np.sort(best[: budget // (len(harmonics) - place)])
+        budget -= len(kept[period])
+    return kept

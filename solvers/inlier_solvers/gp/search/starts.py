@@ -111,11 +111,9 @@ def switching(problem: Problem, regimes: Regimes) -> Iterator[State]:
     likelihood = Likelihood.initial(problem, rows, noise, HEAVY_TAILED)
     if problem.length_scales is not None:
         # The curve is a trend: nothing narrower may become part of it.
-        gaps = np.diff(breaks, prepend=-np.inf, append=np.inf)
-        breaks, volatility = (
-            breaks[np.minimum(gaps[:-1], gaps[1:]) > problem.length_scales[0]],
-            None,
-        )
+        gaps = np.diff(breaks, prepend=rows.X[0, 0], append=rows.X[-1, 0])
+        breaks = breaks[np.minimum(gaps[:-1], gaps[1:]) > problem.length_scales[0]]
+        volatility = None
     if problem.noise != "constant" and not likelihood.noise.is_fixed:
         noisy = replace(likelihood.noise, volatility=volatility, exponent=0.5)
         likelihood = replace(likelihood, noise=noisy)
