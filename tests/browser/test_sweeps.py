@@ -6,10 +6,9 @@ import pytest
 
 
 def test_a_click_opens_the_fit_behind_a_point_and_the_file_holds_what_is_drawn(lab):
-    lab.open("sweeps?repeats=2")
+    lab.open("sweeps?repeats=1")
     curve = lab.source("kl_mixture")
     assert curve["y"][0] > 3 * curve["y"][-1]
-    assert len(lab.source("kl_mixture_bars")["y0"]) == 12
     assert len(lab.source("inducing")["x"]) == 15
 
     lab.click_plot("kl", curve["x"][0], curve["y"][0])

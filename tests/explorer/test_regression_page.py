@@ -38,8 +38,9 @@ def test_the_frames_are_the_solvers_own_iterations():
     assert played.sent_bytes() < 3e6
 
 
-def test_the_papers_algorithm_opens_on_the_readings_alone():
-    first, *_, last = play("regression", n_inliers=40, method="paper").frames
+@pytest.mark.parametrize("method", ["paper", "auto"])
+def test_a_chosen_algorithm_opens_on_the_readings_alone(method):
+    first, *_, last = play("regression", n_inliers=40, method=method).frames
     assert "curve" not in first.updates and set(first.updates["points"]["p"]) == {0.5}
     assert np.mean(last.updates["points"]["p"] < 0.5) == pytest.approx(0.5, abs=0.1)
 
@@ -66,8 +67,24 @@ def test_a_wrong_column_or_setting_is_named_at_once(frame):
 
 
 def test_a_sentinel_does_not_flatten_the_plot(frame):
+    frame.loc[np.random.default_rng(0).permutation(80) % 40 == 0, "Flux"] = -9999  # held out
     played = play("regression", Table.from_frame(frame), source="own", x="T", y="Flux")
     assert -8 < played.drawn["y_range"]["start"] < -1 and played.drawn["y_range"]["end"] > 4
+    assert float(played.drawn["held_out"].rows[0][2]) < 0.2  # nor count as a miss
+
+
+def test_a_search_on_stretches_draws_no_curve_and_no_verdict_between_them():
+    x = np.arange(12_000.0)
+    y = np.sin(x / 40) + np.random.default_rng(0).normal(0, 0.05, len(x))
+    table = Table.from_frame(pd.DataFrame({"x": x, "y": y}))
+    events = RegressionExplorer.run(RegressionSettings(source="own", x="x", y="y"), table)
+    first = next(e for e in events if "of the points" in getattr(e, "caption", "")).updates
+    curve, is_judged = first["curve"], np.isfinite(first["points"]["residual"])
+    is_drawn = np.isfinite(curve["mean"])
+    assert 0.1 < is_drawn.mean() < 0.6 and is_judged.mean() == pytest.approx(is_drawn.mean(), 0.1)
+    assert np.median(np.abs(curve["mean"] - np.sin(curve["x"] / 40))[is_drawn]) < 0.05
+    assert (curve["upper"] == curve["lower"])[~is_drawn].all()
+    assert set(first["points"]["p"][~is_judged]) == {0.5}
 
 
 @pytest.mark.parametrize(

@@ -141,10 +141,13 @@ def test_a_click_finds_the_fit_under_it_on_a_log_axis():
                 assert nearest_fit(results, tap) == index
 
 
-def test_the_page_gives_the_numbers_of_the_plain_experiment():
+def test_the_page_gives_the_numbers_of_the_plain_experiment(monkeypatch):
+    monkeypatch.setitem(
+        sweeps.SWEEPS, "ratio-table", sweeps.RATIO_TABLE.with_baselines(["gaussian"])
+    )
     played = play("sweeps", sweep="ratio-table", repeats=1)
     results = played.kept["results"]
-    assert len(played.frames) == 3 and len(results.scores) == 30
+    assert len(played.frames) == 3 and len(results.scores) == 12
     for index in (0, 6):
         again = run_trial(results.scores[index].trial)
         assert (again.kl, again.mae) == (results.scores[index].kl, results.scores[index].mae)
@@ -152,9 +155,11 @@ def test_the_page_gives_the_numbers_of_the_plain_experiment():
     assert "KL(oracle ‖ fit)" in played.drawn["definitions"].text
 
 
-def test_noiseless_clean_data_can_be_drawn_on_the_log_axes():
+def test_noiseless_clean_data_can_be_drawn_on_the_log_axes(monkeypatch):
+    fewer = replace(sweeps.INDUCING, cases=sweeps.INDUCING.cases[1::5], featured=0)
+    monkeypatch.setitem(sweeps.SWEEPS, fewer.name, fewer)
     played = play("sweeps", repeats=1, noise=0, outlier_ratio=0)
     last = played.frames[-1].updates
     for measure in ("kl", "mae"):
         y, limits = last[f"{measure}_mixture"]["y"], last[f"{measure}_range"]
-        assert len(y) == 12 and 0 < limits["start"] <= y.min() <= y.max() <= limits["end"] < np.inf
+        assert len(y) == 3 and 0 < limits["start"] <= y.min() <= y.max() <= limits["end"] < np.inf

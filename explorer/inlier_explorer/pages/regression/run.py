@@ -58,7 +58,7 @@ def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
         yield Notice(data.warning, warning=True)
     yield Draw(_fixed_parts(settings, film))
     yield Keep("data", data)
-    if gp.method == "paper":  # its first iteration is close to its answer, and would spoil a lesson
+    if not settings.teaches_the_paper:  # a first iteration would spoil or mislead a prediction
         yield film.opening()
 
     doubts: list[str] = []
@@ -108,6 +108,7 @@ def _layout(settings: RegressionSettings, data: Dataset) -> scene.Layout:
         step="update" if settings.single_updates else "iteration",
         shows_band=data.generator is not None and not settings.is_like_the_papers,
         shows_field=not is_own_series,
+        shows_trend=expects_season or len(data.x) <= drawing.ANIMATED_POINTS,
         has_strip=is_own_series or (settings.source != OWN and settings.fault != "none"),
         may_have_season=expects_season or (settings.allows_seasons and is_series),
         expects_season=expects_season,

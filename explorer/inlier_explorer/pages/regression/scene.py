@@ -60,6 +60,7 @@ class Layout(NamedTuple):
     step: str
     shows_band: bool  # for new readings
     shows_field: bool  # in a series' gaps, it would fill the plot
+    shows_trend: bool  # it would hide a long series
     has_strip: bool
     may_have_season: bool
     expects_season: bool  # if not, the season's plot lies below the first screen
@@ -113,9 +114,11 @@ def _along_x(layout: Layout) -> list[Plot]:
     ]
     beneath, last = [], []
     if layout.has_strip:
-        beneath.append(Plot("strip", "Regimes", _strip_figure(fit, layout), 8, 2))
+        strip = Plot("strip", "Regimes", _strip_figure(fit, layout), 8, 2)
+        # The first screen has room for two, and a season needs its remainder.
+        (last if layout.expects_season else beneath).append(strip)
     if layout.may_have_season:
-        legend.append(Key("trend", style.YELLOW, "line", "trend", layout.expects_season))
+        legend.append(Key("trend", style.YELLOW, "line", "trend", layout.shows_trend))
         title = "Season: the fit less its trend"
         season = _season_figure(fit, layout)
         if layout.expects_season:
