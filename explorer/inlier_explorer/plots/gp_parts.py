@@ -179,11 +179,14 @@ def _series(gp: RobustGP, axes: list[_Axis], readings: _Readings, max_points: in
     band = hv.Area((axis.shown(grid), lower, upper), across, [up, _UPPER], label="Band")
     fit = hv.Curve((axis.shown(grid), mean), across, up, label="Fit")
     size = point_size(len(inliers))["size"] - 1
+    # A few flags must stand out; a crowd of them would paint the whole plot.
+    crowd = float(np.interp(np.log10(flagged.sum() + 1), (3.3, 5), (0, 1)))
+    flag_style = {"size": size + 2 - 2.5 * crowd, "alpha": 1 - 0.7 * crowd, "tools": ["hover"]}
     parts = [
         styled(band, style.GREY, alpha=0.3, line_alpha=0, **frame),
         styled(scatter(inliers, "Inliers"), style.BLUE, alpha=0.6, size=size),
         styled(fit, style.INK, line_width=1.5 if len(grid) < 2000 else 0.5),
-        styled(scatter(flagged, "Flagged"), style.RED, size=size + 2, tools=["hover"]),
+        styled(scatter(flagged, "Flagged"), style.RED, **flag_style),
     ]
     # Neither a fill code nor the band's bulge in a gap may flatten the curve.
     trusted = np.concatenate([y[inliers], [np.median(lower), np.median(upper)]])
