@@ -53,7 +53,7 @@ class Noise:
 
     @property
     def typical(self) -> float:
-        return float(np.exp(np.sort(self.logs)[len(self.logs) // 2])) + self.floor
+        return exp(sorted(self.logs)[len(self.logs) // 2]) + self.floor
 
     def variance(self, X: Array, level: Array) -> Array:
         """σ² at the rows of X, where the curve is at `level`."""
@@ -66,6 +66,8 @@ class Noise:
 
     def design(self, X: Array, level: Array) -> Array:
         """The derivatives of log(σ² − floor) in `parameters`, (parameters, n)."""
+        if not (self.varies or self.volatility):
+            return np.ones((1, len(X)))
         covariate = self._covariate(X, level)
         hats = [np.interp(covariate, self.knots, one) for one in np.eye(len(self.knots))]
         return np.array(hats + ([self.volatility.at(X[:, 0])] if self.volatility else []))

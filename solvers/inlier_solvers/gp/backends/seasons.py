@@ -24,6 +24,7 @@ class Seasons:
     span: tuple[float, float]
     periods: tuple[float, ...]
     harmonics: tuple[Index, ...]
+    trend_terms: int  # the line's two, and the level's drift
     drift_terms: int
     occam: float
     logs: Array
@@ -37,7 +38,10 @@ class Seasons:
         drift_terms: int,
         occam: float,
     ) -> "Seasons":
-        seasons = cls(span, (*harmonics,), (*harmonics.values(),), drift_terms, occam, np.empty(0))
+        """The level's drift leaves the Matérn process free for what is quicker than a period."""
+        cycles = (span[1] - span[0]) / min(harmonics, default=np.inf)
+        terms = 2 + int(min(cycles / 2, _MOST_LEVEL_TERMS)), drift_terms
+        seasons = cls(span, (*harmonics,), (*harmonics.values(),), *terms, occam, np.empty(0))
         return replace(seasons, logs=seasons.prior_mean)
 
     def with_edges(self, steps: Array, gap: float) -> "Seasons":
@@ -50,19 +54,14 @@ class Seasons:
         recurring = firsts[np.diff(firsts, append=len(phases)) > 1][:_MOST_EDGES]
         return replace(self, edges=tuple(phases[recurring] / period))
 
+    def without_periods(self) -> "Seasons":
+        return Seasons(self.span, (), (), self.trend_terms, 0, 1.0, self.logs[:2])
+
     @property
     def prior_mean(self) -> Array:
-        seasonal = [-1.5] * (1 + len(self.periods)) + [1.0, -2.0] if self.periods else []
-        return np.array([-0.5, *seasonal])
-
-    @property
-    def trend_terms(self) -> int:
-        """The regressors that are not periodic: the line, and the level's drift if there are seasons.
-
-        That drift leaves the Matérn process free for what is quicker than the shortest period.
-        """
-        cycles = (self.span[1] - self.span[0]) / min(self.periods, default=np.inf)
-        return 2 + int(min(cycles / 2, _MOST_LEVEL_TERMS))
+        return np.array(
+            [-0.5, -1.5] + [-1.5] * len(self.periods) + [1.0, -2.0] * bool(self.periods)
+        )
 
     @cached_property
     def design(self) -> Array:

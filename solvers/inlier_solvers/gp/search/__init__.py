@@ -67,14 +67,14 @@ class Search:
         self.converged = self.switched = False
 
     def run(self) -> Iterator[Snapshot]:
-        for doing, states in self._starts():
+        for name, states in self._starts():
             state = None
             for state in states:
-                phase = f"{self._label}: {doing}"
+                phase = f"{self._label}: {STARTS[name]}"
                 yield Snapshot.of(self.problem, state, phase, start=self.count, searching=True)
             if state is not None:
                 yield from self._compete(self._prepared(state), "climbing the ELBO")
-                self.switched = doing == STARTS["switching"] and self.start == self.count - 1
+                self.switched = name == "switching" and self.start == self.count - 1
         for proposals in MODELS.values():
             for doing, state in proposals(self):
                 yield from self._compete(state, f"trying {doing}")
@@ -190,13 +190,13 @@ class Search:
     def _starts(self) -> Iterator[tuple[str, Iterator[State]]]:
         """Past the starts that suit the data, `n_init` adds annealing at random length scales."""
         problem, made = self.problem, 0
-        for name, doing in STARTS.items():
+        for name in STARTS:
             if made != problem.n_init and (states := self._start(name)):
                 made += 1
-                yield doing, states
+                yield name, states
         for _ in range(made, problem.n_init or 0):
             length = 10 ** problem.rng.uniform(-1.3, 0.3)
-            yield STARTS["annealing"], starts.annealing(problem, self.rows, length)
+            yield "annealing", starts.annealing(problem, self.rows, length)
 
     def _start(self, name: str) -> Iterator[State] | None:
         """The named start, if it suits the data and the best fit so far."""

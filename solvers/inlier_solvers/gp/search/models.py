@@ -259,8 +259,10 @@ def no_season(search: "Search") -> Proposals:
     """A season may only have made up for the wrong kernel."""
     best = search.best
     backend = best.backend
-    if isinstance(backend, StateSpace) and backend.seasons and search.problem.periods is None:
-        plain = State.solved(best.rows, replace(backend, seasons=None), best.likelihood, best.q3)
+    if not isinstance(backend, StateSpace) or not backend.seasons or search.problem.periods:
+        return
+    for seasons in [backend.seasons.without_periods()] * bool(backend.seasons.periods) + [None]:
+        plain = State.solved(best.rows, replace(backend, seasons=seasons), best.likelihood, best.q3)
         if plain.elbo > best.elbo - 30:
             yield "no season", plain
 

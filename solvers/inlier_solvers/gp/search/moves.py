@@ -107,11 +107,11 @@ def vary_noise(state: State, must_vary: bool = False) -> State:
     others = state.posterior.leave_one_out()
     level = rows.Y[:, 0] - others.residual[:, 0]
     state = replace(state, rows=replace(rows, level=level))
-    constant = replace(noise, logs=np.array([np.median(noise.logs)]), knots=np.zeros(1), occam=0.0)
+    constant = replace(noise, logs=np.median(noise.logs)[None], knots=np.zeros(1), occam=0.0)
     shapes = [constant] if noise.varies and not must_vary else []
     for covariate in range(LEVEL, rows.X.shape[1]):
         values = (level if covariate == LEVEL else rows.X[:, covariate])[is_inlier]
-        knots = np.unique(np.quantile(values, np.linspace(0, 1, _KNOTS)))
+        knots = _knots(values)
         if covariate == LEVEL:  # levels that the curve cannot tell apart share a knot
             knots = knots[np.diff(knots, prepend=-np.inf) > np.median(others.doubt) ** 0.5]
         if len(knots) > 1:
@@ -126,6 +126,13 @@ def vary_noise(state: State, must_vary: bool = False) -> State:
     for _ in range(2):
         best = _fit_noise(update_indicators(best), best.likelihood.noise, 2)
     return update_curve(best)
+
+
+def _knots(values: Array) -> Array:
+    """Spaced half by rank and half by value, so that a long tail gets knots of its own."""
+    values = np.sort(values)
+    places = np.linspace(0, 1, len(values)) + (values - values[0]) / (np.ptp(values) or 1)
+    return np.unique(np.interp(np.linspace(0, places[-1], _KNOTS), places, values))
 
 
 def _fit_noise(state: State, noise: Noise, steps: int) -> State:

@@ -4,13 +4,14 @@ The curve's level and slope form a hidden Markov chain over a coarse grid, which
 anywhere. The forward–backward algorithm sums over all its paths, so it has no local optimum.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import convolve1d
 from scipy.stats import norm
 
-from inlier_solvers.gp.kernels import Array
+from inlier_solvers.gp.kernels import Array, Index
 
 COLUMNS, LEVELS = 56, 96
 SLOPES = np.arange(-10, 11)  # levels per column
@@ -76,11 +77,7 @@ def _sweep(ratio: Array, no_curve: Array, turns: Array, direction: int) -> tuple
     """
     cells, bends = ratio[0].size, len(turns)
     halves = (SLOPES // 2, SLOPES - SLOPES // 2)[::direction]
-    sources = [np.arange(LEVELS) - direction * half[:, None] for half in halves]
-    masks = [(one >= 0) & (one < LEVELS) for one in sources]
-    sources = [
-        one.clip(0, LEVELS - 1) + LEVELS * np.arange(len(SLOPES))[:, None] for one in sources
-    ]
+    first, second = (_shift(direction * half) for half in halves)
     predicted, scales = np.empty((COLUMNS, bends, cells + 2)), np.empty((COLUMNS, bends))
     curve = np.full((bends, *ratio.shape[1:]), 0.5 / cells)
     before, after = np.full(bends, 0.5), np.zeros(bends)
@@ -91,9 +88,14 @@ def _sweep(ratio: Array, no_curve: Array, turns: Array, direction: int) -> tuple
         running = curve.sum(axis=(1, 2))
         scales[i] = scale = running + (before + after) * no_curve[i]
         before, after = before * no_curve[i] / scale, (after * no_curve[i] + _END * running) / scale
-        curve = (turns / scale[:, None, None]) @ (
-            curve.reshape(bends, -1)[:, sources[0]] * masks[0]
-        )
-        curve = curve.reshape(bends, -1)[:, sources[1]] * masks[1]
+        curve = second((turns / scale[:, None, None]) @ first(curve))
         curve += (before * (_END / cells) + 1e-100)[:, None, None]
     return predicted, scales
+
+
+def _shift(moves: Index) -> Callable[[Array], Array]:
+    """Moves the levels of each slope by its own amount; what leaves the grid is lost."""
+    sources = np.arange(LEVELS) - moves[:, None]
+    is_inside = ((sources >= 0) & (sources < LEVELS)).astype(float)
+    sources += LEVELS * np.arange(len(moves))[:, None]
+    return lambda curve: curve.reshape(len(curve), -1).take(sources, 1, mode="clip") * is_inside
