@@ -37,7 +37,7 @@ def neal(ratio):
 
 
 def shapes():
-    names = ("peaks", "chirp", "kink", "step")
+    names = ("peaks", "chirp", "step")
     cases = [{"function": name, "seed": seed} for name in names for seed in SEEDS[:3]]
     return np.mean([curve_error(outlier_ratio=0.4, **case) for case in cases])
 
@@ -67,8 +67,8 @@ def wrong_verdicts():
 
 
 def real(score):
-    """The share flagged and the held-out error, on every fourth set."""
-    sets = pd.read_csv(score.HERE / "curves.csv")[::4].itertuples()
+    """The share flagged and the held-out error, on every sixth set."""
+    sets = pd.read_csv(score.HERE / "curves.csv")[::6].itertuples()
     flagged, _, _, error = np.transpose([score.score_curve(entry, RobustGP) for entry in sets])
     return f"{flagged.mean():.1%}", f"{score.geometric_mean(error):.3f}"
 

@@ -24,8 +24,8 @@ from threadpoolctl import threadpool_limits
 
 from inlier_data.curves import make_curve
 from inlier_solvers import RobustGP
-from inlier_solvers.gp.auto import fit_auto
-from inlier_solvers.gp.settings import make_problem
+from inlier_solvers.gp import methods
+from inlier_solvers.gp.arguments import make_problem
 from inlier_solvers.metrics import mae
 
 FIRST_SEED = 2000
@@ -72,10 +72,10 @@ def threads(_):
     """The estimator pins BLAS to one thread, so this drives the solver underneath it."""
 
     def seconds(data, count):
-        problem = make_problem(RobustGP().get_params(), data.x[:, None], data.y, None, False)
+        problem = make_problem(RobustGP().get_params(), data.x[:, None], data.y, None, None, False)
         with threadpool_limits(count):
             began = time.perf_counter()
-            list(fit_auto(problem))
+            list(methods.fit(problem))
             return time.perf_counter() - began
 
     counts = 1, os.cpu_count()

@@ -88,7 +88,7 @@ def test_a_lone_narrow_peak_is_followed(ratio):
     good = rng.random(400) >= ratio
     y = np.where(good, truth + 0.05 * rng.normal(size=400), rng.uniform(-5, 5, 400))
     oracle = np.abs(fit_oracle(x[good], y[good]).predict(x)[0] - truth).mean()
-    assert np.abs(fit(x, y)[0].predict(x[:, None]) - truth).mean() < 1.5 * oracle
+    assert np.abs(fit(x, y)[0].predict(x[:, None]) - truth).mean() < oracle
 
 
 def test_sixty_cycles_among_outliers_are_followed():

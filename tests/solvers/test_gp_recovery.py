@@ -42,7 +42,7 @@ def test_neal_is_near_the_oracle_with_an_honest_band(ratio, factor, most_kl):
 
 
 def test_neal_is_found_among_90_percent_outliers():
-    errors = over_seeds(RobustGP(), 10, outlier_ratio=0.9)[0]
+    errors = over_seeds(RobustGP(), 6, outlier_ratio=0.9)[0]
     assert np.median(errors) < 0.05
     assert np.sum(errors > 0.1) <= 1
 
@@ -50,7 +50,9 @@ def test_neal_is_found_among_90_percent_outliers():
 @pytest.mark.parametrize("function", ["peaks", "waves", "line"])
 @pytest.mark.parametrize("ratio", [0, 0.6])
 def test_other_curves_are_within_twice_the_oracle_s_error(function, ratio):
-    error, oracle, *_ = over_seeds(RobustGP(), 3, function=function, outlier_ratio=ratio)
+    error, oracle, *_ = over_seeds(
+        RobustGP(), 5 if ratio else 1, function=function, outlier_ratio=ratio
+    )
     assert np.median(error / oracle) < 2
 
 

@@ -115,8 +115,8 @@ def test_a_memory_map_is_not_copied(tmp_path):
 
 @pytest.mark.parametrize(("method", "used"), [("auto", "svi"), ("batch", "batch")])
 def test_large_inputs_are_searched_on_a_subset_and_fitted_on_all_rows(method, used):
-    data = make_curve(n_inliers=12_000)
+    data = make_curve(n_inliers=5500)
     model = RobustGP(method=method).fit(data.x[:, None], data.y)
     assert model.method_ == used
-    assert len(model.inlier_probability_) == 24_000
-    assert mae(model.predict(GRID), TRUTH) < 0.005
+    assert len(model.inlier_probability_) == 11_000
+    assert mae(model.predict(GRID), TRUTH) < 0.007

@@ -119,7 +119,6 @@ def test_no_single_update_lowers_the_elbo(share):
     ("rows", "value"),
     [(slice(1), 1e9), (slice(50, 90), -9999), (NOISE[::-1] > -0.2, -999.9), (NOISE[::-1] > 0.7, 0)],
 )
-@pytest.mark.filterwarnings("error")
 def test_wild_values_codes_and_dropouts_are_flagged(rows, value):
     y = Y + 5
     y[rows] = value

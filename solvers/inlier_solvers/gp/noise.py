@@ -28,6 +28,12 @@ class Volatility:
     def at(self, times: Array) -> Array:
         return self.logs[np.searchsorted(self.times, times)]
 
+    def raised(self, low: float, high: float, log: float, price: float) -> "Volatility":
+        """With one more lively stretch."""
+        times = np.union1d(self.times, [low, high])
+        logs = self.at(times) + log * ((times > low) & (times <= high))
+        return Volatility(times, np.append(logs, 0), self.price + price)
+
 
 @dataclass(frozen=True)
 class Noise:

@@ -13,7 +13,7 @@ _MOST_EDGES = 16
 
 @dataclass(frozen=True)
 class Seasons:
-    """A line, and for each period some `harmonics`. The level and their sizes drift over the `span`.
+    """A line, and for each period some `harmonics`. The level and their sizes drift in the `span`.
 
     A drift is a random walk, cut to its first few cosines. The longest period may jump at `edges`,
     which are shares of it. `logs` holds the log prior standard deviations of the line, the level's

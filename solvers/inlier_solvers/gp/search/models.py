@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from inlier_solvers.gp.backends import Backend
 from inlier_solvers.gp.backends.features import Basis, Coefficients, statistics
 from inlier_solvers.gp.backends.inducing import Inducing, InducingPosterior
 from inlier_solvers.gp.backends.seasons import Seasons
@@ -17,6 +18,7 @@ from inlier_solvers.gp.backends.state_space import StateSpace, usual_gap
 from inlier_solvers.gp.inference import State, update_indicators
 from inlier_solvers.gp.kernels import Array, Kernel, Mask
 from inlier_solvers.gp.likelihoods import CROWDED, HEAVY_TAILED, REAL_FAMILIES, WIDE, Likelihood
+from inlier_solvers.gp.noise import Volatility
 from inlier_solvers.gp.search.moves import by_elbo
 from inlier_solvers.gp.search.periods import propose_seasons
 from inlier_solvers.gp.search.starts import first_limit, retracked, scan_lengths
@@ -89,17 +91,40 @@ def _wave_gain(x: Array, residual: Array, weights: Array) -> float:
 
 
 def thin_stretches(search: "Search") -> Proposals:
-    """Where flags run on for longer than chance allows, look for the track again, closer up."""
+    """Where flags run on for longer than chance allows, look for the track again, closer up.
+
+    It may need a shorter length scale everywhere, or be a lone peak in a lively stretch.
+    """
     state, problem = search.best, search.problem
     rows = state.rows
     is_curve = rows.X.shape[1] == rows.y.shape[1] == 1 and isinstance(state.backend, Inducing)
     if not is_curve or problem.likelihood != "mixture" or problem.length_scales is not None:
         return
     x = rows.X[~rows.excluded, 0]
-    for first, last in _thin_stretches(state.q3.probability[~rows.excluded] > 0.5):
-        margin = max(x[last] - x[first], 0.05 * np.ptp(x))
-        if trial := retracked(problem, search.best, x[first] - margin, x[last] + margin):
+    is_inlier = np.square(state.posterior.residual[:, 0]) < 9 * state.likelihood.noise.typical
+    for first, last in _thin_stretches((is_inlier & (state.q3.probability > 0.5))[~rows.excluded]):
+        best, width = search.best, x[last] - x[first]
+        margin = max(width, 0.05 * np.ptp(x))
+        if trial := retracked(problem, best, x[first] - margin, x[last] + margin):
             yield "another track through a run of flags", trial
+            if search.is_series:
+                low, high = x[first] - width / 4, x[last] + width / 4
+                yield "a lively stretch", _enlivened(search, best.backend, trial, low, high)
+
+
+def _enlivened(search: "Search", calm: Backend, state: State, low: float, high: float) -> State:
+    """The verdicts of `state` under the prior `calm`, made livelier between two times."""
+    rows = state.rows
+    if not isinstance(calm, StateSpace):
+        kernel = replace(calm.kernel, name=search.problem.kernel or "matern52")
+        calm = StateSpace(kernel, rows.X[:, 0])
+    before = calm.volatility or Volatility(np.empty(0), np.zeros(1))
+    price = 2 * np.log(len(rows)) / len(rows)  # of its two ends
+    raised = (before.raised(low, high, log, price) for log in range(4, 33, 4))
+    backends = (replace(calm, volatility=one) for one in raised)
+    return max(
+        (State.solved(rows, one, state.likelihood, state.q3) for one in backends), key=by_elbo
+    )
 
 
 def _thin_stretches(is_inlier: Mask) -> Iterator[tuple[int, int]]:

@@ -35,6 +35,9 @@ def score(state: State) -> float:
     Those can pass off any misfit as their own. So the more of them hug the curve, the more each
     is charged, up to the price of a wide outlier. If the curve is no better than none, all are.
     """
+    if state.likelihood.noise.varies and state.likelihood.noise.covariate == LEVEL:
+        # A curve that has sunk since may not keep the wide noise of the level that it once had.
+        state = min(state, update_indicators(_at_own_level(state)), key=by_elbo)
     rows, wrong = state.rows, 1 - state.q3.probability
     if state.likelihood.family != CROWDED or wrong.sum() < 1:
         return state.elbo
@@ -43,6 +46,11 @@ def score(state: State) -> float:
     is_near |= state.elbo + CROWDED.cost + rows.cost.sum() < _without_curve(rows)
     hugging = float(wrong @ is_near / wrong.sum())
     return state.elbo - hugging**2 * wrong.sum() * rows.y.shape[1] * np.log(WIDE)
+
+
+def _at_own_level(state: State) -> State:
+    level = state.rows.Y[:, 0] - state.posterior.leave_one_out().residual[:, 0]
+    return replace(state, rows=replace(state.rows, level=level))
 
 
 def _without_curve(rows: Rows) -> float:
@@ -104,16 +112,14 @@ def vary_noise(state: State, must_vary: bool = False) -> State:
     is_inlier = state.q3.probability > 0.5
     if is_inlier.sum() < 3 * _KNOTS:
         return state
-    others = state.posterior.leave_one_out()
-    level = rows.Y[:, 0] - others.residual[:, 0]
-    state = replace(state, rows=replace(rows, level=level))
+    state, doubt = _at_own_level(state), state.posterior.leave_one_out().doubt
     constant = replace(noise, logs=np.median(noise.logs)[None], knots=np.zeros(1), occam=0.0)
     shapes = [constant] if noise.varies and not must_vary else []
     for covariate in range(LEVEL, rows.X.shape[1]):
-        values = (level if covariate == LEVEL else rows.X[:, covariate])[is_inlier]
+        values = (state.rows.level if covariate == LEVEL else rows.X[:, covariate])[is_inlier]
         knots = _knots(values)
         if covariate == LEVEL:  # levels that the curve cannot tell apart share a knot
-            knots = knots[np.diff(knots, prepend=-np.inf) > np.median(others.doubt) ** 0.5]
+            knots = knots[np.diff(knots, prepend=-np.inf) > np.median(doubt) ** 0.5]
         if len(knots) > 1:
             logs = np.full(len(knots), constant.logs[0])
             shapes.append(replace(constant, logs=logs, knots=knots, covariate=covariate))
