@@ -35,7 +35,10 @@ def test_faces_are_recovered_and_then_own_images(lab):
     assert np.abs(recovered - clean).mean() < 0.3 * np.abs(corrupted - clean).mean()
     assert np.array_equal(greys(lab, "rivals")[4], recovered)
 
-    lab.upload({"a.png": b"words", "b.png": b"more words"})
+    lab.root.press("Home")
+    lab.wait_for("app.stage.index === 0 && !app.stage.fetching")
+    assert len(greys(lab, "pictures")) == 6 and np.array_equal(greys(lab, "pictures")[2], clean)
+    lab.finish().upload({"a.png": b"words", "b.png": b"more words"})
     lab.notice("a.png is not an image")
     assert np.array_equal(greys(lab, "pictures")[4], clean)
 

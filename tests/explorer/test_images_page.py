@@ -26,6 +26,7 @@ def played():
     return play("images", size=24)
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_the_table_reports_the_errors_of_the_public_estimator(played):
     model = ImagesExplorer(size=24).model
     clean = np.hstack(make_faces(size=24).matrices())
@@ -44,6 +45,11 @@ def test_the_pictures_agree_with_the_solvers_own_answer(played):
     assert np.abs(drawn[:, 2] - exact["recovered"]).max() <= 1
     assert np.mean((drawn[:, 3] > 127) == (exact["outliers"] > 127)) > 0.97
     assert np.abs(drawn[:, 2] - drawn[:, 0]).mean() < 0.4 * np.abs(drawn[:, 1] - drawn[:, 0]).mean()
+
+
+def test_the_first_frame_shows_no_recovery_since_a_lesson_asks_over_it(played):
+    first, last = (pixels(played.frames[index].updates["pictures"]) for index in (0, -1))
+    assert np.array_equal(first, last[np.arange(12) % 4 < 2])
 
 
 def test_views_that_share_pixels_fill_in_missing_ones():

@@ -17,6 +17,7 @@ def played():
     return play("video", **SMALL)
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_the_mask_is_the_estimators_outliers_in_any_colour_then_filtered(played):
     model = VideoExplorer(**SMALL).model
     gross = (np.array(model.outlier_probability_) > 0.5).any(axis=0)

@@ -1,6 +1,7 @@
 """/images: recovering stacks of images, one for each view, from noise and occlusion."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -80,7 +81,9 @@ class ImagesExplorer(Explorer):
         """Fitted anew, to the flattened images: it is too large to keep with every run."""
         settings, data = outcome.settings, make_dataset(outcome.settings, outcome.own)
         model = solver(settings.noise_model, settings.max_rank)
-        return model.fit(data.clean.matrices(data.observed))
+        views = data.clean.matrices(data.observed)
+        deque(model.iterate(views), 0)  # `fit` would give advice that is meant for tables
+        return model
 
     @staticmethod
     def is_heavy(settings: ImagesSettings, _own: Any) -> bool:
@@ -99,7 +102,7 @@ class ImagesExplorer(Explorer):
     @staticmethod
     def detail(outcome: Outcome, view: View) -> Updates:
         data, sketch = outcome.kept("data"), outcome.kept(f"frame {view.frame}")
-        if data is None or sketch is None or view.scrub is None:
+        if data is None or view.scrub is None:
             return {}
         index = int(np.clip(view.scrub, 0, data.count - 1))
         rivals = data.side_by_side(outcome.kept("rivals") or {}, index)

@@ -49,13 +49,15 @@ class Dataset:
         clean = replace(self.clean, images=[s.astype(np.float16) for s in self.clean.images])
         return Dataset(clean, [stack.astype(np.float16) for stack in self.observed])
 
-    def pictures(self, sketch: Sketch, index: int) -> dict[str, Any]:
-        """The source "pictures": image `index` of each view, as a fit sees it."""
+    def pictures(self, sketch: Sketch | None, index: int) -> dict[str, Any]:
+        """The source "pictures": image `index` of each view, as a fit sees it once it has begun."""
         rows = []
         for view, stack in enumerate(self.observed):
-            recovered = self._recovered(sketch, view, index)
-            probability = sketch.outlier_probability(view, stack[index] - recovered)
-            rows.append([self.clean.images[view][index], stack[index], recovered, probability])
+            row = [self.clean.images[view][index], stack[index]]
+            if sketch is not None:
+                recovered = self._recovered(sketch, view, index)
+                row += [recovered, sketch.outlier_probability(view, stack[index] - recovered)]
+            rows.append(row)
         return panels(rows, self.shape)
 
     def side_by_side(self, sketches: Mapping[str, Sketch], index: int) -> dict[str, Any]:

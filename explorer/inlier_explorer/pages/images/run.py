@@ -64,8 +64,9 @@ def run(settings: ImagesSettings, own: Sequence[OwnView] | None) -> Iterator[Eve
     yield Keep("data", data.compact())
     slider = {"count": data.count, "value": data.first_shown}
     yield Draw({"recovery": slider, **_tables(data, {}, has_truth)})
+    yield Frame("The images", {"pictures": data.pictures(None, data.first_shown), "components": {}})
     palette = AtomColors()
-    for index, snapshot in enumerate(paced(snapshots, dense=20)):
+    for index, snapshot in enumerate(paced(snapshots, dense=20), start=1):
         sketch, score = Sketch.of(snapshot), Scores.of(snapshot, clean)
         yield Keep(f"frame {index}", sketch)
         frame = Frame(

@@ -1,5 +1,6 @@
 """/video: foreground detection, with R, G and B as three views."""
 
+from collections import deque
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -71,7 +72,9 @@ class VideoExplorer(Explorer):
         """Fitted anew, to R, G and B as (frames, pixels): it is too large to keep with a run."""
         settings = outcome.settings
         clip = Clip.of(dataset.make_footage(settings, outcome.own).frames, settings.stabilise)
-        return background_model(settings.noise_model, settings.max_rank).fit(clip.views())
+        model = background_model(settings.noise_model, settings.max_rank)
+        deque(model.iterate(clip.views()), 0)  # `fit` would give advice that is meant for tables
+        return model
 
     @staticmethod
     def is_heavy(settings: VideoSettings, _own: Any) -> bool:
