@@ -12,6 +12,7 @@ from typing import Any
 import panel as pn
 import psutil
 from panel.io.resources import get_dist_path
+from tornado.websocket import WebSocketClosedError
 
 from inlier_explorer.catalog import PAGES, explorer_type
 from inlier_explorer.gallery import gallery
@@ -90,6 +91,10 @@ def serve(address: str, port: int, origins: Sequence[str], open_browser: bool) -
     # Bokeh acknowledges a closing tab's goodbye, and warns when the tab has already gone.
     logging.getLogger("bokeh.server.views.ws").addFilter(
         lambda record: "connection was closed" not in record.getMessage()
+    )
+    # Nor is it an error if a tab closes while its frames are on their way.
+    logging.getLogger("asyncio").addFilter(
+        lambda record: not (record.exc_info and record.exc_info[0] is WebSocketClosedError)
     )
     POOL.warm_up()
     explorer_type("regression")

@@ -269,7 +269,7 @@ class Review {
 
   row(entry) {
     const isCurrent = entry === this.current
-    const score = entry.score == null ? "" : `${entry.score < 1e4 ? entry.score.toFixed(entry.score < 10 ? 1 : 0) : entry.score.toExponential(0)}σ`
+    const score = entry.score == null ? "" : entry.score > 9999 ? ">9999σ" : `${entry.score.toFixed(entry.score < 10 ? 1 : 0)}σ`
     return el("li", {role: "option", "aria-selected": isCurrent, ...(isCurrent && {id: `flag-${this.flags.fingerprint}`}), onclick: () => this.choose(entry)},
       el("b", {}, entry.title),
       entry.verdict ? el(`span.verdict.${entry.verdict}`, {}, entry.verdict) : el("span"),
