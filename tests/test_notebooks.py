@@ -12,7 +12,7 @@ PRINTS = {
     "3-your-views": r"rank 3\nspectra \['9\d% with sd",
     "4-exercises": r"mixture +\['0\.0[0-5]\d', '0\.0[0-6]\d'\]",
 }
-IN_A_BROWSER = {FOLDER / "5-dashboard.ipynb"}  # see browser/test_dashboard.py
+IN_A_BROWSER = {FOLDER / "5-dashboard.ipynb"}  # see browser/test_jupyter.py
 
 
 @pytest.mark.parametrize(

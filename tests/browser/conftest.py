@@ -1,8 +1,11 @@
 import os
+from pathlib import Path
 
 import pytest
 
-from browser.driver import Lab, chromium, find_chromium, lab_server
+from browser.driver import Lab, chromium, find_chromium, lab_server, panel_server
+
+HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="session")
@@ -17,6 +20,14 @@ def browser():
 @pytest.fixture(scope="session")
 def server(browser):
     with lab_server() as (url, _):
+        yield url
+
+
+@pytest.fixture(scope="session")
+def app_server(browser):
+    """Users' own apps, under `panel serve`."""
+    apps = *(HERE / "apps").glob("*.py"), HERE.parents[1] / "apps" / "dashboard.py"
+    with panel_server(*apps) as (url, _):
         yield url
 
 

@@ -20,8 +20,9 @@ _FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-compone
 
 
 def find_chromium():
-    names = (os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
-    return next(filter(None, map(shutil.which, names)), None)
+    # The headless shell opens a tab in far less time, since it builds no window around it.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, (os.environ.get("CHROMIUM", ""), *names))), None)
 
 
 @contextmanager
@@ -62,8 +63,8 @@ def running(*module_and_arguments, **options):
         process.wait()
 
 
-def panel_server(script):
-    serve = ("panel", "serve", script, "--port={port}", "--address=127.0.0.1")
+def panel_server(*scripts):
+    serve = ("panel", "serve", *scripts, "--port={port}", "--address=127.0.0.1")
     return running(*serve, "--allow-websocket-origin=127.0.0.1:{port}", "--log-level=warning")
 
 
@@ -125,7 +126,9 @@ class Lab:
 
     def open_notebook(self, name):
         """Open a notebook in JupyterLab, and wait for its kernel."""
-        self.page.goto(f"{self.url}/lab/tree/{name}?token={_TOKEN}")
+        self.page.goto(
+            f"{self.url}/lab/workspaces/{Path(name).stem}-test/tree/{name}?token={_TOKEN}"
+        )
         self.page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus === 'idle'"
         )

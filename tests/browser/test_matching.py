@@ -8,8 +8,8 @@ from inlier_data import samples
 from inlier_data.downloads import png_bytes
 
 
-def test_the_sample_is_sorted_and_compared(lab):
-    lab.open("matching?source=homography&photograph=chelsea")
+def test_the_sample_is_sorted_and_compared_and_then_two_uploads(lab):
+    lab.open("matching?source=homography&photograph=chelsea&false_matches=500")
     lines = lab.source("lines")
     assert len(lines["shade"]) == 500
     assert lines["belief"][lines["shade"] == 1].mean() > 0.8
@@ -23,10 +23,7 @@ def test_the_sample_is_sorted_and_compared(lab):
     assert lab.source("lines")["belief"].max() == 0
     assert "none is kept" in lab.notice("unrelated")
 
-
-def test_two_uploads_are_matched_and_downloaded(lab):
     photograph = samples.photograph("chelsea")
-    lab.open("matching?source=homography&photograph=chelsea&false_matches=500")
     lab.upload({"left.png": png_bytes(photograph[:250, :350])})
     lab.notice("Add 1 more")
     lab.upload({"notes.png": b"no picture"})

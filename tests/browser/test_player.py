@@ -8,14 +8,24 @@ import pytest
 from PIL import Image
 
 SMALL = "regression?n_inliers=30"
+# An older iPad lacks these, and BokehJS does without them.
+OLD_BROWSER = """for (const [owner, names] of [
+  [Map, "groupBy"], [Object, "groupBy"], [Promise, "withResolvers"],
+  [Uint8Array, "fromBase64"], [window, "OffscreenCanvas DecompressionStream"],
+  [Array.prototype, "findLast findLastIndex toSorted toReversed"],
+  [Element.prototype, "ariaLabel ariaValueText ariaCurrent role"],
+  [HTMLElement.prototype, "inert"],
+]) for (const name of names.split(" ")) delete owner[name]"""
 
 
-def test_playing_and_scrubbing_never_reach_the_server(lab):
+def test_an_old_browser_plays_and_scrubs_and_never_reaches_the_server(lab):
+    lab.page.add_init_script(OLD_BROWSER)
     sent = []
     lab.page.on(
         "websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame))
     )
-    lab.open(SMALL)
+    assert lab.open(SMALL).source("field")["image"].max() > 200
+    assert lab.root.get_by_label("Outlier ratio").count() == 2
     last, final = lab.evaluate("app.transport.last"), lab.source("curve")["mean"]
     assert sent
     sent.clear()
@@ -94,9 +104,8 @@ def test_single_updates_show_their_equation_and_mark_their_plot(lab):
         assert lab.root.locator(".equation math").bounding_box()["width"] > 100
 
 
-@pytest.mark.parametrize(("width", "height", "look"), [(820, 1180, ""), (1280, 720, "&type=large")])
-def test_a_tablet_and_a_projector_get_whole_plots(new_lab, server, width, height, look):
-    lab = new_lab(server, width=width, height=height, has_touch=True).open(SMALL + look)
+def check_plots_are_whole(lab):
+    width, height = lab.page.viewport_size["width"], lab.page.viewport_size["height"]
     frames = lab.evaluate(
         """[...app.stage.cells.values()].map(({element, view}) =>
           [element.getBoundingClientRect().right, view.frame.bbox.width, view.frame.bbox.height])"""
@@ -108,15 +117,8 @@ def test_a_tablet_and_a_projector_get_whole_plots(new_lab, server, width, height
     assert box["y"] + box["height"] <= height
 
 
-def test_a_page_needs_no_newer_javascript_than_bokeh(lab):
-    lab.page.add_init_script(
-        """for (const [owner, names] of [
-          [Map, "groupBy"], [Object, "groupBy"], [Promise, "withResolvers"],
-          [Uint8Array, "fromBase64"], [window, "OffscreenCanvas DecompressionStream"],
-          [Array.prototype, "findLast findLastIndex toSorted toReversed"],
-          [Element.prototype, "ariaLabel ariaValueText ariaCurrent role"],
-          [HTMLElement.prototype, "inert"],
-        ]) for (const name of names.split(" ")) delete owner[name]"""
-    )
-    assert lab.open(SMALL).source("field")["image"].max() > 200
-    assert lab.root.get_by_label("Outlier ratio").count() == 2
+def test_a_tablet_and_a_projector_get_whole_plots(new_lab, server):
+    lab = new_lab(server, width=820, height=1180, has_touch=True)
+    check_plots_are_whole(lab.open(SMALL))
+    lab.page.set_viewport_size({"width": 1280, "height": 720})
+    check_plots_are_whole(lab.open(f"{SMALL}&type=large"))

@@ -1,12 +1,9 @@
 """The review of a series, and the comparison with a pinned run, on tests/toy_page.py."""
 
 import json
-from pathlib import Path
 
 import numpy as np
-import pytest
 
-from browser.driver import panel_server
 from toy_page import FAR, FAULT, HOUR, SPIKE, START
 
 LESSON = b"""version = 1
@@ -21,17 +18,6 @@ claims = ["pinned_flagged > flagged"]
 """
 
 
-@pytest.fixture(scope="module")
-def toy_server(browser, tmp_path_factory):
-    script = tmp_path_factory.mktemp("toy") / "toy.py"
-    script.write_text(
-        f"import sys\nsys.path.append({str(Path(__file__).parents[1])!r})\n"
-        "from toy_page import SeriesExplorer\nSeriesExplorer().servable()\n"
-    )
-    with panel_server(script) as (url, _):
-        yield url
-
-
 def at(hour):
     return 1000 * (START + HOUR * hour)
 
@@ -40,20 +26,28 @@ def flagged(lab):
     return np.flatnonzero(lab.source("points")["p"] < 0.5).tolist()
 
 
-def test_events_are_reviewed_and_no_verdict_is_lost(new_lab, toy_server):
-    lab = new_lab(toy_server)
+def check_far_flag_is_marked(lab):
+    lab.wait_for(
+        """((marker, {el, frame}) => marker && 1 > Math.abs(marker.getBoundingClientRect().x + 5.5
+             - el.getBoundingClientRect().x - frame.x_scale.compute(argument))
+        )(app.root.querySelector(".edge.top"), app.stage.cells.get("fit").view)""",
+        at(FAR),
+    )
+
+
+def test_events_are_reviewed_and_no_verdict_is_lost(new_lab, app_server):
+    lab = new_lab(app_server)
     lab.hold_socket()
     lab.open("toy")
     found = [FAR, *FAULT, SPIKE]
     assert flagged(lab) == found
-    marker = lab.root.locator(".edge.top").bounding_box()
-    assert marker["x"] + 5.5 == pytest.approx(lab.screen_position("fit", at(FAR), 0)[0], abs=1)
+    check_far_flag_is_marked(lab)
 
     entries = lab.review("v", "ArrowDown")
     assert [entry["title"] for entry in entries] == ["Spike", "Fault, 12 readings", "Spike"]
     left, right, _, top = lab.evaluate("app.stage.view.zoom")
-    assert left < at(FAR) < right < at(150) and top > 500
-    lab.root.locator(".edge.top").wait_for(state="detached")
+    assert left < at(FAR) < right < at(150) and top < 5  # it does not flatten its neighbours
+    check_far_flag_is_marked(lab)
     entries = lab.review("w", "ArrowDown", "r")
     assert [entry["verdict"] for entry in entries[:3]] == ["wrong", "", "right"]
     assert flagged(lab) == [FAR, *FAULT]
@@ -78,15 +72,15 @@ def test_events_are_reviewed_and_no_verdict_is_lost(new_lab, toy_server):
     assert flagged(lab) == found and lab.root.locator(".caption").inner_text() == "The answer"
 
 
-def test_a_pinned_run_is_carried_by_links_replays_and_lessons(new_lab, toy_server, tmp_path):
+def test_a_pinned_run_is_carried_by_links_replays_and_lessons(new_lab, app_server, tmp_path):
     def compared(lab):
         lab.wait_for("app.pinned.comparison?.stats && app.transport.request == null")
         return lab.source("pinned_curve")["mean"]
 
-    lab = new_lab(toy_server).open("toy")
+    lab = new_lab(app_server).open("toy")
     robust, found = lab.source("curve")["mean"], flagged(lab)
     lab.press("Pin this run")
-    lab.root.get_by_text("Change a model setting").wait_for()
+    lab.root.get_by_text("Pinned. Change a model setting").wait_for()
     assert lab.evaluate("app.runs") == 1
     lab.set("likelihood", "Gaussian (VFE)")
     np.testing.assert_allclose(compared(lab), robust, atol=1e-5)

@@ -1,0 +1,7 @@
+import sys
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[2]))
+from toy_page import SeriesExplorer
+
+SeriesExplorer().servable()
