@@ -89,9 +89,10 @@ def serve(address: str, port: int, origins: Sequence[str], open_browser: bool) -
             raise OSError(f"Port {port} is in use; choose another with --port.") from None
         raise
     # Bokeh acknowledges a closing tab's goodbye, and warns when the tab has already gone.
-    logging.getLogger("bokeh.server.views.ws").addFilter(
-        lambda record: "connection was closed" not in record.getMessage()
-    )
+    for name in ("bokeh.server.views.ws", "panel.io.document"):
+        logging.getLogger(name).addFilter(
+            lambda record: "connection was closed" not in record.getMessage()
+        )
     # Nor is it an error if a tab closes while its frames are on their way.
     logging.getLogger("asyncio").addFilter(
         lambda record: not (record.exc_info and record.exc_info[0] is WebSocketClosedError)

@@ -243,6 +243,8 @@ class Lab:
     def drag_plot(self, plot, start, end):
         """Drag between data coordinates."""
         self.page.mouse.move(*self.screen_position(plot, *start))
+        # Bokeh takes it for a long press if painting holds up the first move by 300 ms.
+        self.page.evaluate("new Promise((idle) => requestIdleCallback(() => idle()))")
         self.page.mouse.down()
         self.page.mouse.move(*self.screen_position(plot, *end), steps=3)
         self.page.mouse.up()
