@@ -60,7 +60,11 @@ def running(*module_and_arguments, **options):
         yield f"http://127.0.0.1:{port}", process
     finally:
         process.terminate()
-        process.wait()
+        try:
+            process.wait(10)
+        except subprocess.TimeoutExpired:  # JupyterLab sometimes waits for a thread for ever
+            process.kill()
+            process.wait()
 
 
 def panel_server(*scripts):
