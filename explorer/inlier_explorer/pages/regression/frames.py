@@ -32,10 +32,6 @@ class Film:
         """The points that move with the frames."""
         return drawing.spread(np.arange(len(self.data.x)), drawing.ANIMATED_POINTS)
 
-    @property
-    def is_thinned(self) -> bool:
-        return len(self.data.x) > drawing.ANIMATED_POINTS
-
     def opening(self) -> Frame:
         """The readings alone, neither trusted nor flagged."""
         unjudged = np.full(len(self.shown), 0.5, np.float32)
@@ -51,7 +47,7 @@ class Film:
             # The first frame does not wait for the oracle.
             scores = self._scores(snapshot, with_kl=self.layout.has_oracle and bool(elbos))
             elbos.append(snapshot.elbo)
-            if len(elbos) % 16 == 1 or self.is_thinned:  # whose frames come slowly
+            if len(elbos) % 16 == 1 or self.layout.is_long:  # whose frames come slowly
                 yield _elbo_range(elbos)
             frame = Frame(
                 snapshot.phase,
@@ -78,7 +74,7 @@ class Film:
     def answer(self, snapshot: Any, caption: str) -> Frame:
         """A finished fit, with every flagged point."""
         data, window = self.data, self.window
-        if self.is_thinned:
+        if self.layout.is_long:
             whole = [*(edge * data.x_unit for edge in window.x_range), *window.y_range]
             updates = {**self._beliefs(snapshot), **drawing.close_up(data, snapshot, whole)}
         else:
@@ -112,8 +108,10 @@ class Film:
         return {**updates, **self._beliefs(snapshot), "points": points, "flagged": {}}
 
     def _beliefs(self, snapshot: Any) -> dict[str, Any]:
-        samples = drawing.samples(self.window, snapshot.model)
-        return {"samples": samples, "beta": drawing.beta_density(snapshot.beta)}
+        beliefs: dict[str, Any] = {"beta": drawing.beta_density(snapshot.beta)}
+        if not self.layout.is_long:
+            beliefs["samples"] = drawing.samples(self.window, snapshot.model)
+        return beliefs
 
     def _stats(self, snapshot: Any, scores: dict[str, float]) -> dict[str, str]:
         stats = {"flagged": share_text(snapshot.inlier_probability < 0.5)}

@@ -68,7 +68,7 @@ def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
     yield Keep("fit", Fit(gp, snapshot, film.window))
     yield from (Notice(text, warning=True) for text in doubts)
     yield film.axes(snapshot)
-    if film.is_thinned:
+    if film.layout.is_long:
         yield replace(film.answer(snapshot, last.caption), trace=last.trace)
     yield from review_of(settings, table, data, film.layout.has_residuals).flags(gp)
 
@@ -108,7 +108,7 @@ def _layout(settings: RegressionSettings, data: Dataset) -> scene.Layout:
         step="update" if settings.single_updates else "iteration",
         shows_band=data.generator is not None and not settings.is_like_the_papers,
         shows_field=not is_own_series,
-        shows_trend=expects_season or len(data.x) <= drawing.ANIMATED_POINTS,
+        is_long=len(data.x) > drawing.ANIMATED_POINTS,
         has_strip=is_own_series or (settings.source != OWN and settings.fault != "none"),
         may_have_season=expects_season or (settings.allows_seasons and is_series),
         expects_season=expects_season,

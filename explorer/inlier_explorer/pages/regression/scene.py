@@ -60,7 +60,7 @@ class Layout(NamedTuple):
     step: str
     shows_band: bool  # for new readings
     shows_field: bool  # in a series' gaps, it would fill the plot
-    shows_trend: bool  # it would hide a long series
+    is_long: bool  # a trend would hide its readings, and samples cost more than a refit
     has_strip: bool
     may_have_season: bool
     expects_season: bool  # if not, the season's plot lies below the first screen
@@ -109,7 +109,7 @@ def _along_x(layout: Layout) -> list[Plot]:
         *[TRUTH_KEY] * layout.has_truth,
         *[oracle] * layout.has_oracle,
         Key("plain GP", style.GREY, "dash", "plain", layout.has_truth and not layout.shows_band),
-        Key("samples", style.BLUE, "line", "samples", False),
+        *[Key("samples", style.BLUE, "line", "samples", False)] * (not layout.is_long),
         Key("new readings", style.ORANGE, "area", "readings", layout.shows_band),
     ]
     beneath, last = [], []
@@ -118,7 +118,8 @@ def _along_x(layout: Layout) -> list[Plot]:
         # The first screen has room for two, and a season needs its remainder.
         (last if layout.expects_season else beneath).append(strip)
     if layout.may_have_season:
-        legend.append(Key("trend", style.YELLOW, "line", "trend", layout.shows_trend))
+        shown = layout.expects_season or not layout.is_long
+        legend.append(Key("trend", style.YELLOW, "line", "trend", shown))
         title = "Season: the fit less its trend"
         season = _season_figure(fit, layout)
         if layout.expects_season:
