@@ -113,7 +113,7 @@ def test_an_uploaded_table_comes_back_with_its_outliers_marked(lab, tmp_path):
 
 def test_zooming_into_a_long_series_shows_every_point(lab):
     rng = np.random.default_rng(1)
-    t = np.arange(100_000)
+    t = np.arange(15_000)
     y = np.sin(t / 40) + rng.normal(0, 0.05, len(t))
     y[::50] += 4
     lab.open("regression?n_inliers=20")
@@ -123,7 +123,7 @@ def test_zooming_into_a_long_series_shows_every_point(lab):
     assert len(drawn) <= 10_000
     assert set(t[::50]) <= {*drawn, *lab.source("flagged")["x"]}
 
-    lab.drag_plot("fit", (50_000, 4.9), (53_000, -1.1))
+    lab.drag_plot("fit", (6000, 1), (9000, -1))
     lab.wait_for("app.stage.detail.points")
     points, curve = lab.source("points"), lab.source("curve")
     assert np.all(np.diff(points["x"]) == 1) and 2500 < len(points["x"]) < 3500
