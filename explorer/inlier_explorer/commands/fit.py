@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from inlier_explorer.commands import fit_messages, gp_settings, output, parallel, reading
 
@@ -111,7 +111,7 @@ def _fit(
             check_settings(own, len(data.inputs))
     except ValueError as error:
         raise ValueError(gp_settings.in_flags(str(error))) from None
-    drawings = [None] * len(data.series)
+    drawings: list[Any] = [None] * len(data.series)
     if arguments.report:
         from inlier_explorer.report.series_figure import Drawing
 
@@ -119,8 +119,15 @@ def _fit(
     is_alone = len(data.series) == 1 and not arguments.scheduler
     tasks = [
         Task(
-            *(one.problem.X, one.problem.y, one.problem.y_err, one.verdicts),
-            *(settings[one.problem.y_column.name], one.X_out, one.y_new, draw, is_alone),
+            one.problem.X,
+            one.problem.y,
+            one.problem.y_err,
+            one.verdicts,
+            settings[one.problem.y_column.name],
+            one.X_out,
+            one.y_new,
+            draw,
+            is_alone,
         )
         for one, draw in zip(data.series, drawings, strict=True)
     ]

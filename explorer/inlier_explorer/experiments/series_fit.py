@@ -121,7 +121,7 @@ def _fit(task: Task, caught: list[Any]) -> Fit:
 
 
 def _curve(gp: RobustGP, task: Task) -> dict[str, Array]:
-    known = np.isfinite(task.X_out).all(axis=1)
+    known = np.asarray(np.isfinite(task.X_out).all(axis=1))
     if not known.any():
         return {}
     curve, noise = curve_at(gp, task.X_out), np.full(len(known), np.nan)

@@ -90,12 +90,12 @@ class TableViews:
         if not any(features):
             raise ValueError(f"{wide[0].name} has no column of numbers to denoise.")
         only_labels = [(t, key) for t, key, own in zip(wide, ids, features, strict=True) if not own]
-        layouts, wide, ids = (list(compress(each, features)) for each in (layouts, wide, ids))
-        features = list(filter(None, features))
+        layouts, wide = list(compress(layouts, features)), list(compress(wide, features))
+        ids, features = list(compress(ids, features)), list(filter(None, features))
         try:
             by_id = all(ids) and not by_position
             rows = rows_by_id(wide, ids, notes) if by_id else rows_by_position(wide, notes)
-            annotations = {}
+            annotations: dict[str, np.ndarray] = {}
             for table, key in only_labels:
                 order = rows_of_samples(table, key if by_id else None, wide, ids, rows)
                 own = (name for name in table.columns if name != key)

@@ -240,7 +240,8 @@ def _outline(values: Array, count: int) -> NDArray[np.intp]:
 
 def _map(gp: RobustGP, axes: list[_Axis], readings: _Readings, max_points: int) -> Any:
     plane, value = [axis.dimension for axis in axes], readings.dimension
-    sides = [np.linspace(*style.span(x, 0.02).values(), _MAP_POINTS) for x in readings.X.T]
+    spans = (style.span(x, 0.02) for x in readings.X.T)
+    sides = [np.linspace(span["start"], span["end"], _MAP_POINTS) for span in spans]
     grid = np.stack(np.meshgrid(*sides), axis=-1).reshape(-1, 2)
     mean = readings.own(gp.predict(_as_fitted(gp, grid))).reshape(_MAP_POINTS, _MAP_POINTS)
     inliers = np.flatnonzero(~readings.flagged)
@@ -255,7 +256,7 @@ def _map(gp: RobustGP, axes: list[_Axis], readings: _Readings, max_points: int) 
     image = hv.Image((*shown, mean), plane, value, label="Fit", rtol=0.01)
     scale = {"cmap": "viridis", "clim": tuple(style.span(mean, 0).values())}
     frame = {"width": 560, "height": 460, "colorbar": True, "clabel": value.label}
-    dots = {"size": point_size(len(inliers))["size"], "tools": ["hover"]}
+    dots: dict[str, Any] = {"size": point_size(len(inliers))["size"], "tools": ["hover"]}
     parts = [
         image.opts(backend="bokeh", show_legend=False, **scale, **frame),
         points(inliers, "Inliers").opts(

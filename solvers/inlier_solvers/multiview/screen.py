@@ -71,7 +71,7 @@ class Screen:
         left_out = probability > DOUBT
         changes = np.count_nonzero(left_out != self.left_out)
         unchanged = new.round > TRIAL and changes <= FEW_CHANGES * np.count_nonzero(left_out)
-        settled = unchanged or new.round == LAST_ROUND or not left_out.any()
+        settled = bool(unchanged) or new.round == LAST_ROUND or not left_out.any()
         return replace(new, probability=probability, left_out=left_out, settled=settled)
 
     def reopened(self, view: View) -> "Screen":

@@ -112,7 +112,8 @@ def _along_x(layout: Layout) -> list[Plot]:
         *[Key("samples", style.BLUE, "line", "samples", False)] * (not layout.is_long),
         Key("new readings", style.ORANGE, "area", "readings", layout.shows_band),
     ]
-    beneath, last = [], []
+    beneath: list[Plot] = []
+    last: list[Plot] = []
     if layout.has_strip:
         strip = Plot("strip", "Regimes", _strip_figure(fit, layout), 8, 2)
         # The first screen has room for two, and a season needs its remainder.

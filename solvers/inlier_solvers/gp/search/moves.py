@@ -113,7 +113,7 @@ def vary_noise(state: State, must_vary: bool = False) -> State:
     if is_inlier.sum() < 3 * _KNOTS:
         return state
     state, doubt = _at_own_level(state), state.posterior.leave_one_out().doubt
-    constant = replace(noise, logs=np.median(noise.logs)[None], knots=np.zeros(1), occam=0.0)
+    constant = replace(noise, logs=np.array([np.median(noise.logs)]), knots=np.zeros(1), occam=0.0)
     shapes = [constant] if noise.varies and not must_vary else []
     for covariate in range(LEVEL, rows.X.shape[1]):
         values = (state.rows.level if covariate == LEVEL else rows.X[:, covariate])[is_inlier]
