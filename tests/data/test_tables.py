@@ -227,7 +227,7 @@ def test_a_few_unreadable_cells_are_reported_and_many_are_refused():
         (b"x,y\n", "no rows"),
         (b"x,y\n1,5,2,5\n2,5,3,5\n", "line 2 has 4 cells"),
         ("x,高さ\n1,2\n".encode("shift_jis"), "Encoding"),
-        (gzip.compress(b"x,y\n1,2\n")[:-9], "damaged"),
+        (gzip.compress(b"x,y\n1,2\n", mtime=0)[:-9], "damaged"),
         (b"PK\x03\x04 cut short", "damaged"),
         (b"\xd0\xcf\x11\xe0", r"\.xlsx"),
     ],
