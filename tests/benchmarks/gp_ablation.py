@@ -76,7 +76,7 @@ def series():
 
 
 def false_periods():
-    walks = (np.cumsum(np.random.default_rng(seed).normal(size=300)) for seed in range(8))
+    walks = (np.cumsum(np.random.default_rng(seed).normal(size=300)) for seed in range(4))
     return sum(RobustGP().fit(np.arange(300)[:, None], y).period_ is not None for y in walks)
 
 

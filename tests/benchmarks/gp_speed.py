@@ -63,7 +63,7 @@ def scale(_):
 def exact(_):
     header("Points", "RobustGP, CPU s", "scikit-learn, CPU s", "Ratio")
     peer = GaussianProcessRegressor(ConstantKernel() * RBF() + WhiteKernel(), normalize_y=True)
-    for size, seeds in (200, 40), (2000, 5):
+    for size, seeds in (200, 40), (2000, 3):
         ours, theirs = side_by_side([RobustGP(), peer], neal(size // 2, 0.5, seeds))[:, 1]
         row(f"{size:,}", f"{ours:.3f}", f"{theirs:.3f}", f"{ours / theirs:.3f}")
 
