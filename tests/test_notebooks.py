@@ -18,6 +18,7 @@ IN_A_BROWSER = {FOLDER / "5-dashboard.ipynb"}  # see browser/test_jupyter.py
 @pytest.mark.parametrize(
     "path", sorted({*FOLDER.glob("*.ipynb")} - IN_A_BROWSER), ids=lambda path: path.stem
 )
+@pytest.mark.slow
 def test_a_notebook_runs_and_finds_what_it_planted(path):
     notebook = NotebookClient(nbformat.read(path, as_version=4), timeout=300).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]

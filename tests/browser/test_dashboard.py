@@ -9,6 +9,7 @@ from browser.dashboard import check_dashboard
 APPS = Path(__file__).parents[2] / "apps"
 
 
+@pytest.mark.slow
 def test_the_example_app_follows_its_widgets(new_lab, app_server):
     assert len((APPS / "dashboard.py").read_text("utf-8").splitlines()) < 40
     lab = new_lab(app_server)

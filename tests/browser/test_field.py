@@ -2,12 +2,14 @@ import io
 
 import numpy as np
 import pandas as pd
+import pytest
 
 
 def read(content):
     return pd.read_csv(io.BytesIO(content))
 
 
+@pytest.mark.slow
 def test_a_slide_is_mapped_and_then_an_own_table(lab):
     lab.open("field?source=tissue&n_spots=300")
     assert "Synthetic" in lab.root.locator(".credit").inner_text()

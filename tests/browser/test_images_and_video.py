@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pandas as pd
 import PIL.Image
+import pytest
 
 from inlier_data.downloads import png_bytes
 from inlier_data.faces import make_faces
@@ -24,6 +25,7 @@ def picture(archive, name):
     return np.array(PIL.Image.open(zipfile.ZipFile(io.BytesIO(archive)).open(name)), dtype=float)
 
 
+@pytest.mark.slow
 def test_faces_are_recovered_and_then_own_images(lab):
     lab.open("images?size=16")
     assert "Synthetic" in lab.root.locator(".credit").inner_text()

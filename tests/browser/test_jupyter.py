@@ -34,6 +34,7 @@ def url(browser, tmp_path_factory):
 
 
 @pytest.mark.parametrize("comms", ["default", "ipywidgets"])
+@pytest.mark.slow
 def test_explorers_work_in_jupyterlab_and_leave_a_picture_in_the_file(new_lab, url, comms):
     lab = new_lab(url, width=1400, height=3200 if comms == "default" else 1400)
     page = lab.page

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 STORED = (Path(__file__).parents[1] / "explorer" / "stored" / "lesson-v1.toml").read_bytes()
 TWO_CLIPS = b"""version = 1
@@ -22,6 +23,7 @@ explain = "Yes."
 """
 
 
+@pytest.mark.slow
 def test_a_lesson_file_asks_then_plays_and_explains_and_survives_a_reload(lab):
     lab.open("regression?n_inliers=30")
     card = lab.root.locator(".lesson")

@@ -3,6 +3,7 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from inlier_data.views import Noise, make_views
 
@@ -30,6 +31,7 @@ def test_changing_a_views_noise_changes_who_shares_atoms(lab):
     assert "loadings" in lab.evaluate("app.stage.frames.map((frame) => frame.equation)")
 
 
+@pytest.mark.slow
 def test_uploaded_tables_are_matched_by_id_cleaned_reviewed_and_downloaded(lab):
     data = make_views([Noise("sparse", ratio=0.1)] * 2, 60, 15, rank=2)
     ids = pd.Index([f"s{row}" for row in range(60)], name="id")

@@ -1,6 +1,7 @@
 """The user's data: the picture, the settings and the download belong to one run."""
 
 import numpy as np
+import pytest
 
 SMALL = "regression?n_inliers=20"
 WAVE = ("t,level\n" + "".join(f"{t},{np.sin(t / 5):.2f}\n" for t in range(40))).encode()
@@ -32,6 +33,7 @@ def test_a_table_keeps_its_settings_and_a_failed_run_clears_the_picture(lab):
     assert len(lab.source("points")["x"]) == 9
 
 
+@pytest.mark.slow
 def test_after_a_lost_connection_the_page_comes_back_with_its_file(lab):
     lab.hold_socket()
     lab.open(SMALL)

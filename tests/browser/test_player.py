@@ -93,6 +93,7 @@ def test_a_replay_plays_from_disk_and_a_plot_saves_as_an_image(lab, new_lab, tmp
     assert "Click" not in replay.root.inner_text()
 
 
+@pytest.mark.slow
 def test_single_updates_show_their_equation_and_mark_their_plot(lab):
     lab.open(f"{SMALL}&single_updates=true")
     for update, plot in (("noise", "noise"), ("share", "share"), ("indicators", "fit")):

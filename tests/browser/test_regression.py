@@ -3,6 +3,7 @@ import runpy
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from inlier_data.curves import make_curve
 
@@ -60,6 +61,7 @@ def test_dragging_the_ratio_to_80_percent_still_finds_the_curve(lab, tmp_path):
     assert error_of_drawn_curve(lab) > 0.15
 
 
+@pytest.mark.slow
 def test_clicks_add_and_remove_points_and_can_be_undone(lab):
     lab.open("regression?n_inliers=30&outlier_ratio=0")
     with lab.new_run():
@@ -83,6 +85,7 @@ def test_clicks_add_and_remove_points_and_can_be_undone(lab):
     assert len(added["x"]) == 32 and abs(added["x"][-1]) < 0.05 and -2.5 < added["y"][-1] < -1
 
 
+@pytest.mark.slow
 def test_an_uploaded_table_comes_back_with_its_outliers_marked(lab, tmp_path):
     lab.open("regression?n_inliers=20")
     with lab.new_run():
@@ -111,6 +114,7 @@ def test_an_uploaded_table_comes_back_with_its_outliers_marked(lab, tmp_path):
     assert not lab.cell("fit").count()
 
 
+@pytest.mark.slow
 def test_zooming_into_a_long_series_shows_every_point(lab):
     rng = np.random.default_rng(1)
     t = np.arange(15_000)

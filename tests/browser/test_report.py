@@ -1,6 +1,9 @@
+import pytest
+
 from inlier_explorer.report.reproduction import reproduce
 
 
+@pytest.mark.slow
 def test_the_report_draws_its_numbers_from_disk_alone(new_lab, tmp_path):
     report = reproduce(["ratio-table"], repeats=1, seed=0, out=tmp_path)
     lab = new_lab("")

@@ -1,6 +1,8 @@
 import numpy as np
+import pytest
 
 
+@pytest.mark.slow
 def test_minibatches_play_over_a_field_that_tightens(lab):
     lab.open("svi?n_points=800&batch_size=128")
     assert float(lab.stats()["MAE"]) < 0.03

@@ -21,6 +21,7 @@ def test_a_click_opens_the_fit_behind_a_point_and_the_file_holds_what_is_drawn(l
     np.testing.assert_allclose(curve["y"], medians, rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_table_fills_in_and_a_stopped_one_can_be_saved(lab):
     lab.page.goto(f"{lab.url}/sweeps?sweep=ratio-table&repeats=30")
     lab.wait_for("app.stage?.frames.length >= 1")
@@ -34,6 +35,7 @@ def test_a_table_fills_in_and_a_stopped_one_can_be_saved(lab):
     assert lab.stats()["fits"] == f"{len(fits)} of 900"
 
 
+@pytest.mark.slow
 def test_table_s1_from_the_menu_runs_at_40_percent_and_fits_the_screen(new_lab, server):
     lab = new_lab(server, width=1280, height=800)
     lab.page.goto(f"{server}/sweeps?repeats=30")

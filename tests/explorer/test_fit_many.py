@@ -85,6 +85,7 @@ def test_a_crash_in_one_series_and_an_empty_column_lose_no_other(fit, monkeypatc
     assert_array_equal(result.level_fitted.notna(), FRAME.site.isin(["02", "=north"]))
 
 
+@pytest.mark.slow
 def test_processes_and_a_dask_cluster_give_the_same_rows_and_warnings(fit):
     from distributed import LocalCluster
 

@@ -83,6 +83,7 @@ def test_frames_that_cannot_be_used_are_refused(frames, message):
         Clip.of(frames)
 
 
+@pytest.mark.slow
 def test_waving_trees_are_background_and_the_person_is_not():
     video = np.load(shared_file("video/WavingTrees.npz"))
     mask = detect(Clip.of(video["frames"]), video["index"][None]).mask()[0]

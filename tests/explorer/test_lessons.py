@@ -10,7 +10,13 @@ from page_runs import play
 LESSONS = [(route, name) for route in PAGES for name in bundled_lessons(route)]
 
 
-@pytest.mark.parametrize(("route", "name"), LESSONS)
+@pytest.mark.parametrize(
+    ("route", "name"),
+    [
+        pytest.param(*one, marks=() if one[0] == "regression" else pytest.mark.slow)
+        for one in LESSONS
+    ],
+)
 def test_every_claim_of_a_lesson_holds(route, name):
     lesson = bundled_lessons(route)[name]
     progress = Progress(lesson, explorer_type(route).settings_type)

@@ -48,6 +48,7 @@ def test_the_batch_solver_ends_about_where_svi_does():
     assert [row[0] for row in played.drawn["outcome"].rows] == ["SVI", "Batch"]
 
 
+@pytest.mark.slow
 def test_a_million_points_come_as_a_density_and_the_batch_solver_says_its_limits(monkeypatch):
     monkeypatch.setattr(race, "BATCH_SECONDS", 0)
     played = play("svi", **SVISettings.presets["A million points"])

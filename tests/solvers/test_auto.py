@@ -59,12 +59,14 @@ def test_settings_of_the_papers_method_keep_it(settings):
     ids=["step", "stairs", "kink", "flat", "flat then noisy", "noiseless", "square wave"],
 )
 @pytest.mark.filterwarnings("error")
+@pytest.mark.slow
 def test_clean_data_stays_clean(y):
     assert flagged(X, y).mean() <= 0.03
 
 
 @pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize("lasting", [False, True])
+@pytest.mark.slow
 def test_in_a_small_table_a_short_run_is_flagged_and_a_lasting_step_is_not(seed, lasting):
     x, y, wrong = table_with_jump(seed, lasting)
     found = flagged(x, y)
@@ -102,6 +104,7 @@ def test_sixty_cycles_among_outliers_are_followed():
     ("name", "ratio"),
     [("CO2", 0.7), ("glucose", 0.5), ("office temperature", 0.95), ("machine temperature", 0.95)],
 )
+@pytest.mark.slow
 def test_real_series_beat_the_best_rolling_median(name, ratio):
     x, clean = load(shared_file(f"tables/{SERIES[name][0]}").parent, name)
     y, replaced = corrupt(clean, 0)

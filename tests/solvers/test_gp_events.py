@@ -155,6 +155,7 @@ def test_bad_verdicts_are_refused(verdicts):
 
 
 @pytest.mark.parametrize(("name", "most_false"), [("wide_pulses", 0), ("ecg_120hz", 0.01)])
+@pytest.mark.slow
 def test_planted_faults_are_told_from_real_peaks(name, most_false):
     table = pd.read_csv(shared_file(f"real/curves/{name}.csv"))
     flagged = fit(table.iloc[:, 0].to_numpy(), table.y).inlier_probability_ < 0.5

@@ -49,6 +49,7 @@ def test_neal_is_found_among_90_percent_outliers():
 
 @pytest.mark.parametrize("function", ["peaks", "waves", "line"])
 @pytest.mark.parametrize("ratio", [0, 0.6])
+@pytest.mark.slow
 def test_other_curves_are_within_twice_the_oracle_s_error(function, ratio):
     error, oracle, *_ = over_seeds(
         RobustGP(), 5 if ratio else 1, function=function, outlier_ratio=ratio

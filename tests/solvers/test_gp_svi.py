@@ -95,6 +95,7 @@ def test_the_seed_fixes_the_result():
     assert fits[0][0] != fits[2][0]
 
 
+@pytest.mark.slow
 def test_a_memory_map_is_not_copied(tmp_path):
     rng, size = np.random.default_rng(0), 1_000_000
     mapped = np.lib.format.open_memmap(tmp_path / "table.npy", "w+", np.float32, (size, 2))
