@@ -48,6 +48,8 @@ def read(path: Path, arguments: argparse.Namespace, *, layout: bool = True) -> "
     from inlier_data.h5ad import read_h5ad
     from inlier_data.tables import read_table_file
 
+    if path.suffix.lower() == ".h5mu":
+        raise ValueError(f"{path.name} is a MuData file; save each of its modalities as .h5ad.")
     names = ["decimal", "date_order", "encoding", *(["header", "sheet"] if layout else [])]
     options = {name: getattr(arguments, name) for name in names}
     read_file = read_h5ad if path.suffix.lower() == ".h5ad" else read_table_file
