@@ -179,9 +179,16 @@ class Search:
         """The times and values of the readings that seem good, and the times of all."""
         assert self.series is not None
         rows, trusted = self.best.rows, self.best.q3.probability > 0.5
-        if len(rows) < len(self.series):
+        if len(rows) < len(self.series) and not self._is_scattered:
             rows, trusted = self.regimes[:2]
         return rows.X[trusted, 0], rows.Y[trusted, 0], rows.X[:, 0]
+
+    @property
+    def _is_scattered(self) -> bool:
+        """Among scattered outliers, the changes between readings say nothing."""
+        if self.is_rough or not self.count:
+            return False
+        return self.best.q3.tally[1] > 0.3 * sum(self.best.q3.tally) and not self.has_structure
 
     @property
     def _label(self) -> str:
@@ -217,9 +224,9 @@ class Search:
         return getattr(starts, name)(problem, rows)
 
     def _switching(self) -> Iterator[State] | None:
+        if self._is_scattered:
+            return None
         is_needed = not self.count or self.has_structure
-        if not is_needed and self.best.q3.tally[1] > 0.3 * sum(self.best.q3.tally):
-            return None  # among scattered outliers, the changes between readings say nothing
         rows, trusted, breaks, volatility = self.regimes
         if not (is_needed or volatility or len(breaks) or rows.cost.any()):
             return None
