@@ -1,6 +1,6 @@
 """Remakes docs/results.md and its pictures from `inlier-lab reproduce`. Needs Chromium.
 
-Run: python docs/results.py "2 cores of an AMD EPYC"
+Run: python docs/results.py "2 cores of a 2 GHz Intel Xeon"
 """
 
 import argparse

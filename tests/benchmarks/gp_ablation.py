@@ -49,6 +49,13 @@ def inputs():
     return np.mean(errors)
 
 
+def hidden_wave():
+    rng = np.random.default_rng(SEEDS[0])
+    X = rng.uniform(-1, 1, (200, 8))
+    truth = np.sin(9 * X[:, 3]) + X[:, 0]
+    return mae(RobustGP().fit(X, truth + 0.05 * rng.normal(size=200)).predict(X), truth)
+
+
 def fine_field():
     """Two outputs of unlike noise, with more detail than the first inducing points can hold."""
     rng = np.random.default_rng(SEEDS[0])
@@ -57,6 +64,13 @@ def fine_field():
     y = truth + [0.02, 0.2] * rng.normal(size=truth.shape)
     y[:70] = rng.uniform(-3, 3, (70, 2))
     return mae(RobustGP().fit(X, y).predict(X), truth)
+
+
+def finer_field():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 1, (1200, 2))
+    truth = np.sin(30 * X[:, 0]) * np.cos(30 * X[:, 1])
+    return mae(RobustGP().fit(X, truth + 0.02 * rng.normal(size=1200)).predict(X), truth)
 
 
 def wrong_verdicts():
@@ -87,10 +101,22 @@ def real(score):
     return f"{flagged.mean():.1%}", f"{score.geometric_mean(error):.3f}"
 
 
+CASES = {
+    "Neal 50%": lambda: neal(0.5),
+    "Neal 90%": lambda: neal(0.9),
+    "Shapes": shapes,
+    "Inputs": inputs,
+    "Wave": hidden_wave,
+    "Field": fine_field,
+    "Finer field": finer_field,
+    "Series": series,
+    "Wrong verdicts": wrong_verdicts,
+    "False periods": false_periods,
+}
+
+
 def measure(name, score):
-    errors = neal(0.5), neal(0.9), shapes(), inputs(), fine_field(), series()
-    cells = *(f"{error:.3f}" for error in errors), f"{wrong_verdicts():.1%}", false_periods()
-    row(name, *cells, *real(score))
+    row(name, *(f"{case():.3f}" for case in CASES.values()), *real(score))
 
 
 if __name__ == "__main__":
@@ -102,8 +128,7 @@ if __name__ == "__main__":
     import score
 
     warnings.simplefilter("ignore")
-    generated = "Neal 50%", "Neal 90%", "Shapes", "Inputs", "Field", "Series", "Wrong verdicts"
-    header("Left out", *generated, "False periods", "Real: flagged", "Real: error")
+    header("Left out", *CASES, "Real: flagged", "Real: error")
     measure("nothing", score)
     for table in TABLES:
         for name in [one for one in table if one in (arguments.entries or table)]:

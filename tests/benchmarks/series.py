@@ -8,6 +8,7 @@ It prints Markdown tables. Seeds start at 1000; the defaults were tuned on lower
 import argparse
 import resource
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -110,6 +111,7 @@ def main():
     options = parser.parse_args()
     if not (options.tables or options.jumps or options.weeks or options.long):
         parser.error("give at least one of --tables, --jumps, --weeks and --long")
+    warnings.simplefilter("ignore")
     with threadpool_limits(1):
         if options.tables:
             real_series(options.tables)
