@@ -38,7 +38,6 @@ MOVES: dict[str, Callable[..., State]] = {
 }
 MODELS = {
     "shorter lengths": models.shorter_lengths,
-    "outliers": models.other_outliers,
     "thin stretches": models.thin_stretches,
     "more inducing": models.more_inducing,
     "seasons": models.seasons,

@@ -1,4 +1,4 @@
-"""Variants of the best fit so far: other outliers, tracks, kernels and seasons.
+"""Variants of the best fit so far: other length scales, tracks, kernels and seasons.
 
 Each function yields (what is tried, the state to climb from). The caller climbs it and keeps the
 higher ELBO, so `search.best` may change between two proposals.
@@ -15,9 +15,9 @@ from inlier_solvers.gp.backends.features import Basis, Coefficients, statistics
 from inlier_solvers.gp.backends.inducing import Inducing, InducingPosterior
 from inlier_solvers.gp.backends.seasons import Seasons
 from inlier_solvers.gp.backends.state_space import StateSpace, usual_gap
-from inlier_solvers.gp.inference import State, update_indicators
+from inlier_solvers.gp.inference import State
 from inlier_solvers.gp.kernels import Array, Kernel, Mask
-from inlier_solvers.gp.likelihoods import CROWDED, HEAVY_TAILED, REAL_FAMILIES, WIDE, Likelihood
+from inlier_solvers.gp.likelihoods import HEAVY_TAILED, Likelihood
 from inlier_solvers.gp.noise import Volatility
 from inlier_solvers.gp.search.moves import by_elbo
 from inlier_solvers.gp.search.periods import propose_seasons
@@ -35,24 +35,6 @@ _NAMES = {
     "matern32": "the Matérn 3/2 kernel",
     "matern12": "the Matérn 1/2 kernel",
 }
-
-
-def other_outliers(search: "Search") -> Proposals:
-    """Wide outliers in place of the paper's narrow ones, or the reverse, if that may pay."""
-    best = search.best
-    likelihood, outliers = best.likelihood, len(best.rows) - best.q3.tally[0]
-    gain = outliers * best.rows.y.shape[1] * np.log(WIDE) - CROWDED.cost
-    if likelihood.family == CROWDED and gain < 20:
-        rows = best.rows.with_support(-np.inf, np.inf)
-        likelihood = replace(likelihood, family=REAL_FAMILIES[0])
-        q3 = likelihood.assign(rows, best.error)
-        yield "wider outliers", State.solved(rows, best.backend, likelihood, q3)
-    elif likelihood.family in REAL_FAMILIES and best.q3.tally[1] * np.log(WIDE) > CROWDED.cost:
-        likelihood = replace(likelihood, family=CROWDED)
-        yield (
-            "outliers within the range of y",
-            update_indicators(replace(best, likelihood=likelihood)),
-        )
 
 
 def shorter_lengths(search: "Search") -> Proposals:
