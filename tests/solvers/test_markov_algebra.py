@@ -106,7 +106,9 @@ def test_time_reversal_changes_nothing_where_dense_formulas_break_down(name, len
     weights = 1e8 * (rng.random(500) > 0.3)
     ahead = prior_of(name, 100.0, length_scale, times).condition(values, weights)
     back = prior_of(name, 100.0, length_scale, -times[::-1]).condition(values[::-1], weights[::-1])
-    assert_allclose(ahead.variance, back.variance[::-1], rtol=1e-3, atol=2e-10)
+    # Next to a long gap, a variance is the difference of two terms of the prior's size.
+    assert_allclose(ahead.variance, back.variance[::-1], rtol=1e-3, atol=1e-10 * 100.0)
+    assert np.isclose(ahead.variance, back.variance[::-1], rtol=1e-3, atol=0).mean() > 0.95
     assert_allclose(
         (ahead.residual - back.residual[::-1])[:, 0] / ahead.variance**0.5, 0, atol=1e-2
     )
