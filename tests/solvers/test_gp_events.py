@@ -64,6 +64,30 @@ def test_years_in_another_unit_are_flagged_and_the_last_good_ones_are_kept():
     assert_array_equal(flagged_rows(fit(years, y)), np.arange(14, 21))
 
 
+@pytest.mark.parametrize("first", [6, 9, 12])
+def test_an_offset_that_is_undone_is_a_fault_though_the_curve_has_moved_on(first):
+    x, wrong = np.linspace(0, 1, 30), np.arange(first, first + 8)
+    y = np.sin(6 * x) + 0.02 * np.random.default_rng(0).normal(size=30)
+    y[wrong] += 3
+    assert_array_equal(flagged_rows(fit(x, y)), wrong)
+
+
+@pytest.mark.parametrize("first", [8, 52])
+def test_a_step_near_an_end_of_a_table_with_no_noise_is_kept(first):
+    x = np.linspace(0, 1, 60)
+    model = fit(x, 3 * (x - 0.4) ** 2 + 3 * (np.arange(60) >= first))
+    assert model.events_.kind.tolist() == ["step"]
+
+
+def test_spikes_on_steep_slopes_do_not_pass_for_lively_stretches():
+    rng = np.random.default_rng(0)
+    rate = np.exp(np.convolve(rng.normal(size=1500), np.ones(60) / 8, "same"))
+    truth = np.convolve(rate * rng.normal(size=1500), np.hanning(25), "same")
+    y, wrong = truth + 0.02 * rng.normal(size=1500), np.arange(5, 1500, 15)
+    y[wrong] += rate[wrong] * rng.uniform(3, 10, 100) * rng.choice([-1, 1], 100)
+    assert_array_equal(flagged_rows(fit(T, y)), wrong)
+
+
 def test_with_a_stated_length_scale_the_curve_follows_nothing_narrower():
     trend, in_dip = np.sin(T / 300), T % 250 > 238
     y = trend - 0.3 * in_dip + 0.02 * np.random.default_rng(0).normal(size=1500)

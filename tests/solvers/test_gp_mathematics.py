@@ -211,9 +211,17 @@ def test_the_volatility_chain_agrees_with_a_sum_over_all_its_paths():
     paths = np.array(list(product(range(3), repeat=5)))
     weights = first[paths[:, 0]] * transitions[paths[:, :-1], paths[:, 1:]].prod(axis=1)
     weights *= emission[np.arange(5), paths].prod(axis=1)
-    posterior, normalisers, _ = volatility._forward_backward(emission, transitions)
+    forward, backward, normalisers, _ = volatility._forward_backward(emission, transitions)
     assert normalisers.prod() == pytest.approx(weights.sum())
-    assert_allclose(posterior, [np.bincount(step, weights) / weights.sum() for step in paths.T])
+    posterior = [np.bincount(step, weights) / weights.sum() for step in paths.T]
+    assert_allclose(forward * backward, posterior)
+
+
+def test_a_reading_s_surprise_is_minus_its_log_density_given_its_neighbours():
+    walk = np.cumsum(np.random.default_rng(0).normal(size=2000))
+    surprise = volatility.classify_changes(np.arange(2000.0), walk, np.zeros(2000), 0.0).surprise
+    bridge = stats.norm((walk[2:] + walk[:-2]) / 2, 0.5**0.5)
+    assert np.median(np.abs(surprise + bridge.logpdf(walk[1:-1]))) < 0.05
 
 
 def test_inducing_inputs_are_added_until_little_variance_is_left():

@@ -10,7 +10,7 @@ from inlier_solvers.gp.answer import outlier_score
 from inlier_solvers.gp.dates import Clock
 from inlier_solvers.gp.kernels import Array
 from inlier_solvers.gp.problem import STUCK, Problem
-from inlier_solvers.gp.search.regimes import LONGEST_SPIKE
+from inlier_solvers.gp.search.spikes import LONGEST_SPIKE
 from inlier_solvers.gp.snapshot import Snapshot
 
 

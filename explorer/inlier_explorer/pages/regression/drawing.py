@@ -11,7 +11,7 @@ from inlier_explorer.pages.regression.dataset import Dataset
 from inlier_explorer.plots.curve import Window, point_size
 from inlier_explorer.plots.style import span
 from inlier_solvers.gp.problem import STUCK
-from inlier_solvers.gp.search.regimes import LONGEST_SPIKE
+from inlier_solvers.gp.search.spikes import LONGEST_SPIKE
 
 ANIMATED_POINTS = 2500
 ZOOMED_POINTS = 10_000

@@ -19,7 +19,8 @@ from inlier_solvers.gp.likelihoods import REAL_FAMILIES
 from inlier_solvers.gp.problem import Problem, Rows
 from inlier_solvers.gp.scaling import Scaling
 from inlier_solvers.gp.search import models, moves, starts
-from inlier_solvers.gp.search.regimes import FEWEST_READINGS, Regimes, find_regimes
+from inlier_solvers.gp.search.regimes import Regimes, find_regimes
+from inlier_solvers.gp.search.spikes import FEWEST_READINGS
 from inlier_solvers.gp.snapshot import Snapshot, narrate
 
 STARTS = {
@@ -37,6 +38,7 @@ MOVES: dict[str, Callable[..., State]] = {
     "outputs": moves.rescale_outputs,
 }
 MODELS = {
+    "smoother steps": models.smoother_steps,
     "shorter lengths": models.shorter_lengths,
     "thin stretches": models.thin_stretches,
     "more inducing": models.more_inducing,
@@ -178,12 +180,12 @@ class Search:
         """The times and values of the readings that seem good, and the times of all."""
         assert self.series is not None
         rows, trusted = self.best.rows, self.best.q3.probability > 0.5
-        if len(rows) < len(self.series) and not self._is_scattered:
+        if len(rows) < len(self.series) and not self.is_scattered:
             rows, trusted = self.regimes[:2]
         return rows.X[trusted, 0], rows.Y[trusted, 0], rows.X[:, 0]
 
     @property
-    def _is_scattered(self) -> bool:
+    def is_scattered(self) -> bool:
         """Among scattered outliers, the changes between readings say nothing."""
         if self.is_rough or not self.count:
             return False
@@ -223,16 +225,13 @@ class Search:
         return getattr(starts, name)(problem, rows)
 
     def _switching(self) -> Iterator[State] | None:
-        if self._is_scattered:
+        if self.is_scattered:
             return None
         is_needed = not self.count or self.has_structure
-        rows, trusted, breaks, volatility = self.regimes
+        rows, _, breaks, volatility = self.regimes
         if not (is_needed or volatility or len(breaks) or rows.cost.any()):
             return None
-        chosen = np.isin(rows.index, self.rows.index)
-        return starts.switching(
-            self.problem, Regimes(rows[chosen], trusted[chosen], breaks, volatility)
-        )
+        return starts.switching(self.problem, self.regimes.within(self.rows))
 
     def _prepared(self, state: State) -> State:
         """Noise that varies must be found before the widest readings are flagged."""

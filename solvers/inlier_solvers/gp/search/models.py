@@ -21,7 +21,9 @@ from inlier_solvers.gp.likelihoods import HEAVY_TAILED, Likelihood
 from inlier_solvers.gp.noise import Volatility
 from inlier_solvers.gp.search.moves import by_elbo
 from inlier_solvers.gp.search.periods import propose_seasons
-from inlier_solvers.gp.search.starts import first_limit, retracked, scan_lengths
+from inlier_solvers.gp.search.regimes import run_lengths
+from inlier_solvers.gp.search.spikes import LONGEST_SPIKE
+from inlier_solvers.gp.search.starts import first_limit, retracked, scan_lengths, switching
 
 if TYPE_CHECKING:
     from inlier_solvers.gp.search import Search
@@ -35,6 +37,17 @@ _NAMES = {
     "matern32": "the Matérn 3/2 kernel",
     "matern12": "the Matérn 1/2 kernel",
 }
+
+
+def smoother_steps(search: "Search") -> Proposals:
+    """On precise readings, a smooth curve that flags one side of a step beats a rough one."""
+    problem, is_flagged = search.problem, search.best.q3.probability < 0.5
+    is_open = search.is_series and not (search.switched or problem.kernel or search.is_scattered)
+    has_run = (run_lengths(is_flagged) * is_flagged).max() > LONGEST_SPIKE
+    if is_open and has_run and len(search.regimes.breaks):
+        smoother = replace(problem, kernel="matern52")
+        *_, state = switching(smoother, search.regimes.within(search.rows))
+        yield "steps between smoother stretches", state
 
 
 def shorter_lengths(search: "Search") -> Proposals:

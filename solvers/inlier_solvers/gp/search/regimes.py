@@ -11,20 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import median_filter, rank_filter, uniform_filter1d
+from scipy.ndimage import uniform_filter1d
 
-from inlier_solvers.gp.backends.state_space import usual_gap
 from inlier_solvers.gp.kernels import Array, Index, Mask
 from inlier_solvers.gp.noise import Volatility
 from inlier_solvers.gp.problem import FAULT, STUCK, Rows
-from inlier_solvers.gp.search.volatility import Changes, classify_changes, jump_density
+from inlier_solvers.gp.search.spikes import FEWEST_READINGS, LONGEST_SPIKE, without_spikes
+from inlier_solvers.gp.search.volatility import SMALLEST_CHANGE, Changes, Variogram, jump_density
 
-FEWEST_READINGS = 12
-LONGEST_SPIKE = 2  # shorter faults are left to the mixture, which judges them by the curve
 _STANDS_OUT = 3.0  # standard deviations, by which a jump exceeds the changes of the good side
 _MOST_PIECES = 200  # in one fault
 _HABIT = 4  # long rests at one value, after which they count as normal
-_SMALLEST_CHANGE = 1e-4
 
 
 class Regimes(NamedTuple):
@@ -33,30 +30,28 @@ class Regimes(NamedTuple):
     breaks: Array
     volatility: Volatility | None
 
+    def within(self, some: Rows) -> "Regimes":
+        chosen = np.isin(self.rows.index, some.index)
+        return self._replace(rows=self.rows[chosen], trusted=self.trusted[chosen])
+
 
 def find_regimes(rows: Rows) -> Regimes:
     """`rows` are sorted, with one input and one output."""
-    times, y = rows.X[:, 0], rows.Y[:, 0]
     resolution = rows.scaling.ties.resolution / rows.unit[0] if rows.scaling.ties else 0.0
     regime, cost = rows.regime.copy(), rows.cost.copy()
     kept = np.flatnonzero(~rows.excluded)
     if len(kept) >= FEWEST_READINGS:
         stuck = kept[stuck_readings(rows.y[kept, 0]) & ~rows.confirmed[kept]]
-        regime[stuck], cost[stuck] = STUCK, np.log(max(resolution, _SMALLEST_CHANGE) * rows.unit[0])
+        regime[stuck], cost[stuck] = STUCK, np.log(max(resolution, SMALLEST_CHANGE) * rows.unit[0])
         kept = np.flatnonzero(regime == 0)
-    ties = np.sqrt(np.broadcast_to(rows.tie_variance, len(rows)))
-    for _ in range(4):  # spikes that come close together hide each other
-        kept = kept[~spikes(y[kept], ties[kept], resolution) | rows.confirmed[kept]]
+    kept, changes = without_spikes(rows, kept, resolution)
     trusted = np.zeros(len(rows), dtype=bool)
     trusted[kept] = True
-    if len(kept) < FEWEST_READINGS:
+    if changes is None:
         return Regimes(replace(rows, regime=regime, cost=cost), trusted, np.empty(0), None)
 
-    times, y = times[kept], y[kept]
-    change, typical = _standard_changes(times, y, resolution)
-    tied = np.minimum(ties[kept[1:]], ties[kept[:-1]])
-    changes = classify_changes(change, resolution / np.median(typical), tied / typical)
-    is_faulty, steps = Pieces(times, y, change, typical, changes, rows.confirmed[kept]).label()
+    times, y = rows.X[kept, 0], rows.Y[kept, 0]
+    is_faulty, steps = Pieces(times, y, changes, rows.confirmed[kept]).label()
     trusted[kept[is_faulty]] = False
 
     # A fault lasts from one good reading to the next, and includes any spikes between.
@@ -64,7 +59,7 @@ def find_regimes(rows: Rows) -> Regimes:
     is_lasting = np.isin(good_before, good_before[kept[is_faulty]]) & ~trusted & (regime == 0)
     is_lasting &= run_lengths(trusted) > LONGEST_SPIKE
     own_cost = np.full(len(rows), rows.scaling.log_volume)
-    own_cost[kept[1:]] = np.log(typical * rows.unit[0]) - changes.log_density
+    own_cost[kept[1:]] = np.log(changes.typical * rows.unit[0]) - changes.log_density
     regime[is_lasting], cost[is_lasting] = FAULT, own_cost[is_lasting]
     jump_price = -np.log(changes.jump_rate)
     cost[kept[steps]] += jump_price
@@ -83,19 +78,6 @@ def run_lengths(values: np.ndarray) -> Index:
     starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
     lengths = np.diff(starts, append=len(values))
     return np.repeat(lengths, lengths)
-
-
-def spikes(y: Array, ties: Array, resolution: float) -> Mask:
-    """Readings far from the median of five, by the measure of the changes around them."""
-    if len(y) < FEWEST_READINGS:
-        return np.zeros(len(y), dtype=bool)
-    sizes = np.abs(np.diff(y))
-    local = 1.5 * rank_filter(np.append(sizes, sizes[-1]), 3, 11, mode="mirror")
-    local = np.maximum(local, max(resolution, np.median(sizes) / 2, _SMALLEST_CHANGE))
-    local = np.maximum(local, np.minimum(ties, median_filter(ties, 5, mode="mirror")))
-    middle = median_filter(y, 2 * LONGEST_SPIKE + 1, mode="mirror")
-    shoulders = np.abs(middle - median_filter(y, 9, mode="mirror"))  # a real peak has them
-    return np.abs(y - middle) > 5 * np.maximum(local, shoulders)
 
 
 def stuck_readings(y: Array) -> Mask:
@@ -124,37 +106,6 @@ def stuck_readings(y: Array) -> Mask:
     return np.repeat(is_stuck, repeats + 1)
 
 
-class Variogram:
-    """The usual size of the change over any span of time, as a standard deviation."""
-
-    def __init__(self, times: Array, y: Array, least: float) -> None:
-        lags = 2 ** np.arange(max(int(np.log2(len(y) / 2)), 1) + 1)
-        thin = slice(None, None, len(y) // 20_000 + 1)
-        self._spans = [np.median((times[lag:] - times[:-lag])[thin]) for lag in lags]
-        sizes = [np.median(np.abs(y[lag:] - y[:-lag])[thin]) / 0.6745 for lag in lags]
-        self._sizes = np.maximum.accumulate(np.maximum(sizes, least))
-
-    def __call__(self, spans: Array) -> Array:
-        return np.interp(spans, self._spans, self._sizes)
-
-
-def _standard_changes(times: Array, y: Array, resolution: float) -> tuple[Array, Array]:
-    """Each change in units of what is typical over its gap, and that unit.
-
-    If it helps, a change is measured from what the slopes on both sides predict.
-    """
-    change, gaps = np.diff(y), np.maximum(np.diff(times), 0.01 * usual_gap(times))
-    usual = float(np.median(np.abs(change[change != 0]))) if change.any() else 0.0
-    typical = Variogram(times, y, max(resolution / 2, usual / 3, _SMALLEST_CHANGE))(gaps)
-    slopes = np.pad(change / gaps, 2, mode="reflect")
-    around = np.sort([slopes[:-4], slopes[1:-3], slopes[3:-1], slopes[4:]], axis=0)
-    bend = change - around[1:3].mean(axis=0) * np.minimum(gaps, 5 * usual_gap(times))
-    gain = np.quantile(np.abs(bend), 0.7) / max(np.quantile(np.abs(change), 0.7), 1e-300)
-    if 0 < gain < 0.7:
-        change, typical = bend, typical * max(gain, 0.1)
-    return change / typical, typical
-
-
 def _log_t4(value: Array, scale: Array | float) -> Array:
     return np.log(3 / 8 / scale) - 2.5 * np.log1p(np.square(value / scale) / 4)
 
@@ -162,9 +113,8 @@ def _log_t4(value: Array, scale: Array | float) -> Array:
 class Pieces:
     """The stretches between jumps. Piece k starts at reading `starts[k]`."""
 
-    def __init__(
-        self, times: Array, y: Array, change: Array, typical: Array, changes: Changes, right: Mask
-    ) -> None:
+    def __init__(self, times: Array, y: Array, changes: Changes, right: Mask) -> None:
+        change, typical = changes.size, changes.typical
         jumps = np.flatnonzero(changes.jump > 0.3)
         self.starts, self.ends = np.append(0, jumps + 1), np.append(jumps, len(y) - 1)
         self.times, self.y, self.unit = times, y, float(np.median(typical))
@@ -180,6 +130,7 @@ class Pieces:
         self.first_std = np.where(lengths > 1, std[self.starts + 1], 1.0)
         self.last_std = np.where(lengths > 1, std[self.ends], 1.0)
         size = np.abs(np.append(0, change[jumps]))
+        self.offsets = np.cumsum(np.append(0, (change * typical)[jumps]))
         before = np.append(1.0, self.last_std[:-1])
         self.can_leave = size > _STANDS_OUT * before
         self.can_return = size > _STANDS_OUT * self.first_std
@@ -256,7 +207,11 @@ class Pieces:
         change = self.y[right] - self.y[left]
         local = self.unit * np.maximum(self.last_std[before], self.first_std[after])
         scale = np.maximum(self.coasting(self.times[right] - self.times[left]), local)
-        return np.log(0.8) + _log_t4(change, scale), np.log(0.2) + self._log_jump(change)
+        # A fault that only adds an offset ends with the jump that undoes it.
+        left_over = self.offsets[after] - self.offsets[before]
+        undone = _log_t4(left_over, local * np.sqrt(after - before))
+        back = np.logaddexp(np.log(0.6) + _log_t4(change, scale), np.log(0.2) + undone)
+        return back, np.log(0.2) + self._log_jump(change)
 
     def _log_jump(self, change: Array) -> Array:
         return np.log(jump_density(change / self.unit, self.largest) / self.unit)
