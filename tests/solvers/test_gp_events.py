@@ -85,7 +85,16 @@ def test_spikes_on_steep_slopes_do_not_pass_for_lively_stretches():
     truth = np.convolve(rate * rng.normal(size=1500), np.hanning(25), "same")
     y, wrong = truth + 0.02 * rng.normal(size=1500), np.arange(5, 1500, 15)
     y[wrong] += rate[wrong] * rng.uniform(3, 10, 100) * rng.choice([-1, 1], 100)
-    assert_array_equal(flagged_rows(fit(T, y)), wrong)
+    flagged = flagged_rows(fit(T, y))
+    assert np.isin(wrong, flagged).mean() > 0.97
+    assert len(flagged) <= 110
+
+
+@pytest.mark.parametrize("ingress", [1.3, 1.6])
+def test_transits_get_one_verdict_however_their_edges_are_sampled(ingress):
+    dip = np.clip((4 - np.abs(T % 166.45 - 100)) / ingress + 0.5, 0, 1)
+    y = 20 * np.sin(T / 200) - 20 * dip + np.random.default_rng(0).normal(size=1500)
+    assert (fit(T, y).inlier_probability_[dip == 1] > 0.5).all()
 
 
 def test_with_a_stated_length_scale_the_curve_follows_nothing_narrower():

@@ -16,6 +16,7 @@ from scipy.ndimage import uniform_filter1d
 from inlier_solvers.gp.kernels import Array, Index, Mask
 from inlier_solvers.gp.noise import Volatility
 from inlier_solvers.gp.problem import FAULT, STUCK, Rows
+from inlier_solvers.gp.search.likeness import like_good_stretches
 from inlier_solvers.gp.search.spikes import FEWEST_READINGS, LONGEST_SPIKE, without_spikes
 from inlier_solvers.gp.search.volatility import SMALLEST_CHANGE, Changes, Variogram, jump_density
 
@@ -51,7 +52,13 @@ def find_regimes(rows: Rows) -> Regimes:
         return Regimes(replace(rows, regime=regime, cost=cost), trusted, np.empty(0), None)
 
     times, y = rows.X[kept, 0], rows.Y[kept, 0]
-    is_faulty, steps = Pieces(times, y, changes, rows.confirmed[kept]).label()
+    is_right = rows.confirmed[kept]
+    for _ in range(3):  # a stretch that is cleared may vouch for another
+        is_faulty, steps = Pieces(times, y, changes, is_right).label()
+        is_usual = like_good_stretches(y, is_faulty)
+        if not is_usual.any():
+            break
+        is_right |= is_usual
     trusted[kept[is_faulty]] = False
 
     # A fault lasts from one good reading to the next, and includes any spikes between.
@@ -69,7 +76,7 @@ def find_regimes(rows: Rows) -> Regimes:
         logs = np.interp(times[1:], times[1:][is_good], 2 * changes.log_std[is_good])
         price = max(changes.divergence - jump_price * changes.jump.sum(), 0) / len(rows)
         volatility = Volatility(times, np.pad(logs - np.median(logs), 1), price)
-    breaks = (times[steps - 1] + times[steps]) / 2
+    breaks = _step_times(rows, kept[steps - 1], kept[steps])
     return Regimes(replace(rows, regime=regime, cost=cost), trusted, breaks, volatility)
 
 
@@ -104,6 +111,14 @@ def stuck_readings(y: Array) -> Mask:
         habit = alike[-_HABIT] if len(alike) >= _HABIT else 0
         is_stuck[run] = surprise(repeats[run], max(scale[run], habit / 3)) > 0
     return np.repeat(is_stuck, repeats + 1)
+
+
+def _step_times(rows: Rows, before: Index, after: Index) -> Array:
+    """Readings that were set aside between a step's two sides go with the nearer one."""
+    y, first = rows.Y[:, 0], after.copy()
+    for _ in range(LONGEST_SPIKE):
+        first -= np.abs(y[first - 1] - y[after]) < np.abs(y[first - 1] - y[before])
+    return (rows.X[first - 1, 0] + rows.X[first, 0]) / 2
 
 
 def _log_t4(value: Array, scale: Array | float) -> Array:

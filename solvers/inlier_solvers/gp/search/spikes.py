@@ -4,6 +4,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter, rank_filter
 
 from inlier_solvers.gp.kernels import Array, Index, Mask
+from inlier_solvers.gp.likelihoods import WIDE
 from inlier_solvers.gp.problem import Rows
 from inlier_solvers.gp.search.volatility import SMALLEST_CHANGE, Changes, classify_changes
 
@@ -16,7 +17,7 @@ def without_spikes(rows: Rows, kept: Index, resolution: float) -> tuple[Index, C
     """Those of `kept` that are no spikes, and their changes, if enough are left.
 
     A running median finds the gross ones, and so gives their rate. The model of the changes then
-    judges the rest, by the odds of a uniform outlier at that rate.
+    judges the rest, by the odds of a wide outlier at that rate.
     """
     times, y, count = rows.X[:, 0], rows.Y[:, 0], len(kept)
     ties = np.sqrt(np.broadcast_to(rows.tie_variance, len(rows)))
@@ -25,8 +26,9 @@ def without_spikes(rows: Rows, kept: Index, resolution: float) -> tuple[Index, C
     if len(kept) < FEWEST_READINGS:
         return kept, None
     changes = classify_changes(times[kept], y[kept], ties[kept], resolution)
+    width = WIDE * rows.scaling.y_range[0] / rows.unit[0]
     for _ in range(_ROUNDS - 1):
-        density = (count - len(kept) + 0.1) / len(kept) * rows.unit[0] / rows.scaling.y_range[0]
+        density = (count - len(kept) + 0.1) / len(kept) / width
         log_odds = np.pad(changes.surprise + np.log(density), 1) * ~rows.confirmed[kept]
         is_spike = (log_odds > 0) & (log_odds == maximum_filter1d(log_odds, 5))
         if not 0 < is_spike.sum() <= len(kept) - FEWEST_READINGS:
