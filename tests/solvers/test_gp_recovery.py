@@ -47,6 +47,11 @@ def test_neal_is_found_among_90_percent_outliers():
     assert np.sum(errors > 0.1) <= 1
 
 
+@pytest.mark.filterwarnings("ignore:RobustGP found no curve")
+def test_neal_is_more_often_found_than_not_among_95_percent_outliers():
+    assert np.median(over_seeds(RobustGP(), 7, outlier_ratio=0.95)[0]) < 0.1
+
+
 @pytest.mark.parametrize("function", ["peaks", "waves", "line"])
 @pytest.mark.parametrize("ratio", [0, 0.6])
 @pytest.mark.slow

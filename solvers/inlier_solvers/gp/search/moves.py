@@ -43,7 +43,7 @@ def score(state: State) -> float:
         return state.elbo
     squares = np.square(state.posterior.residual).mean(axis=1)
     is_near = squares < _HUGGING**2 * (state.likelihood.variance(rows) + rows.tie_variance)
-    is_near |= state.elbo + CROWDED.cost + rows.cost.sum() < _without_curve(rows)
+    is_near |= state.elbo + state.likelihood.cost + rows.cost.sum() < _without_curve(rows)
     hugging = float(wrong @ is_near / wrong.sum())
     return state.elbo - hugging**2 * wrong.sum() * rows.y.shape[1] * np.log(WIDE)
 

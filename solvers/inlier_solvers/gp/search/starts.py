@@ -45,7 +45,11 @@ def tracking(problem: Problem, rows: Rows) -> Iterator[State]:
     x, y = rows.X[usable, 0], rows.Y[usable, 0]
     if len(x) < 15 or np.ptp(x) == 0 or np.ptp(y) == 0:
         return
-    track, probability = find_track(x, y, 0.25), np.zeros(len(rows))
+    for share in (0.25, 0.1):  # too high a guess finds only the densest stretch
+        track = find_track(x, y, share)
+        if track.probability.mean() > share / 4:
+            break
+    probability = np.zeros(len(rows))
     probability[usable] = track.probability
     if probability.sum() < 3:
         return
