@@ -89,6 +89,13 @@ def series():
     return mae(model.predict(times[:, None]), truth)
 
 
+def exact_steps():
+    """The share flagged of short tables with a true step and no noise."""
+    x = np.linspace(0, 1, 60)
+    tables = (3 * (x - 0.4) ** 2 + 3 * (x > at) for at in (0.1, 0.3, 0.7, 0.9))
+    return np.mean([RobustGP().fit(x[:, None], y).inlier_probability_ < 0.5 for y in tables])
+
+
 def false_periods():
     walks = (np.cumsum(np.random.default_rng(seed).normal(size=300)) for seed in range(4))
     return sum(RobustGP().fit(np.arange(300)[:, None], y).period_ is not None for y in walks)
@@ -111,6 +118,7 @@ CASES = {
     "Finer field": finer_field,
     "Series": series,
     "Wrong verdicts": wrong_verdicts,
+    "Exact steps": exact_steps,
     "False periods": false_periods,
 }
 

@@ -2,7 +2,7 @@
 
     python tests/benchmarks/series.py [--tables FOLDER] [--jumps COUNT] [--weeks] [--long]
 
-It prints Markdown tables. Seeds start at 1000; the defaults were tuned on lower ones.
+It prints Markdown tables. Seeds start at 2000; the defaults were tuned on lower ones.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from inlier_data.curves import make_curve
 from inlier_solvers import RobustGP
 
-FIRST_SEED = 1000
+FIRST_SEED = 2000
 
 
 def timed_fit(x, y, **settings):
