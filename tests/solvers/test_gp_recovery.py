@@ -1,5 +1,7 @@
 """What RobustGP recovers. The full measurements are in tests/benchmarks/gp_accuracy.py."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,9 +49,11 @@ def test_neal_is_found_among_90_percent_outliers():
     assert np.sum(errors > 0.1) <= 1
 
 
-@pytest.mark.filterwarnings("ignore:RobustGP found no curve")
-def test_neal_is_more_often_found_than_not_among_95_percent_outliers():
-    assert np.median(over_seeds(RobustGP(), 7, outlier_ratio=0.95)[0]) < 0.1
+def test_among_95_percent_outliers_neal_is_mostly_found_and_a_lost_fit_says_so():
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        errors = over_seeds(RobustGP(), 9, outlier_ratio=0.95)[0]
+    assert np.median(errors) < 0.1
+    assert sum("found no curve" in str(one.message) for one in caught) == np.sum(errors > 0.5)
 
 
 @pytest.mark.parametrize("function", ["peaks", "waves", "line"])
