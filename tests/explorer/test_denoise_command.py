@@ -261,6 +261,7 @@ def test_a_long_table_is_split_into_views_and_comes_back_long():
     rows = ["rna,g1,p,1.0", "fat,f,q,5", "rna,g2,q,500", "fat,f,p,4", "rna,g1,q,2"]
     problem = views("\n".join(["view,feature,sample,value", *rows]), layout="long")
     assert problem.names == ["rna", "fat"]
+    assert problem.notes[0].startswith("a.csv: took samples from 'sample'")
     assert_array_equal(np.hstack(problem.views), [[1, np.nan, 4], [2, 500, 5]])
     repaired = results(problem)["rna_repaired.csv"].splitlines()[1:]
     assert repaired == ["rna,g1,p,1.0", "rna,g2,q,9.0", "rna,g1,q,2", "rna,g2,p,9.0"]
@@ -283,6 +284,12 @@ def test_the_advice_on_another_layout_works(tmp_path, monkeypatch, capsys, layou
     assert f"set --layout to {layout}." in capsys.readouterr().err
     assert main([*command, "--layout", layout]) == 0
     assert list(pd.read_csv("out/factors.csv").iloc[:, 0]) == list(ids)
+
+
+def test_a_mudata_file_is_refused_with_the_remedy(tmp_path, capsys):
+    h5py.File(tmp_path / "cells.h5mu", "w").close()
+    assert main(["denoise", str(tmp_path / "cells.h5mu"), "--out", str(tmp_path / "out")]) == 1
+    assert "save each of its modalities as .h5ad" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("kind", ["dense", "csr", "csc"])

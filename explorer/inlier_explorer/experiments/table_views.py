@@ -74,17 +74,19 @@ class TableViews:
         chosen = _for_each(tables, layout or ("long" if long_columns else None), "Layout")
         layouts: list[SamplesInRows] = []
         keys: list[str | None] = []
+        notes: list[str] = []
         for table, key, name in zip(tables, given, chosen, strict=True):
             turned = _laid_out(table, name, key, ignore, long_columns)
             layouts += turned
             keys += [key if each.table is table else None for each in turned]
+            notes += [f"{table.name}: {note}" for each in turned for note in each.table.notes]
         wide = [each.table for each in layouts]
         for name in ignore:
             if not any(table.has(name) for table in (*tables, *wide)):
                 tables[0].find(name)  # raises, and lists the real names
 
         advice = _layout_advice(tables, chosen)
-        notes = advice + [f"{table.name}: {note}" for table in wide for note in table.notes]
+        notes = advice + notes
         ids = find_ids(wide, keys)
         features = [_feature_names(*pair, ignore, notes) for pair in zip(wide, ids, strict=True)]
         if not any(features):

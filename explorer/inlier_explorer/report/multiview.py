@@ -1,5 +1,6 @@
 """The section on the multi-view paper: its noise models, side by side."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -30,7 +31,9 @@ def tasks(seeds: Iterable[int]) -> list[Task]:
 
 def compare(task: Task) -> dict[str, Score]:
     case, seed = task
-    return dict(noise_models.compare(make_views(CASES[case], seed=seed)))
+    # The baselines are expected to fail, and the CSV gives each fit's rank.
+    with warnings.catch_warnings(action="ignore"):
+        return dict(noise_models.compare(make_views(CASES[case], seed=seed)))
 
 
 def section(done: Sequence[Task], scores: Sequence[Mapping[str, Score]]) -> Section:
