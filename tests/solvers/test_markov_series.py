@@ -51,6 +51,16 @@ def test_row_order_and_units_change_nothing_even_with_repeated_times():
     assert_allclose(moved.noise_std_, 1e-6 * plain.noise_std_, rtol=1e-3)
 
 
+def test_a_prediction_does_not_depend_on_the_one_before():
+    curve, at = fit(X, Y)._model.curve, np.array([[0.123], [0.456]])
+    mean, variance = curve.predict(at)
+    expected = mean.copy(), variance.copy()
+    mean[:], variance[:] = 0, 0
+    assert_allclose(np.column_stack(curve.predict(at)), np.column_stack(expected))
+    at[:] = at[::-1]
+    assert_allclose(curve.predict(at)[0], expected[0][::-1])
+
+
 def test_the_band_opens_in_a_gap_and_the_field_follows_the_curve():
     x = np.where(X > 5, X + 1000, X)
     model = pickle.loads(pickle.dumps(fit(x, Y)))

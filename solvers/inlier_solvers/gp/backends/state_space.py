@@ -120,7 +120,9 @@ class StateSpacePosterior:
 
     @property
     def curve(self) -> "StateSpaceCurve":
-        return StateSpaceCurve(self.backend, self.Y, self.weights, self.coefficients)
+        return StateSpaceCurve(
+            self.backend, self.Y, self.weights, self.coefficients, self.residual, self.variance
+        )
 
     def leave_one_out(self) -> LeaveOneOut:
         return LeaveOneOut(self.residual / self._others[:, None], self.variance / self._others)
@@ -190,7 +192,7 @@ class StateSpacePosterior:
         self._smoother = smoother
 
 
-@dataclass(frozen=True)
+@dataclass
 class StateSpaceCurve:
     """The prior and its weighted readings. New times join the series as readings of no weight."""
 
@@ -198,15 +200,23 @@ class StateSpaceCurve:
     Y: Array
     weights: Array
     coefficients: Array  # of the regressors
+    residual: Array
+    variance: Array
+    # A plot asks for the curve, the noise and the trend at the same times, and one pass serves all.
+    _last_prediction: tuple[Array, Array, Array] | None = field(default=None, init=False)
 
     @property
     def kernel(self) -> Kernel:
         return self.backend.kernel
 
     def predict(self, X: Array) -> tuple[Array, Array]:
-        joined, asked = self._joined(X[:, 0])
-        mean, variance = joined._marginals
-        return mean[asked], variance[asked]
+        last = self._last_prediction
+        if last is None or not np.array_equal(last[0], X):
+            backend, Y, weights, asked = self._joined(X[:, 0])
+            fit = self if backend is self.backend else backend.condition(Y, weights)
+            last = X.copy(), Y[asked] - fit.residual[asked], fit.variance[asked]
+            self._last_prediction = last
+        return last[1].copy(), last[2].copy()
 
     def season(self, X: Array) -> Array:
         """The periodic part of the mean, (n,)."""
@@ -217,33 +227,26 @@ class StateSpaceCurve:
 
     def sample(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         """Matheron's rule: a prior draw, plus the fit to what that draw leaves of the readings."""
-        joined, asked = self._joined(X[:, 0])
-        backend, weights, outputs = joined.backend, joined.weights, self.Y.shape[1]
+        (backend, Y, weights, asked), outputs = self._joined(X[:, 0]), self.Y.shape[1]
         draws = _draw_prior(backend, count * outputs, rng)
         noise = rng.standard_normal(draws.shape) / np.sqrt(np.where(weights, weights, 1))[:, None]
-        left = np.tile(joined.Y, count) - draws - noise
+        left = np.tile(Y, count) - draws - noise
         for columns in np.split(np.arange(count * outputs), count if backend.seasons else 1):
             fitted = backend.condition(left[:, columns], weights)
             draws[:, columns] += left[:, columns] - fitted.residual
         return draws[asked].reshape(len(X), count, outputs).swapaxes(0, 1)
 
-    @cached_property
-    def _marginals(self) -> tuple[Array, Array]:
-        posterior = self.backend.condition(self.Y, self.weights)
-        return self.Y - posterior.residual, posterior.variance
-
-    def _joined(self, new: Array) -> tuple["StateSpaceCurve", Index]:
-        """The curve with the times that it lacks, and where in it each of `new` is."""
+    def _joined(self, new: Array) -> tuple[StateSpace, Array, Array, Index]:
+        """The prior, readings and weights with the times that they lack, and where `new` is."""
         times = self.backend.times
         at = np.searchsorted(times, new).clip(max=len(times) - 1)
         missing = np.unique(new[times[at] != new])
         if len(missing) == 0:
-            return self, at
+            return self.backend, self.Y, self.weights, at
         slots = np.searchsorted(times, missing)
         backend = replace(self.backend, times=np.insert(times, slots, missing))
         Y, weights = np.insert(self.Y, slots, 0, axis=0), np.insert(self.weights, slots, 0)
-        joined = replace(self, backend=backend, Y=Y, weights=weights)
-        return joined, np.searchsorted(backend.times, new)
+        return backend, Y, weights, np.searchsorted(backend.times, new)
 
 
 def _draw_prior(backend: StateSpace, count: int, rng: np.random.Generator) -> Array:

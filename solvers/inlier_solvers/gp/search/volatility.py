@@ -96,6 +96,7 @@ def classify_changes(times: Array, y: Array, ties: Array, resolution: float) -> 
     surprise = np.log(without / (normalisers / typical)[1:] / (normalisers / typical)[:-1])
 
     posterior = np.multiply(forward, backward, out=forward)
+    del across, backward  # 80 MB each for a million readings
     log_density, rate = np.log(normalisers), float(transitions[0, -1])
     levels = posterior[:, :-1] + 1e-12
     steady = np.log((1 - rate) * emission[:, :-1] + rate * emission[:, -1:]).sum(axis=0).max()
@@ -149,7 +150,7 @@ def _forward_backward(emission: Array, transitions: Array) -> tuple[Array, Array
     length, overlap = (size, 0) if size <= _BLOCK + 2 * _OVERLAP else (_BLOCK, _OVERLAP)
     padded = np.pad(emission, ((overlap, overlap + -size % length), (0, 0)), constant_values=1.0)
     rows = np.arange(length + 2 * overlap)[:, None] + np.arange(0, size, length)
-    forward, backward = np.empty((2, *rows.shape, states))
+    forward, backward = np.empty((*rows.shape, states)), np.empty((*rows.shape, states))
     scales = np.empty((*rows.shape, 1))
     belief = _first_belief(transitions)
     for i, at in enumerate(rows):
@@ -167,4 +168,5 @@ def _forward_backward(emission: Array, transitions: Array) -> tuple[Array, Array
     def joined(blocks: Array) -> Array:
         return blocks[overlap : overlap + length].swapaxes(0, 1).reshape(-1, blocks.shape[2])[:size]
 
-    return joined(forward), joined(backward), joined(scales)[:, 0], counts * transitions
+    forward = joined(forward)  # frees its blocks before the next copy is made
+    return forward, joined(backward), joined(scales)[:, 0], counts * transitions
