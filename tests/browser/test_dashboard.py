@@ -19,6 +19,7 @@ def test_the_example_app_follows_its_widgets(new_lab, app_server):
     lab.page.close()
 
 
+@pytest.mark.slow
 def test_two_explorers_share_a_row_and_talk_to_the_users_widgets(new_lab, app_server):
     lab = new_lab(app_server, height=1000)
     page = lab.page

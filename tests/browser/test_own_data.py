@@ -8,6 +8,7 @@ WAVE = ("t,level\n" + "".join(f"{t},{np.sin(t / 5):.2f}\n" for t in range(40))).
 AMBIGUOUS = ("day,level\n" + "".join(f"0{d}/0{10 - d}/2024,{d}\n" for d in range(1, 10))).encode()
 
 
+@pytest.mark.slow
 def test_a_table_keeps_its_settings_and_a_failed_run_clears_the_picture(lab):
     lab.open(SMALL)
     with lab.new_run():

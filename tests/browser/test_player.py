@@ -42,6 +42,7 @@ def test_an_old_browser_plays_and_scrubs_and_never_reaches_the_server(lab):
     assert sent == []
 
 
+@pytest.mark.slow
 def test_a_link_reopens_the_same_picture_and_a_bad_value_falls_back(lab, new_lab):
     lab.open(f"{SMALL}&outlier_ratio=7&seed=3")
     assert "Outlier ratio cannot be 7" in lab.notice("default")
@@ -69,6 +70,7 @@ def test_a_link_reopens_the_same_picture_and_a_bad_value_falls_back(lab, new_lab
     assert lab.evaluate("app.state.values.seed") == 3
 
 
+@pytest.mark.slow
 def test_a_replay_plays_from_disk_and_a_plot_saves_as_an_image(lab, new_lab, tmp_path):
     lab.open(SMALL)
     with lab.page.expect_download() as download:

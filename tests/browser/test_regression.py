@@ -134,6 +134,7 @@ def test_zooming_into_a_long_series_shows_every_point(lab):
     assert np.abs(curve["mean"] - np.sin(curve["x"] / 40)).max() < 0.1
 
 
+@pytest.mark.slow
 def test_a_table_is_reviewed_and_then_compared_with_a_plain_gp(lab):
     def flagged():
         return np.flatnonzero(lab.source("points")["p"] < 0.5).tolist()

@@ -49,6 +49,7 @@ def test_neal_is_found_among_90_percent_outliers():
     assert np.sum(errors > 0.1) <= 1
 
 
+@pytest.mark.slow
 def test_among_95_percent_outliers_neal_is_mostly_found_and_a_lost_fit_says_so():
     with warnings.catch_warnings(record=True, action="always") as caught:
         errors = over_seeds(RobustGP(), 9, outlier_ratio=0.95)[0]
