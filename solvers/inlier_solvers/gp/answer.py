@@ -15,8 +15,8 @@ from inlier_solvers.gp.problem import Problem, Rows
 from inlier_solvers.gp.snapshot import Ending, Snapshot, last_phase, unsorted
 
 
-def least_squares(state: State, retune: Callable[[State], State]) -> State:
-    """With the verdicts held, refit under plain Gaussian noise.
+def least_squares(state: State, solve: Callable[[State], State]) -> State:
+    """With the verdicts held, refit under plain Gaussian noise. `solve` must update q1.
 
     Heavy tails and ties make for fair verdicts, but their curve leans to the commonest value and
     their σ is no standard deviation. Least squares gives the mean whatever the noise's shape.
@@ -30,8 +30,7 @@ def least_squares(state: State, retune: Callable[[State], State]) -> State:
     plain = replace(likelihood, family=family, noise=replace(likelihood.noise, floor=0.0))
     plain = replace(plain, noise=plain.noise.scaled(likelihood.noise.typical / plain.noise.typical))
     q3 = plain.assign(rows, state.error, probability=(state.q3.probability > 0.5).astype(float))
-    state = update_noise(replace(state, rows=rows, likelihood=plain, q3=q3))
-    return retune(State.solved(rows, state.backend, state.likelihood, q3))
+    return solve(update_noise(replace(state, rows=rows, likelihood=plain, q3=q3)))
 
 
 def answer(problem: Problem, state: State, refit: State, start: int, converged: bool) -> Snapshot:

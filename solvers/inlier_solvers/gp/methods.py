@@ -9,6 +9,7 @@ from scipy.stats import rankdata
 from inlier_solvers.gp.answer import answer, least_squares
 from inlier_solvers.gp.backends.inducing import Inducing
 from inlier_solvers.gp.backends.state_space import PIECE, StateSpace
+from inlier_solvers.gp.inference import update_curve
 from inlier_solvers.gp.kernels import Index
 from inlier_solvers.gp.paper import fit_paper
 from inlier_solvers.gp.problem import Problem, Rows
@@ -55,8 +56,7 @@ def fit(problem: Problem) -> Iterator[Snapshot]:
         backend = state.backend
         tune = not isinstance(backend, StateSpace) or (size <= PIECE and not backend.seasons)
         yield from search.finish(state, "Climbing the ELBO on all the points", tune)
-    retune = search.retuned if tune else lambda state: state
-    refit = least_squares(search.best, retune)
+    refit = least_squares(search.best, search.retuned if tune else update_curve)
     yield answer(problem, search.best, refit, search.start, search.converged)
 
 

@@ -13,7 +13,7 @@ from scipy.stats import rankdata
 from inlier_solvers.gp.backends.inducing import Inducing
 from inlier_solvers.gp.backends.state_space import StateSpace
 from inlier_solvers.gp.hyperparameters import update_kernel
-from inlier_solvers.gp.inference import State, Step, Update, climb
+from inlier_solvers.gp.inference import State, Step, Update, climb, update_curve
 from inlier_solvers.gp.kernels import Array
 from inlier_solvers.gp.likelihoods import REAL_FAMILIES
 from inlier_solvers.gp.problem import Problem, Rows
@@ -131,8 +131,8 @@ class Search:
         return State.solved(rows, backend, likelihood.update_share(q3), q3)
 
     def retuned(self, state: State) -> State:
-        """The kernel and the noise at their best for these responsibilities."""
-        tolerance = 5 * self.problem.tolerance(len(state.rows))
+        """The curve, the kernel and the noise at their best for these responsibilities."""
+        state, tolerance = update_curve(state), 5 * self.problem.tolerance(len(state.rows))
         for _ in range(10):
             before, state = state.elbo, self.update_kernel(state, tolerance)
             if state.elbo - before < tolerance:

@@ -3,7 +3,7 @@
 The paper draws each reading's indicator afresh, but a sensor fails for hours. Here the indicator
 can change only at a jump, and the Viterbi algorithm labels the pieces between jumps. A fault has
 a level and a volatility of its own, while the curve coasts behind it. Coming back to where the
-curve would be is what tells a fault from two steps.
+curve would be, or undoing the first jump, is what tells a fault from two steps.
 """
 
 from dataclasses import replace
