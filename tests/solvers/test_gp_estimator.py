@@ -16,9 +16,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from inlier_data.curves import make_curve
 from inlier_solvers import RobustGP
+from inlier_solvers.core.threads import on_one_thread
 from inlier_solvers.gp import estimator
 from inlier_solvers.gp.likelihoods import FAMILIES as LIKELIHOODS
-from inlier_solvers.gp.threads import on_one_thread
 from inlier_solvers.metrics import mae
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from inlier_data.parsing.names import unique_names
 from inlier_explorer.plots import style
 from inlier_explorer.plots.curve import BAND, point_size
-from inlier_solvers.gp.dates import as_numbers, find_clocks
+from inlier_solvers.core.times import as_numbers, find_clocks
 from inlier_solvers.gp.estimator import RobustGP
 
 Array = NDArray[np.float64]

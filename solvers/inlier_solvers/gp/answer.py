@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from inlier_solvers.core.arrays import Array
 from inlier_solvers.gp.backends import Curve
 from inlier_solvers.gp.backends.features import Coefficients, SparseCurve
 from inlier_solvers.gp.backends.inducing import InducingPosterior
 from inlier_solvers.gp.inference import State, update_noise
-from inlier_solvers.gp.kernels import Array
 from inlier_solvers.gp.likelihoods import Inliers, Likelihood
 from inlier_solvers.gp.problem import Problem, Rows
 from inlier_solvers.gp.snapshot import Ending, Snapshot, last_phase, unsorted

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from inlier_solvers.core.arrays import Array
 from inlier_solvers.gp.backends.matern import ORDERS
-from inlier_solvers.gp.kernels import PROFILES, Array
+from inlier_solvers.gp.kernels import PROFILES
 from inlier_solvers.gp.likelihoods import FAMILIES
 from inlier_solvers.gp.problem import Problem
 from inlier_solvers.gp.scaling import Scaling

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from sklearn.exceptions import ConvergenceWarning
 
-from inlier_solvers.gp.kernels import Array, Mask
+from inlier_solvers.core.arrays import Array, Mask
 from inlier_solvers.gp.problem import FAULT, STUCK, Problem, Rows
 from inlier_solvers.gp.scaling import Ties
 from inlier_solvers.gp.snapshot import Snapshot

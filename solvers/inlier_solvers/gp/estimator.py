@@ -13,15 +13,15 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
+from inlier_solvers.core.arrays import Array
+from inlier_solvers.core.threads import on_one_thread, one_thread
+from inlier_solvers.core.times import Clock, as_numbers, find_clocks
 from inlier_solvers.gp import methods, warm_start
 from inlier_solvers.gp.arguments import checked_verdicts, make_problem, stated_errors
 from inlier_solvers.gp.checks import check_fit
-from inlier_solvers.gp.dates import Clock, as_numbers, find_clocks
 from inlier_solvers.gp.events import Findings
-from inlier_solvers.gp.kernels import Array
 from inlier_solvers.gp.problem import Problem
 from inlier_solvers.gp.snapshot import Ending, Snapshot
-from inlier_solvers.gp.threads import on_one_thread, one_thread
 
 _QUIET_SECONDS = 2
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from inlier_solvers.core.arrays import Array
+from inlier_solvers.core.times import Clock
 from inlier_solvers.gp.answer import outlier_score
-from inlier_solvers.gp.dates import Clock
-from inlier_solvers.gp.kernels import Array
 from inlier_solvers.gp.problem import STUCK, Problem
 from inlier_solvers.gp.search.spikes import LONGEST_SPIKE
 from inlier_solvers.gp.snapshot import Snapshot

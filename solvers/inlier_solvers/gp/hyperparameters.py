@@ -6,9 +6,9 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import minimize
 
+from inlier_solvers.core.arrays import Array
 from inlier_solvers.gp.backends.inducing import Inducing
 from inlier_solvers.gp.inference import State
-from inlier_solvers.gp.kernels import Array
 
 _LARGEST_STEP = 1.5  # in any log parameter, along one axis of the search
 

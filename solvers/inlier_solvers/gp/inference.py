@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from inlier_solvers.core.arrays import Array
 from inlier_solvers.gp.backends import Backend, Posterior
-from inlier_solvers.gp.kernels import Array
 from inlier_solvers.gp.likelihoods import Likelihood, Responsibilities
 from inlier_solvers.gp.problem import Rows
 

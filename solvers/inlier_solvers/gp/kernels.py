@@ -4,12 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-Array = NDArray[np.float64]
-Index = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+from inlier_solvers.core.arrays import Array
 
 PRIOR_VARIANCE = 9.0  # of the logs of a kernel's variance and length scales, in scaled units
 

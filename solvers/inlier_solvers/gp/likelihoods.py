@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaln, digamma, entr, expit
 
-from inlier_solvers.gp.kernels import Array
+from inlier_solvers.core.arrays import Array
 from inlier_solvers.gp.noise import Noise
 from inlier_solvers.gp.problem import EMPTY_END, Problem, Rows
 

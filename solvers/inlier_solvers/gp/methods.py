@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import rankdata
 
+from inlier_solvers.core.arrays import Index
 from inlier_solvers.gp.answer import answer, least_squares
 from inlier_solvers.gp.backends.inducing import Inducing
 from inlier_solvers.gp.backends.state_space import PIECE, StateSpace
 from inlier_solvers.gp.inference import update_curve
-from inlier_solvers.gp.kernels import Index
 from inlier_solvers.gp.paper import fit_paper
 from inlier_solvers.gp.problem import Problem, Rows
 from inlier_solvers.gp.search import Search

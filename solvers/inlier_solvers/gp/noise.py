@@ -6,7 +6,7 @@ from math import exp
 
 import numpy as np
 
-from inlier_solvers.gp.kernels import Array
+from inlier_solvers.core.arrays import Array
 
 SMALLEST_VARIANCE = 1e-8  # in scaled units
 _SLOPE_VARIANCE = 2.0

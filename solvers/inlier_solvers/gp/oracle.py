@@ -6,8 +6,9 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack, solve_triangular
 from scipy.optimize import minimize
 
-from inlier_solvers.gp.kernels import Array, Kernel
-from inlier_solvers.gp.threads import one_thread
+from inlier_solvers.core.arrays import Array
+from inlier_solvers.core.threads import one_thread
+from inlier_solvers.gp.kernels import Kernel
 
 _SEARCH_ROWS = 400
 

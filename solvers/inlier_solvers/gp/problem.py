@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from inlier_solvers.gp.kernels import Array, Index, Mask
+from inlier_solvers.core.arrays import Array, Index, Mask
 from inlier_solvers.gp.scaling import LARGEST_VALUE, Scaling
 
 # A row's regime. Only ordinary rows enter the mixture. An empty end of the range of x holds

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from inlier_solvers.gp.kernels import Array, Mask
+from inlier_solvers.core.arrays import Array, Mask
 
 LARGEST_VALUE = 1e6  # scaled readings are clipped here, so that their squares stay harmless
 

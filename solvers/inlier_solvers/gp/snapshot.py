@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from inlier_solvers.core.arrays import Array, Index
 from inlier_solvers.gp.backends import Backend, Curve
 from inlier_solvers.gp.backends.features import SparseCurve
 from inlier_solvers.gp.backends.state_space import StateSpaceCurve
 from inlier_solvers.gp.inference import State, Step
-from inlier_solvers.gp.kernels import Array, Index
 from inlier_solvers.gp.likelihoods import Likelihood
 from inlier_solvers.gp.noise import Noise
 from inlier_solvers.gp.problem import Problem, Rows

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from inlier_solvers.core.arrays import Array
 from inlier_solvers.gp.backends.features import Basis, Coefficients, Features, statistics
 from inlier_solvers.gp.inference import State
-from inlier_solvers.gp.kernels import Array
 from inlier_solvers.gp.likelihoods import Likelihood, Responsibilities
 from inlier_solvers.gp.problem import Rows
 

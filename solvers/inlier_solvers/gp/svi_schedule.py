@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from inlier_solvers.core.arrays import Array, Index
 from inlier_solvers.gp.answer import least_squares, site_precision, widened
 from inlier_solvers.gp.backends.features import Basis, SparseCurve
 from inlier_solvers.gp.backends.inducing import Inducing
 from inlier_solvers.gp.inference import State
-from inlier_solvers.gp.kernels import Array, Index
 from inlier_solvers.gp.likelihoods import FAMILIES
 from inlier_solvers.gp.problem import Problem
 from inlier_solvers.gp.search import Search, starts

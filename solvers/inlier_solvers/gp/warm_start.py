@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from inlier_solvers.core.arrays import Array, Mask
 from inlier_solvers.gp.answer import answer, least_squares
 from inlier_solvers.gp.backends import Backend
 from inlier_solvers.gp.backends.state_space import StateSpace
 from inlier_solvers.gp.inference import State
-from inlier_solvers.gp.kernels import Array, Mask
 from inlier_solvers.gp.methods import SEARCH_ROWS
 from inlier_solvers.gp.paper import climb_paper, paper_answer
 from inlier_solvers.gp.problem import Problem, Rows

@@ -8,7 +8,8 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from inlier_solvers.gp.kernels import Array, Kernel
+from inlier_solvers.core.arrays import Array
+from inlier_solvers.gp.kernels import Kernel
 
 
 class Curve(Protocol):

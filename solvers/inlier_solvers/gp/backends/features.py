@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from inlier_solvers.gp.kernels import Array, Kernel
+from inlier_solvers.core.arrays import Array
+from inlier_solvers.gp.kernels import Kernel
 
 JITTER = 1e-9
 _CHUNK_ENTRIES = 250_000  # features of many points are made in pieces that stay in the cache

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from inlier_solvers.core.arrays import Array
 from inlier_solvers.gp.backends import LeaveOneOut
 from inlier_solvers.gp.backends.features import JITTER, Basis, Features, SparseCurve, solve
-from inlier_solvers.gp.kernels import Array, Kernel
+from inlier_solvers.gp.kernels import Kernel
 
 SPARSITY_TOLERANCE = 0.1  # twice the nats that the ELBO may lose for want of inducing points
 _CANDIDATES = 4000

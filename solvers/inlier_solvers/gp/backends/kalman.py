@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from inlier_solvers.core.arrays import Array
 from inlier_solvers.gp.backends.recursions import (
     LinearRecursion,
     Steps,
     predicted_covariances,
     product,
 )
-from inlier_solvers.gp.kernels import Array
 
 
 class Message(NamedTuple):

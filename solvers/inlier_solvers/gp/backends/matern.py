@@ -10,7 +10,7 @@ from math import factorial
 import numpy as np
 from scipy.special import gammainc
 
-from inlier_solvers.gp.kernels import Array
+from inlier_solvers.core.arrays import Array
 
 ORDERS = {"matern12": 1, "matern32": 2, "matern52": 3}
 FORGOTTEN = 300.0  # a gap across which nothing is remembered

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from inlier_solvers.gp.kernels import Array
+from inlier_solvers.core.arrays import Array
 
 
 class Steps(NamedTuple):

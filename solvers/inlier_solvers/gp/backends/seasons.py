@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from inlier_solvers.gp.kernels import Array, Index
+from inlier_solvers.core.arrays import Array, Index
 
 _MOST_LEVEL_TERMS = 24
 _MOST_EDGES = 16

@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from inlier_solvers.core.arrays import Array, Index
 from inlier_solvers.gp.backends import LeaveOneOut, matern
 from inlier_solvers.gp.backends.features import inverse_root
 from inlier_solvers.gp.backends.kalman import Filter, Message, Smoother
 from inlier_solvers.gp.backends.recursions import LinearRecursion
 from inlier_solvers.gp.backends.seasons import Seasons
-from inlier_solvers.gp.kernels import Array, Index, Kernel
+from inlier_solvers.gp.kernels import Kernel
 from inlier_solvers.gp.noise import Volatility
 
 PIECE = 32_768  # longer series are smoothed piece by piece, still exactly, to save memory

@@ -10,11 +10,11 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.stats import rankdata
 
+from inlier_solvers.core.arrays import Array
 from inlier_solvers.gp.backends.inducing import Inducing
 from inlier_solvers.gp.backends.state_space import StateSpace
 from inlier_solvers.gp.hyperparameters import update_kernel
 from inlier_solvers.gp.inference import State, Step, Update, climb, update_curve
-from inlier_solvers.gp.kernels import Array
 from inlier_solvers.gp.likelihoods import REAL_FAMILIES
 from inlier_solvers.gp.problem import Problem, Rows
 from inlier_solvers.gp.scaling import Scaling

@@ -5,7 +5,7 @@ Whether a steep edge, as of a transit, is one jump or two lively changes depends
 
 import numpy as np
 
-from inlier_solvers.gp.kernels import Array, Mask
+from inlier_solvers.core.arrays import Array, Mask
 from inlier_solvers.gp.search.spikes import LONGEST_SPIKE
 
 _NEARBY = 5000  # readings, among which a fault is compared with good stretches

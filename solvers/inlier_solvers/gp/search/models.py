@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from inlier_solvers.core.arrays import Array, Mask
 from inlier_solvers.gp.backends import Backend
 from inlier_solvers.gp.backends.features import Basis, Coefficients, statistics
 from inlier_solvers.gp.backends.inducing import Inducing, InducingPosterior
 from inlier_solvers.gp.backends.seasons import Seasons
 from inlier_solvers.gp.backends.state_space import StateSpace, usual_gap
 from inlier_solvers.gp.inference import State
-from inlier_solvers.gp.kernels import Array, Kernel, Mask
+from inlier_solvers.gp.kernels import Kernel
 from inlier_solvers.gp.likelihoods import HEAVY_TAILED, Likelihood
 from inlier_solvers.gp.noise import Volatility
 from inlier_solvers.gp.search.moves import by_elbo

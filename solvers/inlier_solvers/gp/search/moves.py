@@ -6,6 +6,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 from scipy.special import gammaln
 
+from inlier_solvers.core.arrays import Array
 from inlier_solvers.gp.backends.inducing import SPARSITY_TOLERANCE, Inducing, InducingPosterior
 from inlier_solvers.gp.inference import (
     State,
@@ -14,7 +15,6 @@ from inlier_solvers.gp.inference import (
     update_noise,
     update_share,
 )
-from inlier_solvers.gp.kernels import Array
 from inlier_solvers.gp.likelihoods import CROWDED, REAL_FAMILIES, WIDE, Outliers
 from inlier_solvers.gp.noise import LEVEL, Noise
 from inlier_solvers.gp.problem import EMPTY_END, ORDINARY, Rows

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.fft import next_fast_len, rfft
 
+from inlier_solvers.core.arrays import Array, Index
 from inlier_solvers.gp.backends.seasons import Seasons
 from inlier_solvers.gp.backends.state_space import usual_gap
-from inlier_solvers.gp.kernels import Array, Index
 
 FEWEST_CYCLES = 3.5
 MOST_PERIODS = 3

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import uniform_filter1d
 
-from inlier_solvers.gp.kernels import Array, Index, Mask
+from inlier_solvers.core.arrays import Array, Index, Mask
 from inlier_solvers.gp.noise import Volatility
 from inlier_solvers.gp.problem import FAULT, STUCK, Rows
 from inlier_solvers.gp.search.likeness import like_good_stretches

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter, rank_filter
 
-from inlier_solvers.gp.kernels import Array, Index, Mask
+from inlier_solvers.core.arrays import Array, Index, Mask
 from inlier_solvers.gp.likelihoods import WIDE
 from inlier_solvers.gp.problem import Rows
 from inlier_solvers.gp.search.volatility import SMALLEST_CHANGE, Changes, classify_changes

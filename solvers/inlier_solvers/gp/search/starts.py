@@ -10,11 +10,12 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import expit
 
+from inlier_solvers.core.arrays import Array, Mask
 from inlier_solvers.gp.backends import Backend
 from inlier_solvers.gp.backends.inducing import Inducing
 from inlier_solvers.gp.backends.state_space import StateSpace, usual_gap
 from inlier_solvers.gp.inference import State, update_curve, update_indicators, update_noise
-from inlier_solvers.gp.kernels import Array, Kernel, Mask
+from inlier_solvers.gp.kernels import Kernel
 from inlier_solvers.gp.likelihoods import CROWDED, HEAVY_TAILED, Family, Likelihood
 from inlier_solvers.gp.problem import Problem, Rows
 from inlier_solvers.gp.search.moves import by_elbo

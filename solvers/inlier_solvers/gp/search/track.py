@@ -11,7 +11,7 @@ import numpy as np
 from scipy.ndimage import convolve1d
 from scipy.stats import norm
 
-from inlier_solvers.gp.kernels import Array, Index
+from inlier_solvers.core.arrays import Array, Index
 
 COLUMNS, LEVELS = 56, 96
 SLOPES = np.arange(-10, 11)  # levels per column

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from inlier_solvers.core.arrays import Array
 from inlier_solvers.gp.backends.state_space import usual_gap
-from inlier_solvers.gp.kernels import Array
 
 LEVELS = 2.5 ** np.arange(-2, 7)  # standard deviations, in units of the typical change
 SMALLEST_CHANGE = 1e-4

@@ -1,0 +1,9 @@
+"""The types of array that the solvers pass around."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Index = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Codes = NDArray[np.int8]  # one of a few named values for each reading
