@@ -11,7 +11,6 @@ import zlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -343,11 +342,12 @@ def _require_size(size: int, limit: int) -> None:
 
 
 def _unzipped(content: bytes, most_bytes: int) -> bytes:
-    """Stops just past `most_bytes`."""
     try:
-        with gzip.open(io.BytesIO(content)) as file:  # one read would reserve all of `most_bytes`
-            pieces = iter(lambda: file.read(2**20), b"")
-            return b"".join(islice(pieces, (most_bytes >> 20) + 1))
+        with gzip.open(io.BytesIO(content)) as file:
+            size = file.seek(most_bytes + 1)  # counts the bytes, and keeps none
+            _require_size(size, most_bytes)
+            file.seek(0)
+            return file.read(size + 1)  # up to the checksum
     except (OSError, EOFError, zlib.error) as error:
         raise ValueError(f"this .gz file is damaged ({error}).") from None
 

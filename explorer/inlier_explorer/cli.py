@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.metadata import version
 
 from inlier_explorer.commands.reading import tell
 
@@ -12,11 +13,12 @@ COMMANDS = ("serve", "fit", "denoise", "reproduce")
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "serve")
     parser = argparse.ArgumentParser(
         prog="inlier-lab", description="Robust Bayesian inference on dirty data."
     )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version('inlier-lab')}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in COMMANDS:
         module = import_module(f"inlier_explorer.commands.{name}")

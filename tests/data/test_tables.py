@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import pickle
+import tracemalloc
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -424,3 +425,13 @@ def test_an_odd_line_far_below_the_head_is_not_taken_for_a_row(note):
         assert table.where(700) == "line 703"
     with pytest.raises(ValueError, match="line 702 has 4 cells"):
         with_line("1,2,3,4\n")
+
+
+def test_a_gzip_past_the_limit_is_refused_without_being_held():
+    content = gzip.compress(bytes(2**20)) * 40
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="limit of 32 MB"):
+        read_table(content, "big.csv.gz", max_bytes=32 * 2**20)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**22

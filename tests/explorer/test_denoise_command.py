@@ -1,3 +1,4 @@
+from pathlib import Path
 from types import SimpleNamespace
 
 import h5py
@@ -316,3 +317,12 @@ def test_an_h5ad_file_gives_its_matrix_and_keeps_its_labels(tmp_path, kind):
         "c2,0,2.0,0.0\n",
         "c3,,0.0,9.0\n",
     ]
+
+
+def test_a_second_run_leaves_nothing_stale_of_its_views_and_names_other_views(study, capsys):
+    entry = {"verdict": "right", "view": "rna", "sample": "s3", "column": "g1"}
+    Path("v.json").write_text(Verdicts.from_entries([entry]).to_json())
+    assert denoise("--verdicts", "v.json") == 0
+    assert main(["denoise", "rna.csv", "--out", "out"]) == 0
+    assert not Path("out/rna_decided_by.csv").exists() and Path("out/fat_repaired.csv").exists()
+    assert "another run's 'fat_cleaned.csv', 'fat_decided_by.csv'" in capsys.readouterr().err

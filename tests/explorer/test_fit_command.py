@@ -138,6 +138,6 @@ def test_a_full_disk_leaves_the_earlier_result_whole(logger_file, tmp_path, monk
 
     monkeypatch.setattr(os, "fsync", fail)
     assert main([*logger_file, "--missing", "45", "--out", "out.csv"]) == 1
-    assert "No space" in capsys.readouterr().err
+    assert "out.csv cannot be written (No space" in capsys.readouterr().err
     assert (tmp_path / "out.csv").read_bytes() == earlier
     assert {path.name for path in tmp_path.iterdir()} == {"log.csv", "out.csv"}

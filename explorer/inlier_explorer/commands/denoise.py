@@ -2,9 +2,11 @@
 
 import argparse
 import warnings
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from inlier_data.parsing.names import listed
 from inlier_data.parsing.options import LAYOUTS
 from inlier_explorer.commands import output, reading, view_settings
 
@@ -67,8 +69,29 @@ def run(arguments: argparse.Namespace) -> int:
     _tell_findings(problem, model)
     files = problem.result_files(model, known)
     output.write_files({arguments.out / name: text for name, text in files.items()})
+    _clear_earlier_results(arguments.out, problem.names, files, inputs)
     reading.tell(f"Factors: {model.rank_}. Wrote {len(files)} files to {arguments.out}.")
     return 0
+
+
+def _clear_earlier_results(
+    folder: Path, views: Collection[str], written: Collection[str], inputs: Collection[Path]
+) -> None:
+    """What an earlier run said of these views is wrong now. Other views' results may be wanted."""
+    from inlier_explorer.experiments.table_views import VIEW_FILES
+
+    others = []
+    for kind in VIEW_FILES:
+        for path in folder.glob(f"*_{kind}.csv"):
+            if path.name in written or not path.is_file() or any(map(path.samefile, inputs)):
+                continue
+            if path.name.removesuffix(f"_{kind}.csv") in views:
+                path.unlink()
+                reading.tell(f"Removed {path}, which was of an earlier run.")
+            else:
+                others.append(path.name)
+    if others:
+        reading.tell(f"Warning: {folder} also holds another run's {listed(sorted(others))}.")
 
 
 def _read(arguments: argparse.Namespace) -> "TableViews":

@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
         files[arguments.report] = report(data, fits)
     output.write_files(files)
     if not arguments.out:
-        output.print_csv(rows)
+        output.print_result(rows)
     return 0
 
 

@@ -1,10 +1,12 @@
 """Writing results: checked before a long fit, and never at the cost of an input or a result."""
 
+import errno
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 _BYTE_ORDER_MARK = "\ufeff"
@@ -23,14 +25,10 @@ def check_writable(outputs: Iterable[Path], inputs: Iterable[Path], flag: str = 
             raise ValueError(
                 f"{path} is an input, and would be overwritten. Choose another {flag}."
             )
-        try:
+        with _naming(path, f"Close it, or choose another {flag}."):
             tempfile.TemporaryFile(dir=path.resolve().parent).close()
             if path.exists():
                 path.open("ab").close()  # fails on Windows while Excel has it open
-        except OSError as error:
-            raise OSError(
-                f"{path} cannot be written ({error.strerror}). Close it, or choose another {flag}."
-            ) from None
 
 
 def write_files(files: Mapping[Path, str]) -> None:
@@ -38,31 +36,52 @@ def write_files(files: Mapping[Path, str]) -> None:
     drafts: dict[Path, Path] = {}
     try:
         for path, text in files.items():
-            if _is_device(path):
-                path.write_bytes(text.removeprefix(_BYTE_ORDER_MARK).encode())
-                continue
-            target = path.resolve()  # a link stays a link
-            drafts[target] = target.with_name(f".inlier-lab-{os.getpid()}-{len(drafts)}.tmp")
-            with drafts[target].open("wb") as draft:
-                draft.write(text.encode())
-                draft.flush()
-                os.fsync(draft.fileno())
-            if target.exists():
-                shutil.copymode(target, drafts[target])
-        for target, finished in drafts.items():
-            finished.replace(target)
+            with _naming(path):
+                if _is_device(path):
+                    path.write_bytes(text.removeprefix(_BYTE_ORDER_MARK).encode())
+                    continue
+                name = f".inlier-lab-{os.getpid()}-{len(drafts)}.tmp"
+                drafts[path] = path.resolve().with_name(name)  # a link stays a link
+                with drafts[path].open("wb") as draft:
+                    draft.write(text.encode())
+                    draft.flush()
+                    os.fsync(draft.fileno())
+                if path.exists():
+                    shutil.copymode(path, drafts[path])
+        for path, finished in drafts.items():
+            with _naming(path):
+                finished.replace(path.resolve())
     finally:
         for unfinished in drafts.values():
             unfinished.unlink(missing_ok=True)
 
 
-def print_csv(text: str) -> None:
+def print_result(text: str) -> None:
     """Standard output is read by programs, which want no byte-order mark."""
+    rest = memoryview(text.removeprefix(_BYTE_ORDER_MARK).encode())
+    with _naming("Standard output"):
+        if sys.stdout is None:
+            raise OSError(errno.EBADF, "it is closed")
+        try:
+            while rest:  # an unbuffered stream may take only a part, and not complain
+                if not (taken := sys.stdout.buffer.write(rest)):
+                    raise OSError(errno.EAGAIN, os.strerror(errno.EAGAIN))
+                rest = rest[taken:]
+            sys.stdout.buffer.flush()
+        except OSError as error:
+            # Python would try again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if not isinstance(error, BrokenPipeError):  # as after `| head`
+                raise
+
+
+@contextmanager
+def _naming(target: Path | str, remedy: str = "") -> Iterator[None]:
     try:
-        sys.stdout.buffer.write(text.removeprefix(_BYTE_ORDER_MARK).encode())
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:  # as after `| head`; Python would complain again as it exits
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        yield
+    except OSError as error:
+        cause = error.strerror or error
+        raise OSError(f"{target} cannot be written ({cause}). {remedy}".strip()) from None
 
 
 def _is_device(path: Path) -> bool:

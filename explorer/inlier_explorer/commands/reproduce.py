@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from inlier_explorer.commands import parallel
+from inlier_explorer.commands import output, parallel
 
 EXPERIMENTS = ("inducing", "ratio", "type-table", "ratio-table", "svi", "noise-models")
 MOST_REPEATS = 1000
@@ -39,5 +39,6 @@ def run(arguments: argparse.Namespace) -> int:
 
     names = [name for name in EXPERIMENTS if name in (arguments.only or EXPERIMENTS)]
     with workers:
-        print(reproduce(names, arguments.repeats, arguments.seed, arguments.out))
+        report = reproduce(names, arguments.repeats, arguments.seed, arguments.out)
+    output.print_result(f"{report}\n")
     return 0

@@ -29,7 +29,7 @@ Array = NDArray[np.float64]
 PerTable = str | Sequence[str | None] | None  # one choice for all tables, or one for each
 Known = Sequence[Array | None] | None  # the estimator's `verdicts`
 
-_VIEW_FILES = ("cleaned", "repaired", "outlier_probability", "loadings")
+VIEW_FILES = ("cleaned", "repaired", "outlier_probability", "loadings", "decided_by")
 _MODEL_FILES = (
     "factors", "variance_explained", "noise_components", "changed_cells", "sample_scores",
 )  # fmt: skip
@@ -155,7 +155,7 @@ class TableViews:
 
     def result_names(self, verdicts: Known = None) -> list[str]:
         """The keys of `result_files`, known before the fit."""
-        kinds = (*_VIEW_FILES, *["decided_by"] * bool(verdicts))
+        kinds = [kind for kind in VIEW_FILES if verdicts or kind != "decided_by"]
         own = [f"{name}_{kind}" for name in self.names for kind in kinds]
         return [f"{stem}.csv" for stem in (*own, *_MODEL_FILES)]
 

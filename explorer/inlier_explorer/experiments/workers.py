@@ -1,11 +1,14 @@
 """Runs tasks through joblib, on local cores or a Dask cluster."""
 
 import os
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
+import psutil
 from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
@@ -18,7 +21,8 @@ _SAFE_PATH = "PYTHONSAFEPATH"
 def workers(jobs: int, scheduler: str | None) -> Iterator[None]:
     """Where `each` runs its tasks: on so many local processes, or on the scheduler's cluster."""
     if scheduler is None:
-        with parallel_config(n_jobs=jobs), _safe_path():
+        local = parallel_config("loky", n_jobs=jobs, initializer=_end_with, initargs=(os.getpid(),))
+        with local, _safe_path():
             yield
         return
     try:
@@ -27,6 +31,19 @@ def workers(jobs: int, scheduler: str | None) -> Iterator[None]:
         raise ValueError('--scheduler needs Dask: pip install "inlier-lab[cluster]"') from None
     with Client(scheduler, timeout=CONNECT_SECONDS), parallel_config("dask", n_jobs=-1):
         yield
+
+
+def _end_with(command: int) -> None:
+    """Runs in each worker, since a command that is killed cannot stop them."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(command)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
+from inlier_explorer.commands.output import write_files
 from inlier_explorer.experiments.sweep_results import Results
 from inlier_explorer.experiments.sweeps import SWEEPS
 from inlier_explorer.experiments.trials import KL_DEFINITION, MAE_DEFINITION, run_trial
@@ -20,8 +21,7 @@ def reproduce(names: Sequence[str], repeats: int, seed: int, out: Path) -> Path:
     sections = []
     for name in names:
         sections.append(_section(name, repeats, seed))
-        for file_name, text in sections[-1].files.items():
-            (out / file_name).write_text(text, "utf-8")
+        write_files({out / file_name: text for file_name, text in sections[-1].files.items()})
     seeds = f"seeds {seed} to {seed + repeats - 1}" if repeats > 1 else f"seed {seed} alone"
     introduction = [
         f"Inlier Lab {version('inlier-lab')} computed these with "
@@ -34,8 +34,8 @@ def reproduce(names: Sequence[str], repeats: int, seed: int, out: Path) -> Path:
         "models. Ours was developed on this generator.",
         f"{KL_DEFINITION} {MAE_DEFINITION}",
     ]
-    (out / "results.md").write_text(markdown(introduction, sections), "utf-8")
-    (out / "report.html").write_text(html(introduction, sections), "utf-8")
+    write_files({out / "results.md": markdown(introduction, sections)})
+    write_files({out / "report.html": html(introduction, sections)})
     return out / "report.html"
 
 
