@@ -8,7 +8,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from inlier_data.downloads import csv_text
+from inlier_data.downloads import csv_text, unguarded
 from inlier_data.parsing import dates, numbers, workbook
 from inlier_data.parsing.cells import Cells, TypedNumber, decoded
 from inlier_data.parsing.layout import find_table
@@ -32,11 +32,10 @@ MAX_FILE_BYTES = 2 * 2**30  # of a file on the user's own disk
 _WORKBOOK_EXPANSION = 10  # a sheet's XML against the same table as text
 # With a larger share of unreadable cells, the column is misunderstood rather than dirty.
 _MAX_UNREADABLE = 0.2
-_MONTH_COLUMN = re.compile(r"date|month|period|yyyymm", re.IGNORECASE)
 _BARE_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _KIND_TESTS = {
+    "time": dates.is_time_of_day,  # first, since "6 PM" is also a number with a unit
     "number": numbers.is_number,
-    "time": dates.is_time_of_day,
     "date": dates.is_date_or_time,
 }
 
@@ -50,6 +49,10 @@ class Column:
     is_date: bool = False
     is_time: bool = False  # a time of day or a duration, in seconds
     notes: tuple[str, ...] = ()  # what the user should hear of, such as unreadable cells
+    # Seconds that each row's clock is ahead of UTC: its local time is `values + utc_offsets`.
+    # None if no cell names a zone other than UTC.
+    utc_offsets: NDArray[np.float64] | None = None
+    unreadable: Sequence[int] = ()  # the rows that are NaN, although their cell says something
 
 
 def read_table(
@@ -72,8 +75,10 @@ def read_table(
         layout = find_table(source, settings.header)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
+    names = unique_names(unguarded(np.array(list(layout.columns), dtype=object)).tolist())
+    cells = Cells(dict(zip(names, map(unguarded, layout.columns.values()), strict=True)))
     notes = source.notes + layout.notes
-    return Table(name, Cells(layout.columns), layout.lines, notes, settings, source.separator)
+    return Table(name, cells, layout.lines, notes, settings, source.separator, units=layout.units)
 
 
 def read_table_file(path: str | Path, **options: Any) -> "Table":
@@ -98,6 +103,8 @@ class Table:
     separator: str = ""
     # Where the format says so: the columns that are not measurements, with the id first.
     labels: tuple[str, ...] = ()
+    units: Mapping[str, str] = field(default_factory=dict)  # from the line below the header
+    utc_offsets: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)  # of a DataFrame
     _parsed: dict[tuple[str, bool], Column] = field(default_factory=dict, init=False)
     _kinds: dict[str, str] = field(default_factory=dict, init=False)
 
@@ -110,7 +117,12 @@ class Table:
             frame = frame.reset_index(allow_duplicates=True)
         names = unique_names([str(label) for label in frame.columns])
         cells = dict(zip(names, (_frame_cells(s) for _, s in frame.items()), strict=True))
-        return cls(name, Cells(cells), options=ReadOptions(**options))
+        offsets = {
+            name: (s.dt.tz_localize(None) - s.dt.tz_convert(None)).dt.total_seconds().to_numpy()
+            for name, (_, s) in zip(names, frame.items(), strict=True)
+            if isinstance(s.dtype, pd.DatetimeTZDtype)
+        }
+        return cls(name, Cells(cells), options=ReadOptions(**options), utc_offsets=offsets)
 
     def __len__(self) -> int:
         return len(next(iter(self.cells.stored.values())))
@@ -153,7 +165,7 @@ class Table:
         return self._kind(name) == "number"
 
     def is_empty(self, name: str) -> bool:
-        return not self._sample(name) if self._is_text(name) else self._kind(name) == "text"
+        return not self.sample(name) if self.is_text(name) else self._kind(name) == "text"
 
     def numbers(self, column: str, *, packed_dates: bool = True) -> Column:
         """Parse a column. With `packed_dates`, numbers like 19580329 are dates."""
@@ -198,7 +210,7 @@ class Table:
         values = self.numbers(name, packed_dates=False).values
         return np.array(list(map(_plain, cells.tolist(), values.tolist())), dtype=object)
 
-    def _sample(self, name: str) -> list[str]:
+    def sample(self, name: str) -> list[str]:
         """Up to 50 cells that are not blank, from all over the column."""
         cells = self.cells.stored[name]
         step = len(cells) // 200 + 1
@@ -206,23 +218,23 @@ class Table:
             cells = cells[cells != ("" if cells.dtype == object else b"")]
         spread = decoded(cells[:: len(cells) // 200 + 1])
         stripped = (c if isinstance(c, TypedNumber) else c.strip() for c in spread)
-        sample = [cell for cell in stripped if cell.lower() not in self._blanks]
+        sample = [cell for cell in stripped if cell.lower() not in self.blanks]
         return sample[:: len(sample) // 50 + 1]
 
     @cached_property
-    def _blanks(self) -> frozenset[str]:
+    def blanks(self) -> frozenset[str]:
         """The texts that mean "no value". Codes that are numbers are found by their value."""
         codes = (code.strip().lower() for code in self.options.missing)
         return numbers.BLANKS.union(code for code in codes if not numbers.is_number(code))
 
-    def _is_text(self, name: str) -> bool:
+    def is_text(self, name: str) -> bool:
         return self.cells.stored[name].dtype.kind in "OS"
 
     def _kind(self, name: str) -> str:
         """What most cells hold: "number", "date", "time" or, failing those, "text"."""
         if name not in self._kinds:
-            if self._is_text(name):
-                sample = self._sample(name)
+            if self.is_text(name):
+                sample = self.sample(name)
                 fitting = (kind for kind, test in _KIND_TESTS.items() if _most(sample, test))
                 self._kinds[name] = next(fitting, "text")
             else:
@@ -235,31 +247,43 @@ class Table:
         return f"{self.name}, {self.where(row)}: {cell!r} in column {name!r}"
 
     def _parse(self, name: str, packed_dates: bool) -> Column:
-        stored = self.cells.stored[name]
-        if stored.dtype.kind == "M":
-            return Column(name, (stored - np.datetime64(0, "s")) / np.timedelta64(1, "s"), True)
         is_date, is_time = self.holds_dates(name), self.holds_times(name)
         notes = []
-        coded = np.zeros(len(self), bool)
+        coded, offsets = np.zeros(len(self), bool), None
         if is_time:
-            values = dates.parse_times(self._stripped(name))
+            values, offsets = dates.parse_times(self._stripped(name))
         elif is_date:
-            iso = _parse_filled(stored, dates.parse_iso)
-            order = self.options.date_order
-            values = dates.parse_dates(self._stripped(name), order) if iso is None else iso
-            if any(map(dates.has_short_year, self._sample(name))):
+            values, offsets = self._parse_dates(name)
+            if self.is_text(name) and any(map(dates.has_short_year, self.sample(name))):
                 notes.append(f"Two-digit years in {name!r} were read as 1969 to 2068.")
         else:
             values = self._parse_numbers(name)
             coded = np.isin(values, self._number_codes)
             values[coded] = np.nan
-            months = bool(_MONTH_COLUMN.search(name))
-            if packed_dates and (packed := dates.packed_dates(values, months=months)) is not None:
+            packed = dates.packed_dates(values, self._title(name)) if packed_dates else None
+            if packed is not None:
                 values, is_date = packed, True
         values[np.isinf(values)] = np.nan
         unread = np.flatnonzero(np.isnan(values) & ~coded)
-        notes += self._account_for_gaps(name, values, unread, "date" if is_date else "number")
-        return Column(name, values, is_date, is_time, tuple(notes))
+        cells = decoded(self.cells.stored[name][unread])
+        bad = unread[[str(cell).strip().lower() not in self.blanks for cell in cells]]
+        notes += self._account_for_gaps(name, values, bad, "date" if is_date else "number")
+        if offsets is not None and not np.nan_to_num(offsets).any():
+            offsets = None
+        return Column(name, values, is_date, is_time, tuple(notes), offsets, bad.tolist())
+
+    def _title(self, name: str) -> str:
+        return f"{name} {self.units.get(name, '')}"
+
+    def _parse_dates(self, name: str) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
+        stored = self.cells.stored[name]
+        if stored.dtype.kind == "M":
+            seconds = (stored - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+            return seconds, self.utc_offsets.get(name)
+        if (iso := _parse_filled(stored, dates.parse_iso)) is not None:
+            return iso, None
+        likely = dates.order_in(self._title(name))
+        return dates.parse_dates(self._stripped(name), self.options.date_order, likely)
 
     @cached_property
     def _number_codes(self) -> list[float]:
@@ -272,7 +296,7 @@ class Table:
     def _bare_numbers(self, name: str) -> NDArray[np.float64] | None:
         """The values of a column that needs no interpreting; None for any other."""
         stored = self.cells.stored[name]
-        if not self._is_text(name):
+        if not self.is_text(name):
             return stored.astype(float)
         in_doubt = self.separator == ";" or "," in self._marks_in_use
         if self.options.decimal == "comma" or (in_doubt and not self.options.decimal):
@@ -290,19 +314,23 @@ class Table:
         return values
 
     def _account_for_gaps(
-        self, name: str, values: NDArray[np.float64], unread: NDArray[np.intp], kind: str
+        self, name: str, values: NDArray[np.float64], bad: NDArray[np.intp], kind: str
     ) -> list[str]:
         """Report a few unreadable cells, and refuse a column with many."""
-        cells = decoded(self.cells.stored[name][unread])
-        bad = unread[[str(cell).strip().lower() not in self._blanks for cell in cells]]
         if not len(bad):
             return []
         good = int(np.count_nonzero(~np.isnan(values)))
         problem = f"{self._cell(name, bad[0])} is not a {kind}"
+        remedy = (
+            "Choose another column, write its cells like 12.5 or 2024-01-31, or set "
+            "“Missing codes”."
+        )
+        if str(self.cells[name][bad[0]]).startswith("="):
+            problem = f"{self._cell(name, bad[0])} is a formula without its result"
+            remedy = workbook.RECALCULATE
         if len(bad) > max(_MAX_UNREADABLE * (good + len(bad)), good > 1):
             raise ValueError(
-                f"{problem} ({len(bad):,} such of {good + len(bad):,} cells). Choose another "
-                "column, write its cells like 12.5 or 2024-01-31, or set “Missing codes”."
+                f"{problem} ({len(bad):,} such of {good + len(bad):,} cells). {remedy}"
             )
         more = f", as do {len(bad) - 1:,} more in that column" if len(bad) > 1 else ""
         return [f"{problem}, so it counts as empty{more}."]
@@ -328,7 +356,7 @@ class Table:
 
     @cached_property
     def _marks_in_use(self) -> set[str]:
-        samples = map(self._sample, filter(self._is_text, self.columns[:200]))
+        samples = map(self.sample, filter(self.is_text, self.columns[:200]))
         written = ([c for c in sample if not isinstance(c, TypedNumber)] for sample in samples)
         return set(filter(None, map(numbers.decimal_mark, written)))
 

@@ -2,7 +2,9 @@ import csv
 import gzip
 import io
 import pickle
+import re
 import tracemalloc
+import zipfile
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -13,6 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from inlier_data.downloads import guard_note, zip_bytes
 from inlier_data.parsing.workbook import sheet_names
 from inlier_data.tables import MAX_TABLE_BYTES, Table, read_table
 
@@ -173,7 +176,9 @@ def test_another_column_settles_the_decimal_mark():
         *["%m/%d/%y", "%d %b %Y", "%d-%b-%y", "%A, %B %d, %Y", "%d%b%Y", "%G-W%V-%u"],
         *["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S.%fZ", "%m/%d/%Y %I:%M %p", "%Y%m%d%H%M"],
         *["%Y%m%dT%H%M%S", "%d.%m.%Y, %H:%M", "%a, %d %b %Y %H:%M:%S GMT", "%Y年%m月%d日"],
-        *["%H:%M %d/%m/%Y", "%a %b %d %H:%M:%S %Y"],
+        *["%H:%M %d/%m/%Y", "%a %b %d %H:%M:%S %Y", "%d %b %Y %H%M", "%d%b%Y:%H:%M:%S"],
+        *["%d/%b/%Y:%H:%M:%S +0000", "%d.%m.%Y %H.%M", "%d/%m/%Y %Hh%M", "%B %d, %Y at %I:%M %p"],
+        *["%Y-%m-%d %H%M%S", "%dth of %B %Y", "%Y %b %d", "%b %d '%y", "%I:%M %p %a %d %b %Y"],
     ],
 )
 def test_dates_in_any_spelling(spelling):
@@ -435,3 +440,147 @@ def test_a_gzip_past_the_limit_is_refused_without_being_held():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2**22
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *["%b %d %Y %I %p", "%b %d, %Y, %I%p", "%I %p %d %b %Y", "%m/%d/%Y %I %p", "%Y-%m-%d %H"],
+        *["%Y-%m-%dT%H", "%d-%b-%y %H", "%d %b %Y %Hh", "%Y%m%d%H", "%d %b %Y %H00 UTC"],
+    ],
+)
+def test_an_hour_without_minutes_is_kept(spelling):
+    stamps = pd.date_range("2024-01-09", periods=30, freq="31h", tz="UTC")
+    assert_array_equal(column(stamps.strftime(spelling)).values, [s.timestamp() for s in stamps])
+
+
+@pytest.mark.parametrize("rest", ["evening", "25", "0175", "shift 2", "6 XYZ"])
+def test_nothing_after_a_day_is_dropped(rest):
+    found = column(["10 Jan 2024"] * 9 + [f"10 Jan 2024 {rest}"])
+    assert np.isnan(found.values[-1]) and "is not a date" in found.notes[0]
+
+
+def test_an_hour_is_not_taken_for_a_missing_year():
+    with pytest.raises(ValueError, match="is not a number"):
+        column(["Jan 10 12:15:30", "Jan 10 13:15:30"])
+
+
+def test_a_day_and_a_number_between_spaces_are_two_cells():
+    assert read("t v\n2024-01-10 12\n2024-01-11 7\n").columns == ["t", "v"]
+
+
+def test_two_digit_years_beside_a_named_month():
+    for cell in ("15-Jan-70", "Jan 15, 70", "15JAN70"):
+        found = column([cell])
+        assert found.values == moment(1970, 1, 15) and "1969 to 2068" in found.notes[0]
+    assert column(["15-Jan-68"]).values == moment(2068, 1, 15)
+    cells = ["24-Jan-10", "24-Jan-11"]
+    assert column(cells, date_order="ymd").values[1] == moment(2024, 1, 11)
+    assert column(cells, date_order="dmy").values[1] == moment(2011, 1, 24)
+    with pytest.raises(ValueError, match=r"2010-01-24 \(dmy\) or 2024-01-10 \(ymd\)"):
+        column(cells)
+    months = pd.date_range("2020-01-01", periods=30, freq="MS")
+    assert column(months.strftime("%d-%b-%y")).values[-1] == moment(2022, 6, 1)
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"),
+    [
+        ("Date (MM/DD/YYYY),v", "03/02/2001"),
+        ("date_dd_mm_yyyy,v", "02/03/2001"),
+        ("Datum [TT.MM.JJ],v", "02.03.01"),
+        ("yy-mm-dd,v", "01-03-02"),
+        ("Date,v\nmm/dd/yyyy,kg", "03/02/2001"),
+        ("DateDDMMYYYY,v", "02032001"),
+        ("YYMMDD,v", "010302"),
+    ],
+)
+def test_a_name_may_give_the_order_of_a_date(header, cell):
+    table = read(f"{header}\n{cell},1.5\n")
+    assert table.numbers(table.columns[0]).values == moment(2001, 3, 2)
+
+
+def test_the_user_and_the_cells_overrule_the_order_in_a_name():
+    text = "t (MM/DD/YYYY),v\n03/02/2001,1\n"
+    for table in read(text, date_order="dmy"), read(text + "13/02/2001,2\n"):
+        assert table.numbers("t").values[0] == moment(2001, 2, 3)
+
+
+def test_a_zoned_data_frame_keeps_its_offsets():
+    times = pd.date_range("2021-10-31 02:00+02:00", periods=2, freq="h").tz_convert("Europe/Berlin")
+    assert Table.from_frame(pd.DataFrame({"t": times})).numbers("t").utc_offsets.tolist() == [
+        7200,
+        3600,
+    ]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("wells", [["W1", "# 4", "#5", "W6"], ["# 1", "# 2", "# 3", "# 4"]])
+def test_a_label_that_starts_like_a_comment_is_data(wells, separator):
+    rows = [f"{well},{t},{t}.5" for t, well in enumerate(wells)]
+    for comment in ([], ["# moved, cleaned, reset"], ["# moved,,"]):
+        table = read(
+            "\n".join(["well,t,v", *rows[:2], *comment, *rows[2:]]).replace(",", separator)
+        )
+        assert list(table.cells["well"]) == wells
+    assert len(read("t,v\n1,2.5\n# 2,99\n3,4.5\n")) == 2
+
+
+def test_a_campbell_logger_file_has_four_lines_above_its_data():
+    names = ["TIMESTAMP", "RECORD", *"abcdefg", "state"]
+    lines = [
+        ["TOA5", "Site", "CR1000", "1", "CR1000.Std.27", "CPU:station.cr1", "1", "Table_24"],
+        *[names, ["TS", "RN", *["W/m^2"] * 7, "code"], ["", "", *["Avg"] * 7, "Smp"]],
+        ["2014-11-02 00:00:00", 0, *["NAN"] * 7, "off"],
+        ["2014-11-03 00:00:00", 1, *[7999] * 7, "on"],
+    ]
+    out = io.StringIO()
+    csv.writer(out, quoting=csv.QUOTE_NONNUMERIC).writerows(lines)
+    table = read(out.getvalue())
+    assert table.columns == names
+    assert_array_equal(table.numbers("a").values, [NAN, 7999])
+
+
+def test_our_own_formula_guard_is_read_back():
+    text = "=name,v\n+/+,1\n-/-,2\n'tis,3\n@é,4\n"
+    written = read(text).to_csv()
+    assert "+/+ was" not in guard_note([text]) and "=name was" in guard_note([written])
+    assert guard_note([zip_bytes({"a.csv": written})]) == guard_note([written])
+    for table in read(written), read("Title\n" + written.lstrip("\ufeff") + "# end\n"):
+        assert list(table.cells["=name"]) == ["+/+", "-/-", "'tis", "@é"]
+
+
+def test_a_merged_cell_holds_for_its_rows():
+    def edit(book):
+        for cells in ("A1:C1", "A2:A3", "B2:B3", "A4:A6", "A7:A8"):
+            book["Data"].merge_cells(cells)
+
+    head = [["Title"], ["site", "t", "level"], [None, None, "mg per litre"]]
+    rows = [[site, t, t + 0.5] for t, site in enumerate(["A", None, None, "B", None, None])]
+    table = read_table(workbook(edit, Data=head + rows), "a.xlsx")
+    assert table.columns == ["site", "t", "level"]
+    assert list(table.cells["site"]) == ["A", "A", "A", "B", "B", ""]
+
+
+def test_a_workbooks_errors_are_kept_and_its_times_have_one_format():
+    times = [datetime(2024, 1, 1), datetime(2024, 1, 1, 6), datetime(2024, 1, 1, 6, 0, 0, 500_000)]
+    rows = zip(times, [datetime(2024, 1, 2)] * 3, [1, "#N/A", "#DIV/0!"], strict=True)
+    table = read_table(workbook(Data=[["t", "day", "v"], *rows]), "a.xlsx")
+    assert table.to_csv(fitted=["v"]).splitlines()[1:] == [
+        "2024-01-01 00:00:00.000,2024-01-02,1",
+        "2024-01-01 06:00:00.000,2024-01-02,#N/A",
+        "2024-01-01 06:00:00.500,2024-01-02,#DIV/0!",
+    ]
+
+
+@pytest.mark.parametrize("stored", [b"<v></v>", b"<v>0</v>", b"<v>4</v>"])
+def test_formulas_without_results_are_named(stored):
+    rows = [[t, f"=A{t + 2}*2"] for t in range(4)]
+    with zipfile.ZipFile(io.BytesIO(workbook(Cover=[["=1+1"]], Data=[["t", "y"], *rows]))) as book:
+        parts = {n: re.sub(rb"<v ?/>|<v></v>", stored, book.read(n)) for n in book.namelist()}
+    table = read_table(zip_bytes(parts), "a.xlsx")
+    if b"4" in stored:
+        assert table.numbers("y").values.tolist() == [4] * 4
+    else:
+        with pytest.raises(ValueError, match=r"'=A2\*2' in column 'y' is a formula.*save it"):
+            table.numbers("y")

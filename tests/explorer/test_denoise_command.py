@@ -1,6 +1,8 @@
+import io
 from pathlib import Path
 from types import SimpleNamespace
 
+import anndata
 import h5py
 import numpy as np
 import pandas as pd
@@ -180,6 +182,7 @@ def test_pure_noise_under_one_name_twice_exports_both_views_and_no_factor():
 
 def results(problem):
     """The files for a made-up fit, which recovers 9 everywhere and flags what is above 100."""
+    part = SimpleNamespace(atom=0, std=3.0, weight=1.0, gross=False)
     model = SimpleNamespace(
         rank_=0,
         reconstruction_=[np.full(view.shape, 9.0) for view in problem.views],
@@ -189,7 +192,9 @@ def results(problem):
         explained_variance_ratio_=np.empty((len(problem.views), 0)),
         changed_cells_=pd.DataFrame(),
         sample_outlier_score_=np.zeros((len(problem.labels), len(problem.views))),
-        noise_components_=[[] for _ in problem.views],
+        noise_components_=[[part] for _ in problem.views],
+        noise_scales_=[np.ones(view.shape[1]) for view in problem.views],
+        reconstruction_std_=[np.full(view.shape, 4.0) for view in problem.views],
     )
     return problem.result_files(model)
 
@@ -251,10 +256,11 @@ def test_features_in_rows_are_fitted_by_sample_and_come_back_in_rows():
     assert_array_equal(np.hstack(problem.views)[:3], [[1, 4, 10], [2, np.nan, 20], [500, 6, 30]])
     files = results(problem)
     assert files["a_repaired.csv"].splitlines() == [
-        "gene,length,p,q,r,s",
-        "g1,1E3,1.0,2,9.0,9.0",
-        "g2,2E3,4,9.0,6,9.0",
+        "gene,length,p,q,r",
+        "g1,1E3,1.0,2,9.0",
+        "g2,2E3,4,9.0,6",
     ]
+    assert files["a_cleaned.csv"].startswith("gene,length,p,q,r,s\n")
     assert files["a_outlier_probability.csv"].endswith("g2,2E3,0.0,,0.0,\n")
 
 
@@ -293,29 +299,24 @@ def test_a_mudata_file_is_refused_with_the_remedy(tmp_path, capsys):
     assert "save each of its modalities as .h5ad" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("kind", ["dense", "csr", "csc"])
-def test_an_h5ad_file_gives_its_matrix_and_keeps_its_labels(tmp_path, kind):
+@pytest.mark.parametrize("has_versions", [True, False])
+@pytest.mark.parametrize("stored", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
+def test_an_h5ad_file_gives_its_matrix_and_keeps_its_labels(tmp_path, stored, has_versions):
     matrix = np.array([[0, 0.1], [2, 0], [0, 500]], np.float32)
-    with h5py.File(tmp_path / "cells.h5ad", "w") as file:
-        file["obs/_index"], file["var/_index"] = ["c1", "c2", "c3"], ["GNLY", "MZB1"]
-        file["obs/cluster/categories"], file["obs/cluster/codes"] = ["0", "1"], [1, 0, -1]
-        file["obs/cluster"].attrs["encoding-type"] = "categorical"
-        file["obs"].attrs.update({"_index": "_index", "column-order": ["cluster"]})
-        file["var"].attrs["_index"] = "_index"
-        if kind == "dense":
-            file["X"] = matrix
-        else:
-            packed = sparse.coo_array(matrix).asformat(kind)
-            for part in ("data", "indices", "indptr"):
-                file[f"X/{part}"] = getattr(packed, part)
-            file["X"].attrs.update({"encoding-type": f"{kind}_matrix", "shape": matrix.shape})
+    labels = {"cluster": pd.Categorical(["1", "0", None]), "sample": [7, 7, 8], "GNLY": [1, 0, 1]}
+    obs, var = pd.DataFrame(labels, ["c1", "c2", "c3"]), pd.DataFrame(index=["GNLY", "MZB1"])
+    anndata.AnnData(stored(matrix), obs, var).write_h5ad(tmp_path / "cells.h5ad")
+    if not has_versions:
+        with h5py.File(tmp_path / "cells.h5ad", "r+") as file:
+            for name in ("X", "obs", "obs/cluster", "var"):
+                del file[name].attrs["encoding-version"]
     problem = TableViews.from_tables([read_h5ad(tmp_path / "cells.h5ad")])
     assert_array_equal(problem.views[0], matrix)
-    assert results(problem)["cells_repaired.csv"].splitlines(True) == [
-        "sample,cluster,GNLY,MZB1\n",
-        "c1,1,0.0,0.1\n",
-        "c2,0,2.0,0.0\n",
-        "c3,,0.0,9.0\n",
+    assert results(problem)["cells_repaired.csv"].splitlines() == [
+        "obs_names,cluster,sample,GNLY (2),GNLY,MZB1",
+        "c1,1,7,1,0.0,0.1",
+        "c2,0,7,0,2.0,0.0",
+        "c3,,8,1,0.0,9.0",
     ]
 
 
@@ -326,3 +327,100 @@ def test_a_second_run_leaves_nothing_stale_of_its_views_and_names_other_views(st
     assert main(["denoise", "rna.csv", "--out", "out"]) == 0
     assert not Path("out/rna_decided_by.csv").exists() and Path("out/fat_repaired.csv").exists()
     assert "another run's 'fat_cleaned.csv', 'fat_decided_by.csv'" in capsys.readouterr().err
+
+
+TAGS = np.random.default_rng(1).choice(np.arange(1000, 10_000), 100, replace=False)
+
+
+def measured(prefix, width=6, **labels):
+    rows = len(next(iter(labels.values())))
+    values = np.random.default_rng(width).normal(size=(rows, width)).round(3)
+    return pd.DataFrame(labels).join(pd.DataFrame(values).add_prefix(prefix)).to_csv(index=False)
+
+
+@pytest.mark.parametrize("tags", [TAGS, np.arange(100) + 101], ids=["tags", "consecutive"])
+@pytest.mark.parametrize(("name", "shared"), [("ear_tag", 30), ("ear_tag", 12), ("animal", 25)])
+def test_numeric_ids_that_are_partly_shared_are_matched(tags, name, shared):
+    theirs = tags[40 - shared : 80 - shared][::-1]
+    problem = views(measured("g", ear_tag=tags[:40]), measured("p", **{name: theirs}))
+    assert problem.ids == ["ear_tag", name]
+    assert [view.shape for view in problem.views] == [(80 - shared, 6)] * 2
+    assert "ear_tag" not in problem.features[0]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "message"),
+    [
+        (["", *TAGS[1:40]], TAGS[:40][::-1], "line 2: the id '' is empty"),
+        ([""] * 8 + [*TAGS[8:40]], TAGS[:40][::-1], "line 2: the id '' is empty"),
+        (TAGS[:40], TAGS[37:77], r"may be ids.*\(3\).*Id column"),
+        (TAGS[:20].repeat(2), TAGS[:20].repeat(2)[::-1], "may be ids"),
+    ],
+)
+def test_numeric_ids_that_cannot_be_matched_stop_and_ask(ours, theirs, message):
+    texts = measured("g", ear_tag=ours), measured("p", ear_tag=theirs)
+    with pytest.raises(ValueError, match=message):
+        views(*texts)
+    assert views(*texts, by_position=True).views[0].shape[0] == 40
+
+
+def test_tags_are_not_fitted_in_one_table_and_counts_under_one_name_are():
+    assert "ear_tag" not in views(measured("g", ear_tag=TAGS)).features[0]
+    rng = np.random.default_rng(0)
+    for mean in (20, 300, 100_000):
+        frames = (pd.DataFrame(rng.poisson(mean, (40, 8))).add_prefix("g") for _ in "ab")
+        problem = views(*(frame.to_csv(index=False) for frame in frames))
+        assert problem.ids == [None, None] and problem.views[0].shape == (40, 8)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "is_code"),
+    [
+        ("k", ["01", "02", "10"] * 10, True),
+        ("k", ["0 mg", "5 mg", "10 mg"] * 10, True),
+        ("k", ["1", "2", "3"] * 9 + ["2a", "1", "2"], True),
+        ("k", ["1", "2", "2a"] * 10, True),
+        ("Batch no", ["1", "2", "3"] * 10, True),
+        ("k", ["0", "2", "3"] * 10, False),
+        ("k", ["0", "2", "3"] * 9 + ["ERR", "1", "2"], False),
+        ("k", [f"{value / 7:.2f} kg" for value in range(30)], False),
+    ],
+)
+def test_codes_stay_labels_unless_the_user_includes_them(name, cells, is_code):
+    text = measured("g", id=[f"s{i}" for i in range(30)], **{name: cells})
+    problem = views(text)
+    assert (name not in problem.features[0]) == is_code
+    cleaned = pd.read_csv(io.StringIO(results(problem)["a_cleaned.csv"]), dtype=str)
+    assert (cleaned[name].tolist() == cells) == is_code
+    if cells.count("2a") < 2:
+        assert name in views(text, include=[name]).features[0]
+
+
+def test_a_word_among_numbers_is_never_overwritten_and_replaced_cells_have_a_std():
+    files = results(views("id,u\na,1.5\nb,clotted\nc,\nd,500\ne,2.5\nf,3.5\ng,4.5\n"))
+    assert files["a_repaired.csv"].startswith("id,u\na,1.5\nb,clotted\nc,9.0\nd,9.0\n")
+    assert files["a_cleaned.csv"].startswith("id,u\na,9.0\nb,clotted\nc,9.0\n")
+    assert files["a_repaired_std.csv"].startswith("id,u\na,0.0\nb,\nc,5.0\nd,5.0\n")
+
+
+def test_the_std_of_filled_cells_matches_their_errors(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    read = rng.normal(size=(100, 2)) @ rng.normal(size=(2, 20)) + rng.normal(0, 0.3, (100, 20))
+    is_hidden = rng.random(read.shape) < 0.15
+    pd.DataFrame(read).mask(is_hidden).add_prefix("g").to_csv("a.csv", index=False)
+    assert main(["denoise", "a.csv", "--out", "."]) == 0
+    filled, std = (pd.read_csv(f"a_{kind}.csv").to_numpy() for kind in ("repaired", "repaired_std"))
+    assert np.std((filled - read)[is_hidden] / std[is_hidden]) == pytest.approx(1, abs=0.15)
+
+
+def test_a_sample_sheet_is_no_view_and_a_repair_adds_no_sample():
+    ids = [f"s{i}" for i in range(30)]
+    genes = measured("g", 12, id=ids[:20])
+    sheet = measured("", 0, id=ids, group=["a", "b"] * 15, age=[50, 61, 47] * 10)
+    problem = views(genes, sheet)
+    assert problem.names == ["a"] and list(problem.labels) == ids[:20]
+    assert list(problem.label_columns()["age"][:2]) == ["50", "61"]
+    files = results(views(genes, sheet, include=["age"]))
+    assert [files[f"a_{kind}.csv"].count("\n") for kind in ("repaired", "cleaned")] == [21, 31]
+    assert views(genes, measured("p", 4, id=ids[:20], group=["a", "b"] * 10)).names == ["a", "b"]

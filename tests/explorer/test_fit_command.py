@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from inlier_data.tables import read_table
 from inlier_explorer.cli import main
-from inlier_explorer.experiments.table_fit import TableProblem, suggest_columns, suggest_time
+from inlier_explorer.experiments.table_columns import joined_inputs, suggest_columns, suggest_roles
+from inlier_explorer.experiments.table_fit import TableProblem
 from inlier_solvers import RobustGP
 
 DAYS = pd.date_range("2024-01-10", periods=60)
@@ -109,22 +110,108 @@ def test_errors_must_not_be_negative_and_prediction_needs_the_same_kind_of_x():
 
 
 @pytest.mark.parametrize(
-    ("text", "inputs", "choice"),
+    ("text", "choice"),
     [
-        ("id,note,level,when\n1,a,2.5,2024-01-01", 1, ("when", "level")),
-        ("a,b,c\n1,2,3", 1, ("a", "b")),
-        ("temp,lat,lon\n1,2,3", 2, (["lon", "lat"], "temp")),
+        ("id,note,level,when\n1,a,2.5,2024-01-01", ("when", "level")),
+        ("a,b,c\n1,2,3", ("a", "b")),
+        ("1,2.5\n2,3.5\n3,1.5", ("column 1", "column 2")),
+        ("index,level\n1,2.5\n2,3.5", ("index", "level")),
+        ("TIMESTAMP,RECORD,sun\n2024-01-01,0,2.5", ("TIMESTAMP", "sun")),
+        ("Date,Time,Temp\n2024-03-01,00:00,10\n2024-03-01,01:00,11", ("Date + Time", "Temp")),
+        ("Date,Sunrise,v\n2024-03-01,06:50,1\n2024-03-02,06:48,2", ("Date", "v")),
+        (
+            "YY MM DD hh mm v\n2020 01 01 00 50 1.5\n2020 01 01 01 50 2.5",
+            ("YY + MM + DD + hh + mm", "v"),
+        ),
+        ("year,month,day,hour,mm\n2020,1,1,0,3\n2020,1,1,1,0", ("year + month + day + hour", "mm")),
     ],
 )
-def test_the_first_choice_of_columns_is_the_likely_one(text, inputs, choice):
-    assert suggest_columns(table(text), inputs) == choice
+def test_the_first_choice_of_columns_is_the_likely_one(text, choice):
+    assert suggest_columns(table(text)) == choice
+    assert choice[0] in [*table(text).columns, *joined_inputs(table(text))]
 
 
-def test_days_that_rows_share_are_offered_their_times():
-    source = table("Date,Time,Temp\n2024-03-01,00:00,10\n2024-03-01,01:00,11\n")
-    assert (*suggest_columns(source), suggest_time(source, "date")) == ("Date", "Temp", "Time")
-    assert "Add 'Time' to x" in TableProblem.from_table(source, "Date", "Temp").notes[0]
-    assert suggest_time(table("Date,Sunrise\n2024-03-01,06:50\n2024-03-02,06:48\n"), "Date") is None
+@pytest.mark.parametrize(
+    ("text", "roles"),
+    [
+        ("temp,lat,lon\n1,2,3", "lon,lat,temp"),
+        ("5.1,2.7,23.9\n9.5,5.5,14.1\n1.4,5.6,22.3", "column 1,column 2,column 3"),
+        ("1,5.1,2.7,23.9\n2,9.5,5.5,14.1\n3,1.4,5.6,22.3", "column 2,column 3,column 4"),
+        ("row,col,yield_kg\n1,1,56.9\n1,2,56.3\n2,1,55.9", "col,row,yield_kg"),
+        ("row,a,b,v\n1,1.5,2,56.9\n2,2.5,3,56.3\n3,1.1,9,55.9", "a,b,v"),
+        ("plot,yield,range,pass\n1,5.5,1,1\n2,5.1,1,2\n3,5.9,2,1", "pass,range,yield"),
+        ("x,y,lon,lat,zinc\n1,2,3,4,5\n3,1,7,2,9", "x,y,zinc"),
+        ("value,a,b\n1.5,2,3\n4.5,7,1", "a,b,value"),
+    ],
+)
+def test_a_map_takes_no_coordinate_for_its_value(text, roles):
+    found = suggest_roles(table(text), {})
+    assert [found[role] for role in ("x", "y", "value")] == roles.split(",")
+
+
+@pytest.mark.parametrize(
+    ("names", "cells", "moment"),
+    [
+        ("YY,MM,DD,hh,mm", "2020,02,29,13,50", "2020-02-29 13:50"),
+        ("YR,MO,DA,HR,MN", "98,2,3,24,0", "1998-02-04"),
+        ("Second,Minute,Hour (UTC),Day,Month,Year", "1.5,2,3,4,5,2006", "2006-05-04 03:02:01.5"),
+        ("obs_year,obs_month", "1958,3", "1958-03-01"),
+        ("year,month,day", "1958,Sept,3", "1958-09-03"),
+        ("year,doy,hhmm", "2020,366,930", "2020-12-31 09:30"),
+        ("Jahr,Monat,Tag,Zeit", "2020,1,2,6:15 PM", "2020-01-02 18:15"),
+        ("date,hour,minute", "2020-01-02,6,15", "2020-01-02 06:15"),
+        ("day,time", "20200102,1830", "2020-01-02 18:30"),
+        ("day,time", "2020-01-02,6 PM", "2020-01-02 18:00"),
+    ],
+)
+def test_the_parts_of_a_time_make_one_input(names, cells, moment):
+    source = table(f"{names},v\n{cells},1.5\n")
+    for x in (source.columns[:-1], source.columns[-2::-1]):
+        problem = TableProblem.from_table(source, x, "v")
+        assert problem.X.tolist() == [[pd.Timestamp(moment).timestamp()]]
+        assert problem.x_columns[0].is_date
+
+
+def test_parts_that_make_no_time_stay_apart_and_a_day_that_does_not_exist_is_named():
+    source = table("year,month,day,v\n2021,2,28,1\n2021,2,30,2\n")
+    problem = TableProblem.from_table(source, ["year", "month", "day"], "v")
+    assert (
+        problem.rows.tolist() == [0] and "no time in 1 row(s) (first: line 3)" in problem.notes[0]
+    )
+    assert TableProblem.from_table(source, ["year", "month"], "v", as_map=True).X.shape == (2, 2)
+    assert TableProblem.from_table(source, ["year", "day"], "v").X.shape == (2, 2)
+    assert "Add 'month', 'day' to x" in TableProblem.from_table(source, "year", "v").notes[0]
+    ages = table("year,month,v\n2021,18,1\n2021,24,2\n")
+    assert TableProblem.from_table(ages, ["year", "month"], "v").X.shape == (2, 2)
+
+
+def test_events_on_the_parts_of_a_time_are_dated(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    readings = TRUTH + np.random.default_rng(0).normal(0, 0.05, 60) + 9 * (DAYS == "2024-02-03")
+    parts = {"year": DAYS.year, "month": DAYS.month, "day": DAYS.day}
+    pd.DataFrame({**parts, "v": readings}).to_csv("in.csv", index=False)
+    x = "--x year --x month --x day"
+    assert main(f"fit in.csv {x} --y v --out out.csv --events events.csv".split()) == 0
+    assert pd.read_csv("events.csv").query("size > 1")["start"].tolist() == ["2024-02-03"]
+
+
+def test_each_row_keeps_its_offset_from_utc():
+    text = "t,day,clock,y\n2021-10-31 02:30+02:00,2021-10-31,02:30+02:00,1\n,,,2\n"
+    source = table(text + "2021-10-31 02:30+01:00,2021-10-31,02:30+01:00,3\n")
+    for x in ("t", ["day", "clock"]):
+        problem = TableProblem.from_table(source, x, "y")
+        assert problem.utc_offsets.tolist() == [7200, 3600] and np.ptp(problem.X) == 3600
+    assert TableProblem.from_table(source, "day", "y").utc_offsets is None
+
+
+def test_details_repair_only_flagged_and_empty_readings(logger_file, tmp_path):
+    lines = (tmp_path / "log.csv").read_text("utf-8").splitlines()
+    lines[3 + 40] = "19.02.2024;iced;0,05"
+    (tmp_path / "log.csv").write_text("\n".join(lines), "utf-8")
+    assert main([*logger_file, "--details", "--out", "out.csv"]) == 0
+    result = pd.read_csv("out.csv", dtype=str)
+    assert np.flatnonzero(result["repaired"] != result["Wert (°C)"]).tolist() == [20, 30]
+    assert result["repaired"][[20, 30, 40]].tolist() == [*result["fitted"][[20, 30]], "iced"]
 
 
 def test_a_full_disk_leaves_the_earlier_result_whole(logger_file, tmp_path, monkeypatch, capsys):

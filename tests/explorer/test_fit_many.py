@@ -185,3 +185,12 @@ def test_flags_reach_the_estimator_with_durations_in_seconds(fit):
 def test_a_bad_option_is_named_and_nothing_is_written(fit, tmp_path, words, message):
     assert message in fit(*words.split(), status=1)[1].splitlines()[-1]
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+def test_a_result_can_be_read_back_with_its_guarded_labels(fit):
+    first, said = fit("--by", "site", "--method", "paper")
+    assert "'=north" in set(first.site) and "=north was written with a '" in said
+    Path("out.csv").rename("at.csv")
+    again, _ = fit("--by", "site", "--method", "paper", "--at", "at.csv")
+    assert_array_equal(again.site, first.site)
+    assert_allclose(again.fitted, first.fitted)

@@ -13,7 +13,8 @@ _HEAD_COLUMNS = 40
 _UNIT = re.compile(
     r"[\[(].*[\])]|.*[°%/²³µ^$€£].*|[-–]|units?|[kmcnu]?(m|g|s|l|v|a|w|n|j|pa|hz|wh)|h|hr|min|sec|d"
     r"|seconds|minutes|hours|volts|met(er|re)s|celsius|kelvin|degrees|counts"
-    r"|days?|years?|deg ?[cf]?|[cfk]|pp[mb]v?|mag|hpa|m?bar|db|rpm|psi|usd|eur|utc|y{2,4}-.*",
+    r"|days?|years?|deg ?[cf]?|[cfk]|pp[mb]v?|mag|hpa|m?bar|db|rpm|psi|usd|eur|utc|y{2,4}-.*"
+    r"|[dmy]{1,4}([-/.]?[dmy]{1,4}){2}( .*)?|hh?:mm.*",
     re.IGNORECASE,
 )
 
@@ -45,9 +46,16 @@ class Head:
         start = 0 if header is None else header + 1
         if self.numeric.any():
             # Below a header only units are skipped; without one, a title is.
-            while start < len(self.rows) and not self.has_value[start] and self._is_aside(start):
+            while start < len(self.rows) and not self.has_value[start]:
+                if not (self._is_aside(start) or self._continues(header, start)):
+                    break
                 start += 1
         return header, start
+
+    def _continues(self, header: int | None, row: int) -> bool:
+        """Whether a name reaches down into this row, as a merged cell's does."""
+        pairs = zip(self.cells[row], self.cells[header or 0], strict=True)
+        return header is not None and any(cell and cell == name for cell, name in pairs)
 
     def _is_aside(self, row: int) -> bool:
         cells = self.rows[row][1]

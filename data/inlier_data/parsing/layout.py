@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
-from typing import Any
+from itertools import chain, compress, islice, repeat, zip_longest
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from inlier_data.parsing.cells import Row, decoded
 from inlier_data.parsing.dates import is_date_or_time
 from inlier_data.parsing.header import Head, is_value
 from inlier_data.parsing.names import unique_names
-from inlier_data.parsing.numbers import has_unit
+from inlier_data.parsing.numbers import has_unit, is_blank
 from inlier_data.parsing.text import TextFile
 from inlier_data.parsing.workbook import Sheet
 
@@ -35,6 +35,7 @@ class Layout:
     columns: dict[str, NDArray[Any]]
     lines: NDArray[np.int64]
     notes: list[str]
+    units: dict[str, str]
 
 
 def find_table(source: TextFile | Sheet, header_line: int | None) -> Layout:
@@ -45,7 +46,12 @@ def find_table(source: TextFile | Sheet, header_line: int | None) -> Layout:
         raise ValueError("the file is empty.")
     if source.separator == " ":  # in "# mjd mag", the sign is not a column
         head = [(n, [f"# {c[1]}", *c[2:]] if c[0] == "#" and c[1:] else c) for n, c in head]
-    header, start = Head(head).locate(header_line)
+    if head[0][1][0] == "TOA5" and header_line in (None, 2):
+        # A Campbell logger: its details, the names, the units, and how each column was sampled.
+        header: int | None = 1
+        start = sum(line <= head[0][0] + 3 for line, _ in head)
+    else:
+        header, start = Head(head).locate(header_line)
     data = [cells for _, cells in head[start:]]
     if not data:
         raise ValueError("there are no rows of data below the header.")
@@ -53,20 +59,24 @@ def find_table(source: TextFile | Sheet, header_line: int | None) -> Layout:
     names = [] if header is None else _header_cells(head[header][1], data, source.separator)
     width = len(names) or Counter(map(len, data)).most_common(1)[0][0]
     skipped = [line for i, (line, _) in enumerate(head[:start]) if i != header]
+    asides = _Asides.among(data, names, source.separator)
     columns = source.columns(head[start:]) if len(data[0]) == width else None
-    if columns and not _has_asides(columns, names):
+    if columns and not asides.any_in(columns):
         lines = head[start][0] + np.arange(len(columns[0]))
     else:
-        columns, lines = _gather(chain(head[start:], rows), names, width, source.separator, skipped)
+        columns, lines = _gather(chain(head[start:], rows), asides, width, skipped)
     end = _end_of_data(columns)
     if end == 0:
         raise ValueError("there are no rows of data below the header.")
 
     notes = _layout_notes(None if header is None else head[header], skipped + lines[end:].tolist())
-    named = zip(names or [""] * width, (column[:end] for column in columns), strict=True)
-    kept = [(name, column) for name, column in named if name.strip() or any(column)]
-    names = unique_names([name for name, _ in kept])
-    return Layout(dict(zip(names, (column for _, column in kept), strict=True)), lines[:end], notes)
+    below = head[header + 1][1] if header is not None and header + 1 < start else []
+    parts = zip(names or [""] * width, chain(below, repeat("")), columns, strict=False)
+    kept = [(n, unit, cells[:end]) for n, unit, cells in parts if n.strip() or any(cells[:end])]
+    names = unique_names([name for name, _, _ in kept])
+    found = {name: cells for name, (_, _, cells) in zip(names, kept, strict=True)}
+    units = {name: unit for name, (_, unit, _) in zip(names, kept, strict=True) if unit}
+    return Layout(found, lines[:end], notes, units)
 
 
 def _header_cells(cells: list[str], data: list[list[str]], separator: str) -> list[str]:
@@ -82,31 +92,57 @@ def _row(columns: list[NDArray[Any]], position: int) -> list[str]:
     return [cell.decode() if isinstance(cell, bytes) else cell for cell in cells]
 
 
-def _has_asides(columns: list[NDArray[np.bytes_]], names: list[str]) -> bool:
-    """Whether any row is to be skipped, judged first by the start of its first cell."""
-    starts = columns[0].astype("S1").view(np.uint8)
-    odd = (starts <= ord("#")) | (columns[0] == "".join(names[:1]).encode())
-    rows = (_row(columns, position) for position in np.flatnonzero(odd).tolist())
-    return any(_is_aside(row, names) or not "".join(row).strip() for row in rows)
+@dataclass(frozen=True)
+class _Asides:
+    """Tells which lines among the data are comments, or the header once more."""
 
+    names: list[str]
+    separator: str
+    holds_values: list[bool]  # for each column
 
-def _is_aside(cells: list[str], names: list[str]) -> bool:
-    """A comment, or the header once more, as where files were joined."""
-    return cells == names or cells[0].startswith("# ")
+    @classmethod
+    def among(cls, data: list[list[str]], names: list[str], separator: str) -> Self:
+        rows = [cells for cells in data if not cells[0].startswith("#")] or data
+        spread = zip_longest(*rows[:: len(rows) // 20 + 1], fillvalue="")
+        columns = ([c.strip() for c in cells if c.strip()] for cells in islice(spread, 40))
+        return cls(names, separator, [sum(map(is_value, c)) > len(c) / 2 for c in columns])
+
+    def any_in(self, columns: list[NDArray[np.bytes_]]) -> bool:
+        """Whether any row is to be skipped, judged first by the start of its first cell."""
+        starts = columns[0].astype("S1").view(np.uint8)
+        odd = (starts <= ord("#")) | (columns[0] == "".join(self.names[:1]).encode())
+        rows = (_row(columns, position) for position in np.flatnonzero(odd).tolist())
+        return any(self.has(row) or not "".join(row).strip() for row in rows)
+
+    def has(self, cells: list[str]) -> bool:
+        if self.separator == " " and (cells[0] == "#" or cells[0].startswith("# ")):
+            return True
+        return cells == self.names or (cells[0].startswith("# ") and not self.is_labelled(cells))
+
+    def is_labelled(self, cells: list[str]) -> bool:
+        """Whether a row that starts with # is data, as that of a well named "# 4" is."""
+        if self.holds_values[0]:
+            return False
+        others = [cell.strip() for cell in cells[1:]]
+        values = list(compress(others, self.holds_values[1:]))
+        is_whole = len(cells) >= len(self.holds_values) and any(others)
+        return any(map(is_value, values)) or (is_whole and all(map(is_blank, values)))
 
 
 def _gather(
-    rows: Iterator[Row], names: list[str], width: int, separator: str, skipped: list[int]
+    rows: Iterator[Row], asides: _Asides, width: int, skipped: list[int]
 ) -> tuple[list[NDArray[Any]], NDArray[np.int64]]:
     """The columns, and the line of each row of data. The other lines are added to `skipped`."""
     flat: list[str] = []
-    lines = []
+    lines, separator = [], asides.separator
     for line, cells in rows:
-        if _is_aside(cells, names) or (separator == " " and cells[0] == "#"):
+        if asides.has(cells):
             skipped.append(line)
             continue
         if len(cells) != width:
-            if cells[0].startswith(("#", "```")) or not any(is_value(c.strip()) for c in cells):
+            is_short_row = len(cells) < width and separator != " " and asides.is_labelled(cells)
+            is_comment = cells[0].startswith(("#", "```")) and not is_short_row
+            if is_comment or not any(is_value(c.strip()) for c in cells):
                 skipped.append(line)
                 continue
             if "".join(cells[width:]).strip() or separator == " ":

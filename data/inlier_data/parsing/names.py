@@ -37,6 +37,11 @@ def matching(name: str, columns: Collection[str]) -> list[str]:
     )
 
 
+def words(name: str) -> str:
+    """In lower case, without a unit, and with "decimalLatitude" as two words."""
+    return _without_unit(re.sub(r"(?<=[a-z])(?=[A-Z])|\.", " ", name))
+
+
 def _folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 

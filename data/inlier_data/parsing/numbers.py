@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 BLANKS = frozenset(
     {"", "-", "--", "---", "–", "—", ".", "..", "?", "na", "n/a", "n.a.", "nan", "nat", "<na>"}
     | {"null", "none", "missing", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
+    | {"#null!", "#spill!", "#calc!"}
 )
 
 _SPACERS = " '’\u00a0\u202f\u2009"

@@ -20,6 +20,7 @@ _SEPARATORS = ("\t", ";", "|", ",")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _MOST_CELL_BYTES = 200
 _LINE = re.compile(r".*\n")
+_DAY_AND_NUMBER = re.compile(r"\S*\d\s+[\d.]+")  # two cells, though the second may be an hour
 _QUOTED = re.compile(r'(?<![^\s,;|])"((?:[^"]|"")*+)"(?![^\s,;|])')
 
 
@@ -166,7 +167,10 @@ def _sample_lines(head: str) -> list[str]:
         return "0" if is_value(quoted[1].strip()) else "text"
 
     lines = [line.strip(" ") for line in _QUOTED.sub(reduced, head).split("\n")]
-    lines = [line for line in lines if line and not line.startswith("#")]
+    filled = list(filter(None, lines))
+    lines = [line for line in filled if not line.startswith("#")]
+    if len(lines) < 2 and filled and filled[-1].startswith("#"):  # every row's label may start so
+        lines = filled
     return lines[len(lines) // 2 :][-40:]
 
 
@@ -179,6 +183,7 @@ def _find_separator(lines: list[str]) -> str:
     most = max(counts.values())
     if most > 0.3 * len(lines):
         return next(separator for separator, count in counts.items() if count >= 0.6 * most)
-    if lines_split_by(" ") > len(lines) / 2 and not any(map(is_date_or_time, lines)):
+    moments = (line for line in lines if not _DAY_AND_NUMBER.fullmatch(line))
+    if lines_split_by(" ") > len(lines) / 2 and not any(map(is_date_or_time, moments)):
         return " "
     return max(reversed(_SEPARATORS), key=lambda mark: sum(mark in line for line in lines))

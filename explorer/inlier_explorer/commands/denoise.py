@@ -31,6 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--ignore", action="append", default=[], metavar="COL", help="keep a column out of the fit"
     )
     parser.add_argument(
+        "--include",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="fit a column that was taken for codes or for part of a sample sheet",
+    )
+    parser.add_argument(
         "--layout",
         action="append",
         choices=LAYOUTS,
@@ -54,6 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from inlier_data.downloads import guard_note
     from inlier_explorer.experiments.verdicts import Verdicts
 
     settings = view_settings.settings(arguments)
@@ -69,6 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
     _tell_findings(problem, model)
     files = problem.result_files(model, known)
     output.write_files({arguments.out / name: text for name, text in files.items()})
+    reading.tell(*filter(None, [guard_note(files.values())]))
     _clear_earlier_results(arguments.out, problem.names, files, inputs)
     reading.tell(f"Factors: {model.rank_}. Wrote {len(files)} files to {arguments.out}.")
     return 0
@@ -102,6 +111,7 @@ def _read(arguments: argparse.Namespace) -> "TableViews":
         arguments.id,
         by_position=arguments.by_position,
         ignore=arguments.ignore,
+        include=arguments.include,
         layout=arguments.layout,
         long_columns=arguments.long_columns,
     )

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--details",
         action="store_true",
-        help="add the local noise, the 95%% band of readings and an outlier score to each row",
+        help="add the local noise, the 95%% band, an outlier score and the repaired reading",
     )
     file("--events", "write the spikes, faults, stuck stretches and steps as CSV")
     file("--report", "write an offline HTML page that draws each series, the worst first")
@@ -41,6 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from inlier_data.downloads import guard_note
+
     workers = parallel.workers(arguments)
     _check_outputs(arguments)
     data = _read(arguments)
@@ -68,6 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
     output.write_files(files)
     if not arguments.out:
         output.print_result(rows)
+    reading.tell(*filter(None, [guard_note([rows])]))
     return 0
 
 

@@ -20,6 +20,7 @@ _FLAGS = {
     "Group by": "--by",
     "Id column": "--id",
     "Pair rows by order": "--by-position",
+    "Fit anyway": "--include",
     "Layout": "--layout",
     "Long columns": "--long-columns",
 }

@@ -1,7 +1,6 @@
 """Scattered readings of a 2-D field: spoiling them, scoring a map, and the grid to draw it on."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
@@ -13,35 +12,11 @@ from scipy.spatial import KDTree
 
 from inlier_data import samples, tissue
 from inlier_data.tables import Table
-from inlier_explorer.experiments.table_fit import Array, TableProblem, suggest_columns
+from inlier_explorer.experiments.table_fit import Array, TableProblem
 
 FEWEST_READINGS = 10
 FAULT_OFFSET = 3.0  # of a faulty region, in standard deviations of the readings
 STRAY_GAP = 3  # a stray coordinate lies this many widths of the map away from all the rest
-_AXIS_NAMES = {
-    "x": re.compile(r"(?<![a-z])(x|lon|long|lng|longitude|east|easting)(?![a-z])"),
-    "y": re.compile(r"(?<![a-z])(y|lat|latitude|north|northing)(?![a-z])"),
-}
-
-
-def suggest_roles(table: Table, named: Mapping[str, str]) -> dict[str, str]:
-    """The columns for "x", "y" and "value". Those that are not `named` are guessed."""
-    (x, y), value = suggest_columns(table, inputs=2)
-    roles, usable = dict(named), table.usable_columns()
-    for role, pattern in _AXIS_NAMES.items():
-        free = [name for name in usable if name not in roles.values()]
-        if found := [name for name in free if pattern.search(_words(name))]:
-            roles.setdefault(role, min(found, key=len))
-    for role, guess in {"x": x, "y": y, "value": value}.items():
-        free = [name for name in (guess, x, y, value) if name not in roles.values()]
-        if role not in roles:
-            roles[role] = free[0]
-    return roles
-
-
-def _words(name: str) -> str:
-    """In lower case, with "decimalLatitude" as two words."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +36,7 @@ class Readings:
     def from_table(cls, table: Table, x: str, y: str, value: str) -> Self:
         if len({table.find(name) for name in (x, y, value)}) < 3:
             raise ValueError(f"Choose three different columns; got {x}, {y} and {value}.")
-        problem = TableProblem.from_table(table, [x, y], value)
+        problem = TableProblem.from_table(table, [x, y], value, as_map=True)
         for column in problem.x_columns:
             if column.is_date or column.is_time:
                 raise ValueError(f"{column.name!r} holds dates or times; choose two coordinates.")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from inlier_data.downloads import csv_text
 from inlier_data.parsing.names import listed, unique_names
@@ -97,6 +98,8 @@ class ManySeries:
                 own[name][one.out_rows] = fit.curve[name]
             for name in own.keys() & fit.readings if self.at is None else ():
                 own[name][one.problem.rows] = fit.readings[name]
+        for y, own in results.items() if details else ():
+            own["repaired"] = _repaired(table, y, own["fitted"], own["inlier_probability"])
         for y, own in results.items() if self.verdicts is not None and self.at is None else ():
             is_fitted = np.isfinite(own["inlier_probability"])
             own["decided_by"] = np.where(is_fitted, self._decided_by.get(y, ""), "")
@@ -108,7 +111,7 @@ class ManySeries:
         return table.to_csv(columns, self._fitted_names)
 
     def events(self, fits: Sequence["Fit"]) -> pd.DataFrame:
-        """Every series' events, by its place in `series`. x is given as the table writes it."""
+        """Every series' events, by its place in `series`. x is written as in the table."""
         found = {}
         for index, (one, fit) in enumerate(zip(self.series, fits, strict=True)):
             if fit.events is not None and len(fit.events):
@@ -119,11 +122,16 @@ class ManySeries:
         if not found:
             return pd.DataFrame({name: np.empty(0, int) for name in ("series", *EVENT_COLUMNS)})
         events = pd.concat(found.values(), ignore_index=True)
-        cells = [self.table.plain_cells(name) for name in self.series[0].problem.x_names]
-        for end in ("start", "end"):
-            parts = zip(*(column[events[end].to_numpy()] for column in cells), strict=True)
-            events[end] = [" ".join(map(str.strip, part)) for part in parts]
-        return events
+        cells = self._written_x(np.concatenate([events["start"], events["end"]]))
+        return events.assign(start=cells[: len(events)], end=cells[len(events) :])
+
+    def _written_x(self, rows: Index) -> list[str]:
+        """A time that was made from numbers, such as year, month and day, is written in ISO."""
+        if len(self.x) > 1 and not any(map(self.table.holds_times, self.x)):
+            moments = np.rint(self.inputs[0].values[rows] * 1e3).astype("M8[ms]")
+            return pd.Series(moments).astype(str).tolist()
+        parts = zip(*(self.table.plain_cells(name)[rows] for name in self.x), strict=True)
+        return [" ".join(map(str.strip, part)) for part in parts]
 
     def events_csv(self, fits: Sequence["Fit"]) -> str:
         events = self.events(fits)
@@ -200,3 +208,16 @@ class ManySeries:
             name = ", ".join([*parts, y] if len(self.y) > 1 or not parts else parts)
             y_new = None if target is whole else target.y[out]
             self.series.append(Series(name, labels, problem, verdicts, out, X_out[out], y_new))
+
+
+def _repaired(table: Table, y: str, fitted: Array, probability: Array) -> NDArray[Any]:
+    """The readings as typed, with the curve in the place of flagged and empty ones."""
+    if not table.has(y):
+        return fitted
+    name, is_fitted = table.find(y), np.isfinite(fitted)
+    if not is_fitted.any():
+        return table.written(name)
+    column = table.numbers(name, packed_dates=False)
+    is_replaced = is_fitted & (np.isnan(column.values) | (probability < 0.5))
+    is_replaced[list(column.unreadable)] = False
+    return np.where(is_replaced, fitted, table.plain_cells(name))

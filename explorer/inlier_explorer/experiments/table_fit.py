@@ -1,6 +1,6 @@
 """Regression on a user's table: from chosen columns to arrays, and from a fit back to rows."""
 
-import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from inlier_data.parsing.options import AmbiguousCell
+from inlier_data.parsing.names import listed
 from inlier_data.tables import Column, Table
+from inlier_data.time_parts import find_times
+from inlier_explorer.experiments.table_columns import suggest_time
 
 Array = NDArray[np.float64]
-
-_COUNTER = re.compile(r"column 1|unnamed.*|#|id|index|row|no\.?|.*[ _]id", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,15 +33,22 @@ class TableProblem:
 
     @classmethod
     def from_table(
-        cls, table: Table, x: str | Sequence[str], y: str, err: str | None = None
+        cls,
+        table: Table,
+        x: str | Sequence[str],
+        y: str,
+        err: str | None = None,
+        *,
+        as_map: bool = False,
     ) -> Self:
+        """Columns such as year and month make one input, unless they are the axes of a map."""
         x_names = tuple(map(table.find, [x] if isinstance(x, str) else x))
         chosen = [*x_names, table.find(y), *([table.find(err)] if err else [])]
         if not x_names or len(set(chosen)) < len(chosen):
             raise ValueError(
                 f"Choose different columns for x, y and the errors; got {', '.join(chosen)}."
             )
-        inputs = _inputs(table, x_names)
+        inputs = [*map(table.numbers, x_names)] if as_map else _inputs(table, x_names)
         readings = [table.numbers(name, packed_dates=False) for name in chosen[len(x_names) :]]
         for column in readings:
             if column.is_date:
@@ -60,7 +67,7 @@ class TableProblem:
             if column.is_time and (np.diff(column.values) < -12 * 3600).any()
         ]
         if len(x_names) == 1 and (time := suggest_time(table, x_names[0])):
-            notes.append(f"Rows share their {x_names[0]!r}. Add {time!r} to x to tell them apart.")
+            notes.append(f"Add {listed(time.names[1:])} to x: with {x_names[0]!r}, that is a time.")
         y_err = readings[1].values[rows] if err else None
         if y_err is not None and (y_err < 0).any():
             row = rows[np.argmax(y_err < 0)]
@@ -70,6 +77,12 @@ class TableProblem:
             )
         X, values = input_matrix(inputs)[rows], readings[0].values[rows]
         return cls(table, x_names, inputs, readings[0], rows, X, values, y_err, notes, (*chosen,))
+
+    @property
+    def utc_offsets(self) -> Array | None:
+        """For each row of X, the seconds that its clock was ahead of UTC, if the table says."""
+        known = (c.utc_offsets for c in self.x_columns if c.utc_offsets is not None)
+        return next((offsets[self.rows] for offsets in known), None)
 
     def subset(self, rows: NDArray[np.intp]) -> Self:
         """The problem of only these rows of the table, such as one group's. It may be empty."""
@@ -90,14 +103,15 @@ class TableProblem:
 
     def at(self, table: Table) -> "Prediction":
         """Prepare to predict at another table's rows, which needs the same x columns."""
-        inputs = _inputs(table, self.x_names)
+        names = [table.find(name) for name in self.x_names]
+        inputs = _inputs(table, names)
         if [c.is_date for c in inputs] != [c.is_date for c in self.x_columns]:
             raise ValueError(
                 f"{', '.join(self.x_names)} holds dates in only one of {self.table.name} and "
                 f"{table.name}. Write it alike in both."
             )
         _, notes = _complete_rows(table, inputs, "given no prediction")
-        y, names = np.full(len(table), np.nan), [table.find(name) for name in self.x_names]
+        y = np.full(len(table), np.nan)
         if table.has(self.y_column.name):
             readings = table.numbers(self.y_column.name, packed_dates=False)
             y, notes = readings.values, [*notes, *readings.notes]
@@ -124,52 +138,14 @@ class Prediction:
         return self.table.to_csv(results, self.fitted_names)
 
 
-def suggest_columns(table: Table, inputs: int = 1) -> tuple[Any, str]:
-    """A first choice of (x, y) for a new upload; x is a list if `inputs` is above 1."""
-    usable = table.usable_columns()
-    if len(usable) <= inputs:
-        raise ValueError(
-            f"{table.name} needs {inputs + 1} columns of numbers or dates, and has "
-            f"{len(usable)}. Its columns are: {', '.join(table.columns[:40])}."
-        )
-    usable.sort(key=lambda name: bool(_COUNTER.fullmatch(name)))
-    dated = [name for name in usable if table.holds_dates(name)]
-    plain = [name for name in usable if name not in dated]
-
-    def named(*words: str) -> list[str]:
-        return [name for word in words for name in plain if name.casefold() == word]
-
-    place = named("x", "longitude", "lon", "long", "lng", "y", "latitude", "lat")
-    likely = place if inputs > 1 else named("x") + dated + named("t", "time", "date", "year")
-    x = list(dict.fromkeys(likely + plain + dated))[:inputs]
-    readings = sorted(plain, key=table.holds_times)
-    y = next(name for name in named("y", "value") + readings + dated if name not in x)
-    return (x if inputs > 1 else x[0]), y
-
-
-def suggest_time(table: Table, x: str) -> str | None:
-    """The column of times of day to join to `x`, if `x` holds days that rows share."""
-    x = table.find(x)
-    time = next(filter(table.holds_times, table.columns), None)
-    if time is None or not table.holds_dates(x) or len(set(table.written(x))) == len(table):
-        return None
-    try:
-        days = table.numbers(x)
-    except AmbiguousCell:  # the user is yet to give the order of day and month
-        return time
-    return None if np.nansum(days.values % 86_400) else time
-
-
 def _inputs(table: Table, names: Sequence[str]) -> list[Column]:
-    """The x columns, where a column of days and a column of times make one."""
-    columns = [table.numbers(name) for name in names]
-    days, times = [c for c in columns if c.is_date], [c for c in columns if c.is_time]
-    if len(days) != 1 or len(times) != 1:
-        return columns
-    day, time = days[0], times[0]
-    name, values = f"{day.name} + {time.name}", day.values + time.values
-    moment = replace(day, name=name, values=values, notes=day.notes + time.notes)
-    return [moment if column is day else column for column in columns if column is not time]
+    """The x columns, where those that hold the parts of a time make one."""
+    times = find_times(table, names)
+    uses = Counter(name for time in times for name in time.names)
+    joined = {t.names[0]: t for t in times if all(uses[name] == 1 for name in t.names)}
+    finer = {name for time in joined.values() for name in time.names[1:]}
+    own = (name for name in names if name not in finer)
+    return [joined[name].column(table) if name in joined else table.numbers(name) for name in own]
 
 
 def input_matrix(columns: Sequence[Column]) -> Array:

@@ -9,16 +9,19 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import bdtrc
 
-from inlier_data.parsing.names import ID_NAME, matching
+from inlier_data.parsing.names import ID_NAME, matching, words
 from inlier_data.tables import Table
 
 Rows = NDArray[np.intp]
 
 _COUNTER_NAME = re.compile(r"index|row|unnamed: 0|#", re.IGNORECASE)
+_TAG_NAME = re.compile(r"\b(tag|no|nr|code|serial|ring|chip|animal|mouse|rat|specimen)$")
 _EDGE_COLUMNS = 25  # a wide table's id, unless its name gives it away, is near one end
 _FEWEST_ROWS = 10  # in fewer, measurements can look like ids by chance
 _MOST_NUMBERINGS = 3  # more such columns are measurements, such as ranks
+_CHANCE = 1e-3  # below it, shared whole numbers are taken for ids
 _REMEDY = "Set “Id column”, or choose “Pair rows by order”."
 
 
@@ -40,6 +43,7 @@ class Candidate:
     keys: set[Any]
     is_named: bool  # as an id is
     is_first: bool = False
+    repeats: int = 0  # rows whose key an earlier row has
 
     @property
     def may_be_measured(self) -> bool:
@@ -47,11 +51,25 @@ class Candidate:
         return self.kind in (Kind.DOUBTFUL_NUMBERS, Kind.NUMBERS)
 
     def overlap(self, other: "Candidate") -> float:
-        return len(self.keys & other.keys) / min(len(self.keys), len(other.keys))
+        return len(self.keys & other.keys) / max(min(len(self.keys), len(other.keys)), 1)
+
+    def chance(self, other: "Candidate") -> float:
+        """That two columns of measurements would share so many values, and repeat so few.
+
+        Measurements coincide about as often within a table as between two of the same length.
+        """
+        shared, repeats = len(self.keys & other.keys), self.repeats + other.repeats
+        between = 2 * len(self.keys) * len(other.keys) / (len(self.keys | other.keys) + shared) ** 2
+        return float(bdtrc(shared - 1, shared + repeats, between)) if shared else 1.0
 
 
-def find_ids(tables: Sequence[Table], given: Sequence[str | None]) -> list[str | None]:
-    """Each table's id: the one given, the one that best matches the others', or else its own."""
+def find_ids(
+    tables: Sequence[Table], given: Sequence[str | None], *, may_ask: bool = True
+) -> list[str | None]:
+    """Each table's id: the one given, the one that best matches the others', or else its own.
+
+    Raises if whole numbers may be ids, and pairing the rows in another way would contradict them.
+    """
     ids = [t.find(name) if name else None for t, name in zip(tables, given, strict=True)]
     if all(ids):
         return ids
@@ -66,8 +84,11 @@ def find_ids(tables: Sequence[Table], given: Sequence[str | None]) -> list[str |
     numbered = [match for match in matches if match[1][0].may_be_measured]
     if len(numbered) > _MOST_NUMBERINGS:
         matches = [match for match in matches if match not in numbered]
-    if matches:
-        return [candidate.name for candidate in max(matches, key=lambda match: match[0])[1]]
+    best = max(matches, key=lambda match: match[0])[1] if matches else []
+    if may_ask and all(candidate.kind == Kind.COUNTER for candidate in best):
+        _refuse_doubtful_ids(tables, candidates)
+    if best:
+        return [candidate.name for candidate in best]
     usable = ([c for c in own if not c.may_be_measured] for own in candidates)
     return [max(own, key=lambda c: c.kind).name if own else None for own in usable]
 
@@ -76,7 +97,19 @@ def numberings(table: Table) -> list[str]:
     """The columns of numbers that name rows, and so are not measurements."""
     named = [name for name in table.columns if _is_named(table, name)]
     found = [name for name in _at_edges(table) if _is_numbering(table, name)]
+    if (first := _leading_tags(table)) and len(set(_keys(table, first))) > 0.9 * len(table):
+        named.append(first)
     return named + (found if len(found) <= _MOST_NUMBERINGS else [])
+
+
+def share_of_own_samples(
+    table: Table, key: str | None, others: Sequence[tuple[Table, Any]]
+) -> float:
+    """The share of a table's ids that none of the other tables has in its id column."""
+    if key is None or not all(name for _, name in others):
+        return 0.0
+    own = set(_keys(table, key))
+    return len(own.difference(*(_keys(*other) for other in others))) / len(own)
 
 
 def rows_by_id(tables: Sequence[Table], ids: Sequence[Any], notes: list[str]) -> list[Rows]:
@@ -97,7 +130,8 @@ def rows_by_id(tables: Sequence[Table], ids: Sequence[Any], notes: list[str]) ->
                 fault = "is empty" if key == "" else f"repeats {table.where(place[key])}"
                 cell = table.written(name)[row]
                 raise ValueError(
-                    f"{table.name}, {table.where(row)}: the id {cell!r} {fault}. {_REMEDY}"
+                    f"{table.name}, {table.where(row)}: the id {cell!r} {fault}. Give that row "
+                    f"its own {name!r}, or set another “Id column”, or “Pair rows by order”."
                 )
             place[key] = row
         if all(tally[key] == 1 for key in own):
@@ -105,7 +139,7 @@ def rows_by_id(tables: Sequence[Table], ids: Sequence[Any], notes: list[str]) ->
         if len(own) < len(samples):
             notes.append(
                 f"{table.name} lacks {len(samples) - len(own):,} of the {len(samples):,} samples; "
-                "they are filled in from the other views."
+                "its cleaned table gains them, made up from the other views."
             )
         rows.append(np.array([place.get(key, -1) for key in samples]))
     return rows
@@ -139,6 +173,45 @@ def rows_of_samples(
     return found
 
 
+def _refuse_doubtful_ids(tables: Sequence[Table], candidates: Sequence[list[Candidate]]) -> None:
+    if len(tables) < 2:
+        return
+    numbers = [[c for c in own if c.may_be_measured] for own in candidates]
+    suspects = [
+        (first.name, other.name)
+        for first in numbers[0]
+        for other in numbers[1]
+        if max(map(len, numbers)) <= _MOST_NUMBERINGS and first.chance(other) < 0.05
+    ]
+    leading = [_leading_tags(table) for table in tables[:2]]
+    if leading[0] and leading[1] and matching(leading[0], [leading[1]]):
+        suspects.append((leading[0], leading[1]))
+    for ours, theirs in suspects:
+        keys = _keys(tables[0], ours), _keys(tables[1], theirs)
+        if keys[0] != keys[1]:
+            raise ValueError(
+                f"{ours!r} of {tables[0].name} and {theirs!r} of {tables[1].name} may be ids, but "
+                f"they repeat or share too few values ({len({*keys[0]} & {*keys[1]}):,}) to be "
+                f"sure. {_REMEDY}"
+            )
+
+
+def _leading_tags(table: Table) -> str | None:
+    """The first column of numbers, if it looks like ear tags, and stands among decimals."""
+    names = [n for n in _at_edges(table) if table.holds_numbers(n) and not _is_named(table, n)]
+    if len(table) < _FEWEST_ROWS or len(names) < 3 or names[0] not in table.columns[:2]:
+        return None
+    whole = whole_numbers(table, names[0])
+    if whole is None or len(set(whole)) < max(_FEWEST_ROWS, len(table) / 10):
+        return None
+    digits = np.char.str_len(whole.astype(str)) - len(".0")
+    is_alike = np.median(digits) >= 4 and np.mean(digits == np.median(digits)) > 0.8
+    if not (is_alike or _TAG_NAME.search(words(names[0]))):
+        return None
+    others = [whole_numbers(table, name) is not None for name in names[1:]]
+    return names[0] if np.mean(others) < 0.25 else None
+
+
 def _merit(first: Candidate, other: Candidate) -> tuple[float, ...]:
     """How well two tables' columns serve as one id; empty if they do not."""
     kinds, overlap = (first.kind, other.kind), first.overlap(other)
@@ -148,6 +221,8 @@ def _merit(first: Candidate, other: Candidate) -> tuple[float, ...]:
         # Any dense column of counts overlaps a row counter.
         is_telling = is_long and (same_name or min(kinds) > Kind.COUNTER)
         fits = overlap > 0.8 and (is_telling or (same_name and first.is_first))
+        # Many more pairs of columns have different names, so one of them is more often lucky.
+        fits |= is_telling and first.chance(other) < (_CHANCE if same_name else _CHANCE**2)
     else:
         fits = overlap > 0.5 or (same_name and (overlap > 0 or first.is_named))
     named = first.is_named + other.is_named
@@ -165,9 +240,10 @@ def _candidates(table: Table, given: str | None) -> list[Candidate]:
         if is_numeric and not is_named and name not in edges:
             continue
         # Nearly distinct: an id column with one slip should get a message, not be passed over.
-        distinct = len(set(table.cells.stored[name].tolist()))
-        is_distinct = distinct > 0.9 * len(table)
-        whole = _whole_numbers(table, name)
+        whole = whole_numbers(table, name)
+        cells = table.cells.stored[name] if whole is None else whole
+        distinct = len(set(cells.tolist()))
+        is_distinct = distinct > 0.9 * len(cells)
         if not (is_named or (is_distinct and (whole is not None or not is_numeric))):
             continue
         in_order = whole is not None and whole[0] in (0, 1) and (np.diff(whole) == 1).all()
@@ -181,8 +257,9 @@ def _candidates(table: Table, given: str | None) -> list[Candidate]:
         elif not is_numeric:
             kind = Kind.ID
         else:
-            kind = Kind.DOUBTFUL_NUMBERS if in_order or distinct < len(table) else Kind.NUMBERS
-        found.append(Candidate(name, kind, set(_keys(table, name)), is_named, name == edges[0]))
+            kind = Kind.DOUBTFUL_NUMBERS if in_order or distinct < len(cells) else Kind.NUMBERS
+        keys = set(_keys(table, name)) - {""}
+        found.append(Candidate(name, kind, keys, is_named, name == edges[0], len(cells) - distinct))
     return found
 
 
@@ -196,20 +273,25 @@ def _at_edges(table: Table) -> list[str]:
     return list(dict.fromkeys(names[:_EDGE_COLUMNS] + names[-_EDGE_COLUMNS:]))
 
 
-def _whole_numbers(table: Table, name: str) -> NDArray[np.float64] | None:
-    """A column's values, if all are whole and it is not an array of floats."""
-    if not table.holds_numbers(name) or table.cells.stored[name].dtype.kind == "f":
+def whole_numbers(table: Table, name: str) -> NDArray[np.float64] | None:
+    """A column's filled cells, if those are most and all are whole.
+
+    An array of floats has none, unless it is a DataFrame's way to leave some whole numbers out.
+    """
+    stored = table.cells.stored[name]
+    if not table.holds_numbers(name) or (stored.dtype.kind == "f" and not np.isnan(stored).any()):
         return None
     try:
         values = table.numbers(name, packed_dates=False).values
     except ValueError:  # codes, not numbers
         return None
-    return values if (values % 1 == 0).all() else None
+    values = values[~np.isnan(values)]
+    return values if len(values) > len(table) / 2 and (values % 1 == 0).all() else None
 
 
 def _is_numbering(table: Table, name: str) -> bool:
     """Whether the column holds each number of a range once, in any order."""
-    whole = _whole_numbers(table, name) if len(table) >= _FEWEST_ROWS else None
+    whole = whole_numbers(table, name) if len(table) >= _FEWEST_ROWS else None
     return whole is not None and bool((np.diff(np.sort(whole)) == 1).all())
 
 

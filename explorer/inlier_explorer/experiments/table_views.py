@@ -16,6 +16,7 @@ from inlier_data.layouts import FEATURE_NAME, FeaturesInRows, Long, SamplesInRow
 from inlier_data.parsing.names import listed, unique_names
 from inlier_data.parsing.options import LAYOUTS
 from inlier_data.tables import Table
+from inlier_explorer.experiments.table_labels import holds_codes, is_sample_sheet
 from inlier_explorer.experiments.table_rows import (
     Rows,
     find_ids,
@@ -23,13 +24,17 @@ from inlier_explorer.experiments.table_rows import (
     rows_by_id,
     rows_by_position,
     rows_of_samples,
+    share_of_own_samples,
 )
+from inlier_explorer.experiments.view_findings import usual_noise
 
 Array = NDArray[np.float64]
 PerTable = str | Sequence[str | None] | None  # one choice for all tables, or one for each
 Known = Sequence[Array | None] | None  # the estimator's `verdicts`
 
-VIEW_FILES = ("cleaned", "repaired", "outlier_probability", "loadings", "decided_by")
+VIEW_FILES = (
+    "cleaned", "repaired", "repaired_std", "outlier_probability", "loadings", "decided_by",
+)  # fmt: skip
 _MODEL_FILES = (
     "factors", "variance_explained", "noise_components", "changed_cells", "sample_scores",
 )  # fmt: skip
@@ -59,14 +64,15 @@ class TableViews:
         *,
         by_position: bool = False,
         ignore: Sequence[str] = (),
+        include: Sequence[str] = (),
         layout: PerTable = None,
         long_columns: Sequence[str] = (),
     ) -> Self:
         """Line up rows by `id_column`, by an id column that we find, or else by position.
 
-        Text, dates and the columns in `ignore` are carried along as labels, and a table may hold
-        nothing else. `layout` is one of
-        LAYOUTS; a long table's `long_columns` hold its sample, feature, value and any view.
+        Text, dates, codes, a sample sheet and the columns in `ignore` are carried along as labels;
+        those in `include` are fitted if they can be. `layout` is one of LAYOUTS; a long table's
+        `long_columns` hold its sample, feature, value and any view.
         """
         if not tables:
             raise ValueError("Give at least one table.")
@@ -81,16 +87,17 @@ class TableViews:
             keys += [key if each.table is table else None for each in turned]
             notes += [f"{table.name}: {note}" for each in turned for note in each.table.notes]
         wide = [each.table for each in layouts]
-        for name in ignore:
+        for name in (*ignore, *include):
             if not any(table.has(name) for table in (*tables, *wide)):
                 tables[0].find(name)  # raises, and lists the real names
 
         advice = _layout_advice(tables, chosen)
         notes = advice + notes
-        ids = find_ids(wide, keys)
-        features = [_feature_names(*pair, ignore, notes) for pair in zip(wide, ids, strict=True)]
+        ids = find_ids(wide, keys, may_ask=not (by_position or advice))
+        features = _features(wide, ids, ignore, include, notes)
         if not any(features):
-            raise ValueError(f"{wide[0].name} has no column of numbers to denoise.")
+            problem = f"{wide[0].name} has no column of numbers to denoise."
+            raise ValueError(" ".join([problem, *(n for n in notes if "only labels" not in n)]))
         only_labels = [(t, key) for t, key, own in zip(wide, ids, features, strict=True) if not own]
         layouts, wide = list(compress(layouts, features)), list(compress(wide, features))
         ids, features = list(compress(ids, features)), list(filter(None, features))
@@ -170,8 +177,14 @@ class TableViews:
         for view, name in enumerate(self.names):
             observed, cleaned = self.views[view], model.reconstruction_[view]
             probability = np.where(np.isnan(observed), np.nan, model.outlier_probability_[view])
-            files[f"{name}_cleaned.csv"] = self._table_csv(view, cleaned)
-            files[f"{name}_repaired.csv"] = self._table_csv(view, cleaned, probability <= 0.5)
+            is_text = self._unreadable(view)
+            kept = is_text | (probability <= 0.5)
+            usual = usual_noise(model.noise_components_[view], model.noise_scales_[view])
+            std = np.where(kept, 0.0, np.hypot(model.reconstruction_std_[view], usual))
+            std[is_text] = np.nan
+            files[f"{name}_cleaned.csv"] = self._table_csv(view, cleaned, is_text)
+            files[f"{name}_repaired.csv"] = self._table_csv(view, cleaned, kept, own_rows=True)
+            files[f"{name}_repaired_std.csv"] = self._table_csv(view, std, own_rows=True)
             files[f"{name}_outlier_probability.csv"] = self._table_csv(view, probability)
             loadings = by_factor(model.components_[view].T)
             files[f"{name}_loadings.csv"] = csv_text({"column": self.features[view], **loadings})
@@ -198,20 +211,35 @@ class TableViews:
         names = unique_names([self.label_name, *columns])
         return csv_text(dict(zip(names, [self.id_cells, *columns.values()], strict=True)))
 
+    def _unreadable(self, view: int) -> NDArray[np.bool_]:
+        """The cells that are missing to the fit, but hold a word that the user wrote."""
+        table, rows = self.tables[view], self.rows[view]
+        found = np.zeros((len(table) + 1, len(self.features[view])), bool)  # and row −1
+        for index in np.flatnonzero(np.isnan(self.views[view][rows >= 0]).any(axis=0)):
+            column = table.numbers(self.features[view][index], packed_dates=False)
+            found[list(column.unreadable), index] = True
+        return found[rows]
+
     def _table_csv(
-        self, view: int, values: NDArray[Any], kept: NDArray[np.bool_] | None = None
+        self,
+        view: int,
+        values: NDArray[Any],
+        kept: NDArray[np.bool_] | None = None,
+        *,
+        own_rows: bool = False,
     ) -> str:
         """The view's table with new `values`, except in the `kept` cells.
 
-        It has its own row order, followed by the samples that it lacked.
+        It has its own row order. The samples that it lacked follow, unless only `own_rows` do.
         """
         table = self.layouts[view].table
         order = np.argsort(np.where(self.rows[view] < 0, len(values), self.rows[view]), stable=True)
+        order = order[: len(table)] if own_rows else order
         rows = self.rows[view][order]
         columns: dict[str, NDArray[Any]] = {}
         for index, name in enumerate(self.features[view]):
             columns[name] = values[order, index]
-            if kept is not None:
+            if kept is not None and kept[:, index].any():
                 written = table.plain_cells(name)[rows]
                 columns[name] = np.where(kept[order, index], written, columns[name])
         for name in table.cells.keys() - columns.keys():
@@ -284,18 +312,51 @@ def _likely_layout(table: Table, tables: Sequence[Table]) -> str:
     return LAYOUTS[0]
 
 
-def _feature_names(
-    table: Table, key: str | None, ignore: Sequence[str], notes: list[str]
-) -> list[str]:
-    skipped = {key, *(table.find(name) for name in ignore if table.has(name))}
-    others = [name for name in table.columns if name not in skipped]
-    known = set(table.labels or numberings(table))
-    labels = {n: None for n in others if n in known or not table.holds_numbers(n)}
-    if len(labels) == len(others):
-        notes.append(f"{table.name} has no column of numbers, so it only labels the samples.")
-    elif labels:
-        notes.append(f"{table.name}: kept as labels, and not fitted: {listed(list(labels))}.")
-    return [name for name in others if name not in labels]
+def _features(
+    tables: Sequence[Table],
+    ids: Sequence[str | None],
+    ignore: Sequence[str],
+    include: Sequence[str],
+    notes: list[str],
+) -> list[list[str]]:
+    """For each table, the columns to fit."""
+    pairs = list(zip(tables, ids, strict=True))
+    wanted = [_found(table, include) for table in tables]
+    offered, features = [], []
+    for (table, key), forced in zip(pairs, wanted, strict=True):
+        skipped = {key, *_found(table, ignore)}
+        offered.append([name for name in table.columns if name not in skipped])
+        numbers = list(filter(table.holds_numbers, offered[-1]))
+        labels = set(table.labels or numberings(table))
+        if not table.labels:
+            labels.update(name for name in numbers if holds_codes(table, name))
+        features.append([name for name in numbers if name in forced or name not in labels])
+    widest = max(map(len, features))
+    for (table, key), names, own, forced in zip(pairs, offered, features, wanted, strict=True):
+        own_share = share_of_own_samples(table, key, [p for p in pairs if p[0] is not table])
+        if own and not forced and is_sample_sheet(table, names, own, widest, own_share > 0.05):
+            notes.append(
+                f"{table.name} seems to be a sample sheet, so it only labels the samples. To make "
+                f"it a view, set “Fit anyway” to {own[0]!r}."
+            )
+            own.clear()
+        elif labels := set(names) - set(own):
+            kept = [name for name in names if name in labels]
+            code = next(filter(table.holds_numbers, kept), None)
+            remedy = f" If {code!r} is a measurement, set “Fit anyway” to it." if code else ""
+            if own or code:
+                notes.append(
+                    f"{table.name}: kept as labels, and not fitted: {listed(kept)}.{remedy}"
+                )
+            else:
+                notes.append(
+                    f"{table.name} has no column of numbers, so it only labels the samples."
+                )
+    return features
+
+
+def _found(table: Table, names: Sequence[str]) -> set[str]:
+    return {table.find(name) for name in names if table.has(name)}
 
 
 def _feature_values(table: Table, names: list[str], notes: list[str]) -> Array:

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from inlier_data.tables import Table
-from inlier_explorer.experiments.field import FEWEST_READINGS, suggest_roles
+from inlier_explorer.experiments.field import FEWEST_READINGS
+from inlier_explorer.experiments.table_columns import suggest_roles
 from inlier_explorer.pages import tables
 from inlier_explorer.pages.field import exports
 from inlier_explorer.pages.field.run import refit, run

@@ -38,7 +38,8 @@ def rows_file(outcome: Outcome) -> tuple[str, str]:
     }
     if not np.array_equal(readings.y, problem.y):
         results["value_after_spoiling"] = used
-    return f"{PurePath(problem.table.name).stem}-fitted.csv", problem.table.to_csv(results)
+    text = problem.table.to_csv(results, problem.fitted_names)
+    return f"{PurePath(problem.table.name).stem}-fitted.csv", text
 
 
 def script_file(outcome: Outcome) -> tuple[str, str]:

@@ -10,10 +10,10 @@ import pandas as pd
 
 from inlier_data.tables import Table
 from inlier_explorer.experiments.groups import group_rows
-from inlier_explorer.experiments.table_fit import suggest_columns, suggest_time
+from inlier_explorer.experiments.table_columns import joined_inputs, suggest_columns
 from inlier_explorer.pages import tables
 from inlier_explorer.pages.regression import drawing, exports
-from inlier_explorer.pages.regression.dataset import joined_inputs, own_problem
+from inlier_explorer.pages.regression.dataset import own_problem
 from inlier_explorer.pages.regression.run import refit, run
 from inlier_explorer.pages.regression.settings import GENERATED, RegressionSettings
 from inlier_explorer.player.events import Comparison, Tap, Updates, View
@@ -93,14 +93,11 @@ class RegressionExplorer(tables.TableExplorer):
     def receive(values: Sequence[Table]) -> Received:
         (table,) = values
         x, y = suggest_columns(table)
-        joined = joined_inputs(table)
-        if time := suggest_time(table, x):
-            x = next((name for name, pair in joined.items() if pair == (x, time)), x)
         settings: dict[str, Any] = {"x": x, "y": y, "err": "", "by": "", "method": "default"}
         settings |= dict.fromkeys(("length_scale", "noise_std", "period", "second_period"))
         optional = ["", *table.columns]
         choices = {
-            "x": [*table.columns, *joined],
+            "x": [*table.columns, *joined_inputs(table)],
             "y": table.columns,
             "err": optional,
             "by": optional,

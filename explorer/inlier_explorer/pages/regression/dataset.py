@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import product
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from inlier_data.faults import Fault
 from inlier_data.samples import SERIES
 from inlier_data.tables import Table
 from inlier_explorer.experiments.groups import group_rows, several_series_warning
+from inlier_explorer.experiments.table_columns import joined_inputs
 from inlier_explorer.experiments.table_fit import TableProblem
 from inlier_explorer.pages.flags.listing import fingerprint
 from inlier_explorer.pages.flags.readings import ReadingReview, series_problem
@@ -84,13 +84,6 @@ def _one_group(problem: TableProblem, by: str, label: str) -> TableProblem:
     is_member = np.isin(np.arange(len(table)), rows)
     masked = [replace(c, values=np.where(is_member, c.values, np.nan)) for c in problem.x_columns]
     return replace(problem, x_columns=masked)
-
-
-def joined_inputs(table: Table) -> dict[str, tuple[str, str]]:
-    """Each column of days with each column of times, by the name that the x list gives them."""
-    names = table.columns[:200]
-    pairs = product(filter(table.holds_dates, names), filter(table.holds_times, names))
-    return {f"{day} + {time}": (day, time) for day, time in pairs}
 
 
 def make_dataset(settings: RegressionSettings, table: Table | None) -> Dataset:

@@ -1,0 +1,68 @@
+"""Which numbers describe a sample rather than measure it: codes, and a sample sheet's columns."""
+
+import re
+from collections.abc import Sequence
+
+from inlier_data.parsing.names import words
+from inlier_data.parsing.numbers import has_unit, is_number
+from inlier_data.tables import Table
+
+_CODE_NAME = re.compile(
+    r"(batch|plate|lane|run|block|cage|well|site|cent(er|re)|group|cohort|class|cluster|label"
+    r"|rep(licate)?|treatment|condition|genotype|sex|gender|grade|stage|zip|code)"
+    r"( (no|nr|number|code))?"
+)
+_COVARIATE = re.compile(
+    r"\b(age|bmi|weight|height|dose|year|visit|time ?point|survival|follow ?up|status|rin)\b"
+)
+_SHEET_NAME = re.compile(
+    r"sample.?(sheet|info|table)|meta.?data|col.?data|pheno|annot|covariate|design|demograph"
+)
+_GRADE = re.compile(r"\d+ ?[a-z+-]\d?|\d+[-–/]\d+|[a-z]", re.IGNORECASE)  # 2a, 3+, 1-2, X
+_MOST_LEVELS = 25
+_MOST_SHEET_NUMBERS = 10
+
+
+def holds_codes(table: Table, name: str) -> bool:
+    """Whether cells that read as numbers name classes: 01 and 02, 5 mg and 10 mg, or 2 and 2a."""
+    is_named = bool(_CODE_NAME.fullmatch(words(name)))
+    if not table.is_text(name):
+        return is_named and not (table.cells[name] % 1 > 0).any()
+    sample = table.sample(name)
+    if all(map(str.isdigit, sample)):
+        width = min(map(len, sample))
+        if is_named or (width > 1 and any(c[0] == "0" and len(c) == width for c in sample)):
+            return True
+    if not has_unit(sample[0]):
+        try:
+            if not table.numbers(name, packed_dates=False).unreadable:
+                return False
+        except ValueError:  # raised again when the column is fitted, unless it holds codes
+            pass
+    cells = [cell.strip() for cell in table.written(name).tolist()]
+    filled = [cell for cell in cells if cell.lower() not in table.blanks]
+    levels = set(filled)
+    if len(levels) > min(_MOST_LEVELS, len(filled) / 2):
+        return False
+    if has_unit(sample[0]):
+        return len(levels) <= min(_MOST_LEVELS / 3, len(filled) / 3)
+    numbers, others = set(filter(is_number, levels)), {c for c in levels if not is_number(c)}
+    return all(map(str.isdigit, numbers)) and (is_named or any(map(_GRADE.fullmatch, others)))
+
+
+def is_sample_sheet(
+    table: Table, columns: Sequence[str], numbers: Sequence[str], widest: int, lists_others: bool
+) -> bool:
+    """Whether a table beside a view of `widest` features mostly says who the samples are.
+
+    Of its `columns` besides the id, `numbers` would be fitted. `lists_others` tells that it has
+    many samples that no other table has.
+    """
+    if widest < max(5, 2 * len(numbers)) or table.labels:
+        return False
+    measured = [name for name in numbers if not _COVARIATE.search(words(name))]
+    described = len(columns) - len(measured)
+    if described >= len(measured):
+        return True
+    is_hinted = bool(_SHEET_NAME.search(table.name.lower())) or (described > 0 and lists_others)
+    return is_hinted and len(measured) <= _MOST_SHEET_NUMBERS
