@@ -53,6 +53,9 @@ class Column:
     # None if no cell names a zone other than UTC.
     utc_offsets: NDArray[np.float64] | None = None
     unreadable: Sequence[int] = ()  # the rows that are NaN, although their cell says something
+    # −1 where the truth is below the value, as for <0.05; 1 where it is above; 0 where it is
+    # exact. None if all are exact.
+    censored: NDArray[np.int8] | None = None
 
 
 def read_table(
@@ -105,7 +108,7 @@ class Table:
     labels: tuple[str, ...] = ()
     units: Mapping[str, str] = field(default_factory=dict)  # from the line below the header
     utc_offsets: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)  # of a DataFrame
-    _parsed: dict[tuple[str, bool], Column] = field(default_factory=dict, init=False)
+    _parsed: dict[tuple[str, bool, bool], Column] = field(default_factory=dict, init=False)
     _kinds: dict[str, str] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -167,9 +170,14 @@ class Table:
     def is_empty(self, name: str) -> bool:
         return not self.sample(name) if self.is_text(name) else self._kind(name) == "text"
 
-    def numbers(self, column: str, *, packed_dates: bool = True) -> Column:
-        """Parse a column. With `packed_dates`, numbers like 19580329 are dates."""
-        key = self.find(column), packed_dates
+    def numbers(self, column: str, *, packed_dates: bool = True, bounds: bool = False) -> Column:
+        """Parse a column. With `packed_dates`, numbers like 19580329 are dates.
+
+        Without `bounds`, a cell such as <0.05 is unreadable, so that it never passes for exact.
+        """
+        key = self.find(column), packed_dates, bounds
+        if (other := self._parsed.get((*key[:2], not bounds))) and _is_exact(other):
+            return other
         if key not in self._parsed:
             try:
                 self._parsed[key] = self._parse(*key)
@@ -177,6 +185,10 @@ class Table:
                 error.args = (f"{self._cell(key[0], error.row)} {error}.",)
                 raise
         return self._parsed[key]
+
+    def readings(self, column: str) -> Column:
+        """A column of measurements: numbers, some of which may be bounds."""
+        return self.numbers(column, packed_dates=False, bounds=True)
 
     def usable_columns(self) -> list[str]:
         """The columns of numbers or dates, judged by a sample of their cells."""
@@ -207,7 +219,7 @@ class Table:
         cells = self.written(name)
         if not self.holds_numbers(name) or self._bare_numbers(name) is not None:
             return cells
-        values = self.numbers(name, packed_dates=False).values
+        values = self.readings(name).values
         return np.array(list(map(_plain, cells.tolist(), values.tolist())), dtype=object)
 
     def sample(self, name: str) -> list[str]:
@@ -246,10 +258,10 @@ class Table:
         cell = str(self.cells[name][row])[:40]
         return f"{self.name}, {self.where(row)}: {cell!r} in column {name!r}"
 
-    def _parse(self, name: str, packed_dates: bool) -> Column:
+    def _parse(self, name: str, packed_dates: bool, bounds: bool) -> Column:
         is_date, is_time = self.holds_dates(name), self.holds_times(name)
         notes = []
-        coded, offsets = np.zeros(len(self), bool), None
+        coded, offsets, sides = np.zeros(len(self), bool), None, np.zeros(len(self), np.int8)
         if is_time:
             values, offsets = dates.parse_times(self._stripped(name))
         elif is_date:
@@ -257,9 +269,10 @@ class Table:
             if self.is_text(name) and any(map(dates.has_short_year, self.sample(name))):
                 notes.append(f"Two-digit years in {name!r} were read as 1969 to 2068.")
         else:
-            values = self._parse_numbers(name)
-            coded = np.isin(values, self._number_codes)
-            values[coded] = np.nan
+            values, sides = self._parse_numbers(name)
+            for code, side in self._number_codes:
+                coded |= (values == code) & (sides == side)
+            values[coded if bounds else coded | (sides != 0)] = np.nan
             packed = dates.packed_dates(values, self._title(name)) if packed_dates else None
             if packed is not None:
                 values, is_date = packed, True
@@ -270,7 +283,9 @@ class Table:
         notes += self._account_for_gaps(name, values, bad, "date" if is_date else "number")
         if offsets is not None and not np.nan_to_num(offsets).any():
             offsets = None
-        return Column(name, values, is_date, is_time, tuple(notes), offsets, bad.tolist())
+        sides[np.isnan(values)] = 0
+        censored = sides if sides.any() else None
+        return Column(name, values, is_date, is_time, (*notes,), offsets, bad.tolist(), censored)
 
     def _title(self, name: str) -> str:
         return f"{name} {self.units.get(name, '')}"
@@ -286,9 +301,11 @@ class Table:
         return dates.parse_dates(self._stripped(name), self.options.date_order, likely)
 
     @cached_property
-    def _number_codes(self) -> list[float]:
-        codes = (code.strip() for code in self.options.missing)
-        return [numbers.parse_numbers([c], numbers.decimal_mark([c]) or ".")[0] for c in codes]
+    def _number_codes(self) -> list[tuple[float, int]]:
+        """Each one's value and side, since <0.05 as a code leaves 0.05 alone."""
+        codes = [code.strip() for code in self.options.missing]
+        values = (numbers.parse_numbers([c], numbers.decimal_mark([c]) or ".")[0] for c in codes)
+        return list(zip(values, map(numbers.bound_side, codes), strict=True))
 
     def _stripped(self, name: str) -> list[str]:
         return [cell.strip() for cell in self.cells[name].tolist()]
@@ -303,15 +320,16 @@ class Table:
             return None
         return _parse_filled(stored, numbers.parse_bare)
 
-    def _parse_numbers(self, name: str) -> NDArray[np.float64]:
+    def _parse_numbers(self, name: str) -> tuple[NDArray[np.float64], NDArray[np.int8]]:
+        """The values, and the side of each on which the truth lies."""
         if (bare := self._bare_numbers(name)) is not None:
-            return bare
+            return bare, np.zeros(len(bare), np.int8)
         cells = self.cells[name]
         typed = np.array([isinstance(cell, TypedNumber) for cell in cells.tolist()])
         text = [cell.strip() for cell in np.where(typed, "", cells).tolist()]
         values = numbers.parse_numbers(text, self._decimal_mark(text))
         values[typed] = cells[typed].astype(float)
-        return values
+        return values, numbers.bound_sides(text)
 
     def _account_for_gaps(
         self, name: str, values: NDArray[np.float64], bad: NDArray[np.intp], kind: str
@@ -325,7 +343,10 @@ class Table:
             "Choose another column, write its cells like 12.5 or 2024-01-31, or set "
             "“Missing codes”."
         )
-        if str(self.cells[name][bad[0]]).startswith("="):
+        cell = str(self.cells[name][bad[0]]).strip()
+        if numbers.is_number(cell) and numbers.bound_side(cell):
+            problem = f"{self._cell(name, bad[0])} is not an exact number"
+        elif cell.startswith("="):
             problem = f"{self._cell(name, bad[0])} is a formula without its result"
             remedy = workbook.RECALCULATE
         if len(bad) > max(_MAX_UNREADABLE * (good + len(bad)), good > 1):
@@ -359,6 +380,11 @@ class Table:
         samples = map(self.sample, filter(self.is_text, self.columns[:200]))
         written = ([c for c in sample if not isinstance(c, TypedNumber)] for sample in samples)
         return set(filter(None, map(numbers.decimal_mark, written)))
+
+
+def _is_exact(column: Column) -> bool:
+    """Whether it reads the same with and without bounds."""
+    return column.censored is None and not column.unreadable
 
 
 def _require_size(size: int, limit: int) -> None:
@@ -414,9 +440,14 @@ def _frame_cells(series: pd.Series) -> NDArray[Any]:
 
 
 def _plain(cell: str, value: float) -> str:
-    """A number in the notation of programs. One that has it, or has a unit, stays as written."""
+    """A number in the notation of programs. A bound, or one with a unit, stays as written."""
     is_plain = _BARE_NUMBER.fullmatch(cell) and float(cell) == value
-    if is_plain or value != value or numbers.has_unit(cell.strip()):
+    if (
+        is_plain
+        or value != value
+        or numbers.has_unit(cell.strip())
+        or numbers.bound_side(cell.strip())
+    ):
         return cell
     return repr(value).removesuffix(".0")
 

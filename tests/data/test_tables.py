@@ -584,3 +584,33 @@ def test_formulas_without_results_are_named(stored):
     else:
         with pytest.raises(ValueError, match=r"'=A2\*2' in column 'y' is a formula.*save it"):
             table.numbers("y")
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "sides"),
+    [
+        (["<0.05", ">100", "0.05", ""], [0.05, 100, 0.05, NAN], [-1, 1, 0, 0]),
+        (["< 0,05", "≤0,1", "<= 2", "=<2", "≥ 1.200,5"], [0.05, 0.1, 2, 2, 1200.5], [-1] * 4 + [1]),
+        (["＜1e-3", ">=-40", "<-5"], [0.001, -40, -5], [-1, 1, -1]),
+        (["<2 mg/L", "3 mg/L", "<2 mg/L"], [2, 3, 2], [-1, 0, -1]),
+        (["<0.05"] * 99 + ["0.2"], [0.05] * 99 + [0.2], [-1] * 99 + [0]),
+    ],
+)
+def test_bounds_are_read_however_many_and_written_as_typed(cells, values, sides):
+    table = read("n\tv\n" + "".join(f"{n}\t{cell}\n" for n, cell in enumerate(cells)))
+    found = table.readings("v")
+    assert_array_equal(found.values, values)
+    assert found.censored.tolist() == sides and not found.notes
+    assert table.plain_cells("v").tolist() == cells
+
+
+def test_a_bound_as_a_missing_code_leaves_the_exact_number_and_the_reverse():
+    text = "n,v\n1,<0.05\n2,0.05\n3,1\n"
+    assert_array_equal(read(text, missing=("<0.05",)).readings("v").values, [NAN, 0.05, 1])
+    assert_array_equal(read(text, missing=("0.05",)).readings("v").values, [0.05, NAN, 1])
+
+
+def test_bounds_may_name_columns_or_fill_the_first_row():
+    assert read("site,<63 µm,>63 µm\nA,1.5,2\nB,3,4.5\n").columns == ["site", "<63 µm", ">63 µm"]
+    for head in ("", "day,Cd,Pb\n"):
+        assert len(read(head + "2024-01-01,<0.1,<0.5\n2024-01-02,0.3,0.7\n2024-01-03,1,2\n")) == 3

@@ -305,7 +305,8 @@ def test_an_h5ad_file_gives_its_matrix_and_keeps_its_labels(tmp_path, stored, ha
     matrix = np.array([[0, 0.1], [2, 0], [0, 500]], np.float32)
     labels = {"cluster": pd.Categorical(["1", "0", None]), "sample": [7, 7, 8], "GNLY": [1, 0, 1]}
     obs, var = pd.DataFrame(labels, ["c1", "c2", "c3"]), pd.DataFrame(index=["GNLY", "MZB1"])
-    anndata.AnnData(stored(matrix), obs, var).write_h5ad(tmp_path / "cells.h5ad")
+    with anndata.settings.override(allow_write_nullable_strings=True):  # as pandas 3 has them
+        anndata.AnnData(stored(matrix), obs, var).write_h5ad(tmp_path / "cells.h5ad")
     if not has_versions:
         with h5py.File(tmp_path / "cells.h5ad", "r+") as file:
             for name in ("X", "obs", "obs/cluster", "var"):

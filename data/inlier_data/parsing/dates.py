@@ -59,6 +59,7 @@ _NAMED = (
 _NAMED_DAY = re.compile(rf"{_NAMED}(?:{_GAP}\(?{_WEEKDAY}\)?)?\.?", re.IGNORECASE)
 _NAMED_MONTH = re.compile(rf"{_MONTH}{_GAP}{_YEAR}|{_YEAR}{_GAP}{_MONTH}", re.IGNORECASE)
 _DAY_OR_YEAR_FIRST = re.compile(rf"\d\d{_GAP}{_MONTH}{_GAP}\d\d", re.IGNORECASE)
+_DIGITS_THEN_CLOCK = re.compile(r"([\d./-]{8,10})[ T](\d\d?:[\d:.+-]+)")
 # After a whole day, a time needs no colon: "6 PM", "0100", "06" and "6h30".
 _DAY_THEN_CLOCK = re.compile(
     rf"(?P<day>{_NAMED}|\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d{{8}})"
@@ -228,6 +229,8 @@ def _duration(cell: str) -> tuple[float, float]:
 
 def _split(cell: str) -> tuple[str, str]:
     """A cell's day and its time of day."""
+    if parts := _DIGITS_THEN_CLOCK.fullmatch(cell):  # most are, and this test is quick
+        return parts[1], parts[2]
     if len(cell) > _LONGEST:
         return "", ""
     if parts := _DAY_THEN_CLOCK.fullmatch(cell):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from inlier_data.parsing.cells import Row
 from inlier_data.parsing.dates import is_date_or_time
-from inlier_data.parsing.numbers import is_blank, is_number
+from inlier_data.parsing.numbers import bound_side, is_blank, is_number
 
 _HEAD_COLUMNS = 40
 _UNIT = re.compile(
@@ -147,6 +147,11 @@ class Head:
         dated = [is_date_or_time(c) and not is_number(c) for c in self.cells[row]] & self.numeric
         if dated.sum() > 1 and all(map(is_number, np.array(self.cells[row + 1])[dated])):
             return True
+        bounds = [
+            {c for c in self.cells[r] if bound_side(c)} for r in range(row, row + len(others) + 1)
+        ]
+        if len(bounds[0]) > 1 and not any(bounds[1:]):  # classes, such as "<63 µm" and ">63 µm"
+            return not any(is_value(c) for c in set(self.cells[row]) - bounds[0])
         if len(names) < 2:
             return False
         if are_years(names) and np.diff(names).all():

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5, 12 %, $3 and (4.50)."""
+"""Numbers as people write them: 1,234.5 and 1.234,5, 12 %, $3, (4.50) and <0.05."""
 
 import re
 from collections import Counter
@@ -24,6 +24,7 @@ _DRESSED = re.compile(
     rf"(?P<digits>[.,]?\d(?:[\d.,{_SPACERS}]*\d)?\.?(?:[eE][-+]?\d+)?)(?P<last_sign>-?)"
     rf"(?P<suffix>\s*(?:[%‰]|°[CF]?|{_CURRENCY})|\s+[^\W\d][\w/]{{0,5}})?"
 )
+_BOUND = re.compile(r"(?:(?P<below>=?[<＜≤⩽≦])|=?[>＞≥⩾≧])=?\s*")
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
 _GRAMMAR = {
     # Groups of two are Indian: 12,34,567.
@@ -52,6 +53,18 @@ def is_number(cell: str) -> bool:
     return bool(_possible_marks(cell))
 
 
+def bound_side(cell: str) -> int:
+    """−1 for a cell such as <0.05, whose truth is below its number, 1 for >100, and else 0."""
+    match = _BOUND.match(cell)
+    return 0 if match is None else -1 if match["below"] else 1
+
+
+def bound_sides(cells: list[str]) -> NDArray[np.int8]:
+    if not _BOUND.search("".join({cell[:2] for cell in cells})):
+        return np.zeros(len(cells), np.int8)
+    return np.array(list(map(bound_side, cells)), np.int8)
+
+
 def has_unit(cell: str) -> bool:
     return _undress(cell)[2] != ""
 
@@ -70,7 +83,7 @@ def first_with_two_readings(cells: Iterable[str]) -> int | None:
 
 
 def parse_numbers(cells: list[str], mark: str) -> NDArray[np.float64]:
-    """The cells' values, with NaN where one is not a number in the column's usual unit."""
+    """The cells' values or limits, with NaN where one is no number in the column's usual unit."""
     plain = _parse_plain(cells, mark)
     if plain is not None:
         return plain
@@ -141,6 +154,8 @@ def _undress(cell: str) -> tuple[float, str, str]:
     """Split a cell into sign, digits and unit. The digits are empty if it is not a number."""
     if not cell.isascii():
         cell = cell.translate(_FULL_WIDTH)
+    if bound := _BOUND.match(cell):
+        cell = cell[bound.end() :]
     bracketed = cell.startswith("(") and cell.endswith(")")  # an accountant's minus
     match = _DRESSED.fullmatch(cell[1:-1] if bracketed else cell)
     if match is None:

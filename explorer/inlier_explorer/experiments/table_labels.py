@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from inlier_data.parsing.names import words
-from inlier_data.parsing.numbers import has_unit, is_number
+from inlier_data.parsing.numbers import bound_side, has_unit, is_number
 from inlier_data.tables import Table
 
 _CODE_NAME = re.compile(
@@ -35,7 +35,7 @@ def holds_codes(table: Table, name: str) -> bool:
             return True
     if not has_unit(sample[0]):
         try:
-            if not table.numbers(name, packed_dates=False).unreadable:
+            if not table.readings(name).unreadable:
                 return False
         except ValueError:  # raised again when the column is fitted, unless it holds codes
             pass
@@ -44,10 +44,12 @@ def holds_codes(table: Table, name: str) -> bool:
     levels = set(filled)
     if len(levels) > min(_MOST_LEVELS, len(filled) / 2):
         return False
-    if has_unit(sample[0]):
-        return len(levels) <= min(_MOST_LEVELS / 3, len(filled) / 3)
-    numbers, others = set(filter(is_number, levels)), {c for c in levels if not is_number(c)}
-    return all(map(str.isdigit, numbers)) and (is_named or any(map(_GRADE.fullmatch, others)))
+    if has_unit(sample[0]):  # readings near a limit have few levels too
+        is_read = any(map(bound_side, levels))
+        return not is_read and len(levels) <= min(_MOST_LEVELS / 3, len(filled) / 3)
+    others = {cell for cell in levels if not is_number(cell)}
+    is_whole = all(cell.isdigit() or bound_side(cell) for cell in levels - others)
+    return is_whole and (is_named or any(map(_GRADE.fullmatch, others)))
 
 
 def is_sample_sheet(
