@@ -1,0 +1,538 @@
+"""Inference in the switching model of `regimes.py`, by a beam of Kalman filters.
+
+Each hypothesis is a regime with a Gaussian state. At each reading, all are extended by all their
+moves, unlikely results are dropped, and those that agree are merged (the Gaussian sum filter;
+Barber 2006). The merges form a lattice, and a backward pass over it gives the marginals.
+"""
+
+from math import erfc, exp, log, log1p, pi, sqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from inlier_solvers.chains.compiler import compiled, helper
+from inlier_solvers.chains.matern import SIZE, Steps
+from inlier_solvers.chains.regimes import (
+    BEGIN,
+    CORE,
+    EDGE,
+    FAR_SPIKE,
+    GO_ON,
+    GOOD,
+    LEVELS,
+    LONGEST_SHIFT,
+    NEAR_SPIKE,
+    NO_SHIFT,
+    OFFSET,
+    REGIMES,
+    REST,
+    RETURN,
+    RUBBISH,
+    SHOULDER,
+    STEP,
+    STUCK,
+    TYPICAL_LEVEL,
+    Lattice,
+    Marginals,
+    Rates,
+    Readings,
+    constants,
+)
+from inlier_solvers.core.arrays import Array
+
+_BEAM = 48
+_UNLIKELY = 1e-4  # times the best weight
+_RIVAL, _HOPELESS = 0.03, 1e-13  # the same within a group, and for a whole group
+_GROUPS = 2 * REGIMES + 1
+_STANDS_OUT = 3.0  # standard deviations, for a jump
+# The state that follows the readings, the curve behind a fault, and a state of zeros.
+_OWN, _COASTING, _PRIOR = constants(3)
+
+_HYPOTHESIS = np.dtype(
+    [(name, np.float64) for name in ("weight", "centre", "bias", "bias_variance")]
+    + [(name, np.int64) for name in ("regime", "level", "level_before", "age", "move")]
+)
+# `place` is where the readings are then expected, `reach` the variance of that, and `behind` where
+# the curve is. The state comes from the parent's `source`.
+_PROPOSAL = np.dtype(
+    [(name, np.float64) for name in ("weight", "pull", "stiffness", "place", "reach", "behind")]
+    + [
+        (name, np.int64)
+        for name in ("parent", "source", "move", "regime", "level", "group", "child")
+    ]
+)
+
+
+class _Beam(NamedTuple):
+    """A reading is centre + bias + the first entry of the state, plus noise."""
+
+    hypotheses: np.ndarray
+    means: Array  # (hypotheses, 3, SIZE)
+    covs: Array
+
+
+class _Proposals(NamedTuple):
+    entries: np.ndarray
+    draft: np.ndarray  # one entry
+    used: np.ndarray  # one number
+    best: Array  # of each group, and last of all
+
+
+@compiled
+def filter_regimes(steps: Steps, readings: Readings, rates: Rates) -> Lattice:
+    size, most = len(readings.y), _BEAM + _GROUPS
+    beam, following = _empty_beam(most), _empty_beam(most)
+    entries = np.zeros(most * (LEVELS + 12), _PROPOSAL)
+    proposals = _Proposals(
+        entries, np.zeros(1, _PROPOSAL), np.zeros(1, np.int64), np.zeros(_GROUPS + 1)
+    )
+    order, leaders = np.zeros(len(entries), np.int64), np.zeros(most, np.int64)
+    edges, ends = np.empty(24 * size + len(entries), EDGE), np.zeros(size, np.intp)
+
+    # The record opens as a fault ends: the curve is anywhere in its prior.
+    first = beam.hypotheses[0]
+    first.weight, first.regime, first.level_before = 1.0, RUBBISH, TYPICAL_LEVEL
+    count, used, evidence = 1, 0, 0.0
+    for i in range(size):
+        proposals.used[0] = 0
+        for group in range(_GROUPS + 1):
+            proposals.best[group] = 0.0
+        for parent in range(count):
+            _predict(steps, i, rates, beam, parent)
+            _propose_all(steps, i, readings, rates, beam, parent, proposals)
+        kept = _rank(proposals, order)
+        count = _merge(proposals, order, kept, leaders)
+        for child in range(count):
+            _extend(steps, i, readings.y[i], rates, beam, entries[leaders[child]], following, child)
+        if used + kept > len(edges):
+            edges = _enlarged(edges, used)
+        used, total = _link(beam, entries, order, kept, following, count, edges, used)
+        evidence, ends[i] = evidence + log(total), used
+        beam, following = following, beam
+    last = np.zeros(most)
+    for child in range(count):
+        last[child] = beam.hypotheses[child].weight
+    return Lattice(edges[:used], ends, last, evidence)
+
+
+@compiled
+def smooth_regimes(lattice: Lattice) -> Marginals:
+    """Each hypothesis hands its probability back to its parents, by their shares in it."""
+    size, most = len(lattice.ends), len(lattice.last)
+    by_reading = np.zeros((size, REGIMES)), np.zeros(size), np.zeros(size), np.zeros(size)
+    counts = np.zeros(FAR_SPIKE + 1), np.zeros(2 * LONGEST_SHIFT + 1), np.zeros(REGIMES)
+    result = Marginals(*by_reading, *counts)
+    children, parents = lattice.last.copy(), np.zeros(most)
+    for i in range(size - 1, -1, -1):
+        for at in range(lattice.ends[i - 1] if i else 0, lattice.ends[i]):
+            edge = lattice.edges[at]
+            chance = children[edge.child] * edge.share
+            parents[edge.parent] += chance
+            if edge.move in (NEAR_SPIKE, FAR_SPIKE):
+                result.spike[i] += chance
+            else:
+                result.regimes[i, edge.regime] += chance
+                result.level[i] += chance * edge.level * (edge.regime in (GOOD, REST))
+            result.step[i] += chance * (edge.move == STEP and i > 0)
+            if edge.move <= FAR_SPIKE:
+                result.parts[edge.move] += chance
+            elif edge.left == GOOD:
+                result.jumps[edge.regime] += chance
+            if edge.shift != NO_SHIFT:
+                result.shifts[edge.shift] += chance
+        children, parents = parents, children
+        for parent in range(most):
+            parents[parent] = 0.0
+    return result
+
+
+@compiled
+def _empty_beam(size: int) -> _Beam:
+    means, covs = np.zeros((size, 3, SIZE)), np.zeros((size, 3, SIZE, SIZE))
+    return _Beam(np.zeros(size, _HYPOTHESIS), means, covs)
+
+
+@compiled
+def _enlarged(edges: np.ndarray, used: int) -> np.ndarray:
+    larger = np.empty(2 * len(edges), EDGE)
+    for at in range(used):
+        larger[at] = edges[at]
+    return larger
+
+
+@helper
+def _predict(steps: Steps, i: int, rates: Rates, beam: _Beam, at: int) -> None:
+    """Moves the states on. The own state gets its added covariance later, by its next level."""
+    hypothesis, kind = beam.hypotheses[at], steps.kinds[i]
+    if hypothesis.regime <= OFFSET:
+        _move(steps.transitions, kind, beam, at, _OWN)
+    if hypothesis.regime != GOOD:
+        _move(steps.transitions, kind, beam, at, _COASTING)
+        gain = rates.process_gains[max(hypothesis.level_before, TYPICAL_LEVEL)]
+        _add_noise(steps.added, kind, gain, beam, at, _COASTING)
+
+
+@helper
+def _move(transitions: Array, kind: int, beam: _Beam, at: int, state: int) -> None:
+    """m ← A m and P ← A P Aᵀ. A is upper triangular, so each row can be overwritten in turn."""
+    for j in range(SIZE):
+        mean = first = second = third = 0.0
+        for k in range(j, SIZE):
+            entry = transitions[kind, j, k]
+            mean += entry * beam.means[at, state, k]
+            first += entry * beam.covs[at, state, k, 0]
+            second += entry * beam.covs[at, state, k, 1]
+            third += entry * beam.covs[at, state, k, 2]
+        beam.means[at, state, j] = mean
+        for k in range(SIZE):
+            total = first * transitions[kind, k, 0] + second * transitions[kind, k, 1]
+            beam.covs[at, state, j, k] = total + third * transitions[kind, k, 2]
+
+
+@helper
+def _observe(error: float, variance: float, side: int) -> tuple[float, float, float]:
+    """A reading's Gaussian density, and the slope and curvature of its log in the prediction."""
+    precision = 1 / variance
+    if side == 0:
+        squared = error * error * precision
+        density = exp(-squared / 2) * sqrt(precision / (2 * pi)) if squared < 200 else 0.0
+        return density, error * precision, precision
+    margin = -side * error * sqrt(precision)
+    if margin < -14:
+        return 0.0, 0.0, 0.0
+    chance = erfc(-margin / sqrt(2)) / 2
+    mills = exp(-margin * margin / 2) / sqrt(2 * pi) / chance
+    return chance, side * mills * sqrt(precision), mills * (mills + margin) * precision
+
+
+@helper
+def _heavy_tailed(error: float, variance: float, side: int) -> float:
+    """Student's t with four degrees of freedom."""
+    spread = 1 + error * error / variance / 4
+    if side == 0:
+        return 3 / 8 / (spread * spread * sqrt(spread * variance))
+    sine = -side * error / sqrt(4 * variance * spread)
+    return max(0.5 + sine * (3 - sine * sine) / 4, 1e-30)
+
+
+@helper
+def _jump(size: float, variance: float, side: int, span: float) -> float:
+    """Nearly flat in the log of the size, from ten standard deviations to the span."""
+    least = 10 * sqrt(variance)
+    return 0.3 if side else 1 / (2 * (abs(size) + least) * log1p(1 + span / least))
+
+
+@helper
+def _hazard(age: int) -> float:
+    """Lengths fall off as a power: half of the faults outlast ten readings, and few a thousand."""
+    return (0.5 + age / (age + 500)) / (age + 2) if age else 1.0
+
+
+@helper
+def _wrapped(error: float, turn: float) -> float:
+    return error - turn * np.rint(error / turn) if turn else error
+
+
+@helper
+def _propose_all(
+    steps: Steps, i: int, readings: Readings, rates: Rates, beam: _Beam, at: int, out: _Proposals
+) -> None:
+    hypothesis = beam.hypotheses[at]
+    regime, weight = hypothesis.regime, hypothesis.weight
+    ending = 0.0 if regime == GOOD else _hazard(hypothesis.age)
+    may_stay = readings.may_be_good[i] if regime in (GOOD, REST) else readings.may_be_wrong[i]
+    curve = _OWN if regime == GOOD else _COASTING
+    draft = out.draft[0]
+    draft.parent, draft.source, draft.regime, draft.level = at, _OWN, regime, hypothesis.level
+    draft.behind = hypothesis.centre + beam.means[at, curve, 0]
+    draft.place, draft.reach = 0.0, beam.covs[at, curve, 0, 0] + readings.noise[i]
+    if regime <= OFFSET:
+        _propose_tracking(steps, i, readings, rates, beam, weight * (1 - ending), out)
+    elif may_stay:
+        density = readings.outlier[i] if regime == RUBBISH else readings.repeat[i]
+        _offer(out, weight * (1 - ending) * density, GO_ON)
+    if regime < STUCK or not (readings.repeat[i] and may_stay):
+        _propose_jumps(steps, i, readings, rates, beam, weight * (ending or 1.0), out)
+
+
+@helper
+def _propose_tracking(
+    steps: Steps,
+    i: int,
+    readings: Readings,
+    rates: Rates,
+    beam: _Beam,
+    weight: float,
+    out: _Proposals,
+) -> None:
+    """The reading follows the state at some level, or is a spike. After a jump, any level may."""
+    draft, side = out.draft[0], readings.sides[i]
+    hypothesis, before = beam.hypotheses[draft.parent], beam.covs[draft.parent, _OWN, 0, 0]
+    expected = hypothesis.centre + hypothesis.bias + beam.means[draft.parent, _OWN, 0]
+    error = _wrapped(readings.y[i] - expected, rates.turn)
+    old, is_fresh = hypothesis.level, hypothesis.move >= STEP
+    may_follow = readings.may_be_good[i] and (draft.regime == GOOD or readings.may_be_wrong[i])
+    reach = LEVELS if is_fresh else LONGEST_SHIFT
+    for level in range(max(old - reach, 0), min(old + reach + 1, LEVELS)):
+        doubt = before + rates.process_gains[level] * steps.added[steps.kinds[i], 0, 0]
+        noise = rates.noise_gains[level] * readings.noise[i] + readings.known[i]
+        if is_fresh:
+            chance = weight * (0.5 * (level == old) + 0.5 / LEVELS)
+        else:
+            chance = weight * rates.shifts[level - old + LONGEST_SHIFT]
+        draft.level = level
+        for move in range(CORE, (SHOULDER + 1 if level == old else SHOULDER) * may_follow):
+            share = rates.parts[move] + rates.parts[SHOULDER] * (level != old)
+            variance = doubt + rates.widenings[move] * noise
+            density, draft.pull, draft.stiffness = _observe(error, variance, side)
+            draft.place = expected + doubt * draft.pull
+            draft.reach = doubt * (1 - doubt * draft.stiffness) + noise / 4
+            _offer(out, chance * share * density, move)
+        if level == old and readings.may_be_wrong[i]:
+            draft.place, draft.reach = expected, doubt + noise / 4
+            near = _observe(error, rates.widenings[NEAR_SPIKE] * (doubt + noise), side)[0]
+            _offer(out, weight * rates.parts[NEAR_SPIKE] * near, NEAR_SPIKE)
+            _offer(out, weight * rates.parts[FAR_SPIKE] * readings.outlier[i], FAR_SPIKE)
+
+
+@helper
+def _propose_jumps(
+    steps: Steps,
+    i: int,
+    readings: Readings,
+    rates: Rates,
+    beam: _Beam,
+    weight: float,
+    out: _Proposals,
+) -> None:
+    """A return to the curve, a step, or the first reading of another piece."""
+    draft, y, side = out.draft[0], readings.y[i], readings.sides[i]
+    at, hypothesis = draft.parent, beam.hypotheses[draft.parent]
+    left, may_be_good, may_be_wrong = (
+        hypothesis.regime,
+        readings.may_be_good[i],
+        readings.may_be_wrong[i],
+    )
+    level, curve = (
+        (hypothesis.level, _OWN) if left == GOOD else (hypothesis.level_before, _COASTING)
+    )
+    noise = rates.noise_gains[level] * readings.noise[i] + readings.known[i]
+    size, doubt = _wrapped(y - draft.behind, rates.turn), beam.covs[at, curve, 0, 0] + noise
+    from_curve, variance = size, doubt
+    if left <= OFFSET:
+        size = _wrapped(
+            y - hypothesis.centre - hypothesis.bias - beam.means[at, _OWN, 0], rates.turn
+        )
+        added = rates.process_gains[hypothesis.level] * steps.added[steps.kinds[i], 0, 0]
+        variance = beam.covs[at, _OWN, 0, 0] + added + noise
+    stands_out = left > OFFSET or size * size > _STANDS_OUT**2 * variance
+    jump = _jump(size, variance, side, rates.span) if stands_out else 0.0
+
+    # After a piece of a fault, another is as likely as not. After a rest, it is as rare as ever.
+    is_sound, another = left in (GOOD, REST), 0.1 if i == 0 else 0.5
+    draft.regime, draft.level, draft.source, draft.place, draft.reach = GOOD, level, curve, y, noise
+    if may_be_good and left != GOOD:
+        chance = weight * (1.0 if is_sound else 0.8 * (1 - another))
+        if left == OFFSET:  # the jump may undo the bias
+            draft.source, left_over = _OWN, _wrapped(size + hypothesis.bias, rates.turn)
+            undone = _heavy_tailed(left_over, variance + hypothesis.bias_variance, side)
+            _offer(out, 0.3 * chance * undone, RETURN)
+            draft.source, chance = curve, 0.7 * chance
+        _offer(out, chance * _heavy_tailed(from_curve, doubt, side), RETURN)
+    if may_be_good and stands_out:  # the curve carries on at another level, or starts afresh
+        chance = weight * (rates.jumps[GOOD] if is_sound else 0.2 * (1 - another))
+        _offer(out, 0.7 * chance * jump, STEP)
+        draft.source, prior = _PRIOR, steps.added[0, 0, 0] + noise
+        _offer(out, 0.3 * chance * _observe(_wrapped(y, rates.turn), prior, side)[0], STEP)
+
+    draft.source = curve
+    for regime in range(OFFSET, REGIMES):
+        chance = rates.jumps[regime] if is_sound else another / 3
+        if regime == OFFSET:
+            density = jump * may_be_good
+        elif regime == RUBBISH:
+            density = readings.outlier[i] * (stands_out and (left != RUBBISH or i == 0))
+            draft.level, draft.place, draft.reach = 0, 0.0, doubt
+        else:
+            density = readings.repeat[i] * readings.may_stick[i]
+        if regime == REST:
+            is_kept = left == GOOD and hypothesis.move not in (NEAR_SPIKE, FAR_SPIKE)
+            chance, draft.level = readings.rest_rate[i] * is_kept, level
+        draft.regime = regime
+        _offer(out, weight * chance * density * (may_be_wrong or regime == REST), BEGIN)
+
+
+@helper
+def _offer(out: _Proposals, weight: float, move: int) -> None:
+    """Files the draft. Spikes and jumps form groups of their own, which do not compete with the
+    rest, since only later readings can show that they were right.
+    """
+    regime = out.draft[0].regime
+    group = 2 * regime + (move > SHOULDER) if regime or move < STEP else _GROUPS - 1
+    if weight > min(_UNLIKELY * out.best[_GROUPS], _RIVAL * out.best[group]):
+        out.entries[out.used[0]] = out.draft[0]
+        entry = out.entries[out.used[0]]
+        entry.weight, entry.move, entry.group = weight, move, group
+        out.used[0] += 1
+        out.best[group] = max(out.best[group], weight)
+        out.best[_GROUPS] = max(out.best[_GROUPS], weight)
+
+
+@helper
+def _rank(proposals: _Proposals, order: np.ndarray) -> int:
+    """Puts the proposals that survive into `order`, the heaviest first, and counts them."""
+    entries, best, kept = proposals.entries, proposals.best[_GROUPS], 0
+    for at in range(proposals.used[0]):
+        weight, of_group = entries[at].weight, proposals.best[entries[at].group]
+        if weight > _UNLIKELY * best or (weight > _RIVAL * of_group > _RIVAL * _HOPELESS * best):
+            slot = kept
+            while slot and entries[order[slot - 1]].weight < weight:
+                order[slot] = order[slot - 1]
+                slot -= 1
+            order[slot], kept = at, kept + 1
+    return kept
+
+
+@helper
+def _merge(proposals: _Proposals, order: np.ndarray, kept: int, leaders: np.ndarray) -> int:
+    """Each proposal joins a heavier one that it agrees with, or leads a hypothesis of its own."""
+    entries, count = proposals.entries, 0
+    for at in range(kept):
+        entry = entries[order[at]]
+        entry.child = -1
+        for child in range(count):
+            if _agree(entry, entries[leaders[child]]):
+                entry.child = child
+                break
+        has_room = count < (len(leaders) if entry.weight == proposals.best[entry.group] else _BEAM)
+        if entry.child < 0 and has_room:
+            entry.child, leaders[count], count = count, order[at], count + 1
+    return count
+
+
+@helper
+def _agree(one: Any, other: Any) -> bool:
+    """In the same group and level, with means within 0.7 standard deviations."""
+    if one.level != other.level or one.group != other.group:
+        return False
+    if one.regime == GOOD and one.move >= STEP and one.source != other.source:
+        return False
+    distance = (one.place - other.place) ** 2 + (one.behind - other.behind) ** 2 / 100 * (
+        one.regime > GOOD
+    )
+    return bool(distance < 0.5 * min(one.reach, other.reach))
+
+
+@helper
+def _extend(
+    steps: Steps, i: int, y: float, rates: Rates, beam: _Beam, entry: Any, following: _Beam, at: int
+) -> None:
+    """Makes hypothesis `at` of the following beam, from its leading proposal."""
+    parent = beam.hypotheses[entry.parent]
+    following.hypotheses[at] = beam.hypotheses[entry.parent]
+    child = following.hypotheses[at]
+    child.weight, child.regime, child.level, child.move = 0.0, entry.regime, entry.level, entry.move
+    child.age = 1 if entry.move == BEGIN else parent.age + 1
+    if child.regime != GOOD:
+        child.level_before = parent.level if parent.regime == GOOD else parent.level_before
+        _copy(
+            beam,
+            entry.parent,
+            _OWN if parent.regime == GOOD else _COASTING,
+            following,
+            at,
+            _COASTING,
+        )
+    if child.regime > OFFSET:
+        return
+    _copy(beam, entry.parent, entry.source, following, at, _OWN)
+    if entry.source == _OWN:
+        _add_noise(
+            steps.added, steps.kinds[i], rates.process_gains[child.level], following, at, _OWN
+        )
+    elif entry.source == _PRIOR:
+        _add_noise(steps.added, 0, 1.0, following, at, _OWN)
+    if entry.move <= SHOULDER:
+        _condition(following, at, entry.pull, entry.stiffness)
+    elif entry.move >= STEP:
+        _land(following, at, entry, y, rates.turn)
+
+
+@helper
+def _land(beam: _Beam, at: int, entry: Any, y: float, turn: float) -> None:
+    """After a jump to y. Where the centre or the bias takes it up, y tells nothing of the state."""
+    child, noise = beam.hypotheses[at], entry.reach
+    if entry.source == _PRIOR:
+        child.centre = 0.0
+    elif entry.source == _OWN and entry.move == RETURN:
+        beam.covs[at, _OWN, 0, 0] += child.bias_variance
+    error = _wrapped(y - child.centre - beam.means[at, _OWN, 0], turn)
+    variance = beam.covs[at, _OWN, 0, 0] + noise
+    child.bias, child.bias_variance = 0.0, variance
+    if entry.move == RETURN or entry.source == _PRIOR:
+        _condition(beam, at, error / variance, 1 / variance)
+        return
+    if entry.move == STEP:
+        child.centre += error
+    else:
+        child.bias = error
+    for j in range(SIZE):
+        beam.covs[at, _OWN, 0, j] = beam.covs[at, _OWN, j, 0] = noise * (j == 0)
+
+
+@helper
+def _copy(beam: _Beam, source: int, state: int, following: _Beam, at: int, target: int) -> None:
+    for j in range(SIZE):
+        following.means[at, target, j] = beam.means[source, state, j]
+        for k in range(SIZE):
+            following.covs[at, target, j, k] = beam.covs[source, state, j, k]
+
+
+@helper
+def _add_noise(added: Array, kind: int, gain: float, beam: _Beam, at: int, state: int) -> None:
+    for j in range(SIZE):
+        for k in range(SIZE):
+            beam.covs[at, state, j, k] += gain * added[kind, j, k]
+
+
+@helper
+def _condition(beam: _Beam, at: int, pull: float, stiffness: float) -> None:
+    """m ← m + P e₀ pull, and P ← P − P e₀ stiffness e₀ᵀ P."""
+    for j in range(SIZE - 1, -1, -1):
+        beam.means[at, _OWN, j] += beam.covs[at, _OWN, j, 0] * pull
+        for k in range(SIZE - 1, -1, -1):
+            cross = beam.covs[at, _OWN, j, 0] * beam.covs[at, _OWN, 0, k]
+            beam.covs[at, _OWN, j, k] -= cross * stiffness
+
+
+@helper
+def _link(
+    beam: _Beam,
+    entries: np.ndarray,
+    order: np.ndarray,
+    kept: int,
+    following: _Beam,
+    count: int,
+    edges: np.ndarray,
+    used: int,
+) -> tuple[int, float]:
+    """Sums the weights, and writes the edges. Also returns the density of the reading."""
+    total = 0.0
+    for at in range(kept):
+        entry = entries[order[at]]
+        if entry.child >= 0:
+            following.hypotheses[entry.child].weight += entry.weight
+            total += entry.weight
+    for at in range(kept):
+        entry = entries[order[at]]
+        if entry.child >= 0:
+            edge, used = edges[used], used + 1
+            parent, child = beam.hypotheses[entry.parent], following.hypotheses[entry.child]
+            edge.parent, edge.child, edge.move = entry.parent, entry.child, entry.move
+            edge.regime, edge.level, edge.left = entry.regime, child.level, parent.regime
+            is_shift = entry.move <= SHOULDER and parent.move < STEP
+            edge.shift = child.level - parent.level + LONGEST_SHIFT if is_shift else NO_SHIFT
+            edge.share = entry.weight / child.weight
+    for at in range(count):
+        following.hypotheses[at].weight /= total
+    return used, total

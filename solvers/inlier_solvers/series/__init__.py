@@ -1,0 +1,1 @@
+"""Priors over time: seasons and their periods, the fault chain, and events."""
