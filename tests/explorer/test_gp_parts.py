@@ -5,7 +5,7 @@ import pytest
 from bokeh.models import Line
 from numpy.testing import assert_allclose, assert_array_equal
 
-from inlier_explorer import plot_elbo, plot_fit
+from inlier_explorer import RegressionExplorer, plot_elbo, plot_fit
 from inlier_solvers import RobustGP
 
 RNG = np.random.default_rng(0)
@@ -72,6 +72,56 @@ def test_a_model_fitted_on_seconds_as_the_pages_do_takes_dates():
     in_days = RobustGP(method="paper").fit(np.arange(60.0)[:, None], LEVEL[:60])
     with pytest.raises(ValueError, match="fitted as numbers"):
         plot_fit(in_days, naive, LEVEL[:60])
+
+
+@pytest.mark.filterwarnings("ignore:RobustGP flagged")
+def test_fitted_rows_keep_their_flags_in_any_order_and_new_rows_are_judged():
+    x = np.repeat(np.arange(40.0), 2)
+    y = np.round(np.sin(x / 8) + RNG.normal(0, 0.1, 80), 1)
+    y[[10, 11]], known = 5, np.full(80, np.nan)
+    known[[10, 30, 31, 32]] = 1, 0, 0, 0  # no model would say so of these readings
+    gp = RobustGP(method="paper").fit(x[:, None], y, verdicts=known)
+    is_flagged = gp.inlier_probability_ < 0.5
+    for rows in (RNG.permutation(80), np.arange(10, 50)):
+        drawn = plot_fit(gp, np.r_[x[rows], 3.5], np.r_[y[rows], -9]).Scatter.Flagged.array([0, 1])
+        expected = [[3.5, -9], *np.column_stack([x, y])[rows][is_flagged[rows]].tolist()]
+        assert sorted(drawn.tolist()) == sorted(expected) and len(expected) >= 5
+
+
+@pytest.mark.parametrize(
+    "spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "packed", "periods", "apart"]
+)
+def test_it_takes_the_text_and_dates_that_the_explorer_took(spelling):
+    days = pd.Series(pd.date_range("2024-03-01", periods=40))
+    level = LEVEL[:40].map("{:.2f}".format).str.replace(".", ",")
+    level[[3, 8]] = "n/a", "9,00"
+    frame, x, name = pd.DataFrame({"level": level}), "day", "day"
+    if spelling == "apart":
+        frame = frame.assign(day=days.dt.strftime("%Y-%m-%d"), time="06:30")
+        x, name, days = ["day", "time"], "day + time", days + pd.Timedelta("390min")
+    elif spelling == "packed":
+        frame["day"] = days.dt.strftime("%Y%m%d").astype(int)
+    else:
+        frame["day"] = days.dt.to_period() if spelling == "periods" else days.dt.strftime(spelling)
+    explorer = RegressionExplorer(frame, x="day", y="level", method="paper")
+    explorer.settings.x = name
+    gp = explorer.model
+    for rows in (frame, frame[:10]):  # the first ten do not tell the day from the month
+        plot = plot_fit(gp, rows[x], rows["level"])
+        assert plot.Scatter.Flagged[name][0] == days[8] and plot.Scatter.Flagged["level"][0] == 9
+        assert len(plot.Scatter.Flagged) + len(plot.Scatter.Inliers) == len(rows) - 1
+
+
+def test_a_plot_has_a_fixed_width_unless_it_is_responsive(gp):
+    def size(plot):
+        figure = hv.render(plot)
+        return figure.sizing_mode, figure.width
+
+    assert size(plot_fit(gp, DAYS, LEVEL) * hv.HLine(0)) == ("fixed", 750)
+    assert size(plot_fit(gp, DAYS, LEVEL).opts(width=300)) == ("fixed", 300)
+    assert size(plot_fit(gp, DAYS, LEVEL, responsive=True)) == ("stretch_width", None)
+    assert size(plot_fit(gp, DAYS, LEVEL).opts(responsive=True)) == ("stretch_width", None)
+    assert size(plot_elbo(gp).opts(responsive=True)) == ("stretch_width", None)
 
 
 def test_two_inputs_make_a_map_the_right_way_round():

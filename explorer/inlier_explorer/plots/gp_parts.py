@@ -1,7 +1,9 @@
 """A fitted `RobustGP` as HoloViews objects, for users' own notebooks, dashboards and reports."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import holoviews as hv
 import holoviews.plotting.bokeh
@@ -11,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from inlier_data.parsing.names import unique_names
-from inlier_explorer.plots import style
+from inlier_explorer.plots import given, style
 from inlier_explorer.plots.curve import BAND, point_size
 from inlier_solvers.core.times import as_numbers, find_clocks
 from inlier_solvers.gp.estimator import RobustGP
@@ -28,45 +30,47 @@ if list(hv.Store.renderers) == ["bokeh"]:
     hv.Store.set_current_backend("bokeh")
 
 
-def plot_fit(gp: RobustGP, X: ArrayLike, y: ArrayLike, *, max_points: int = 20_000) -> Any:
+def plot_fit(
+    gp: RobustGP, X: ArrayLike, y: ArrayLike, *, max_points: int = 20_000, responsive: bool = False
+) -> Any:
     """The readings, their flags and the fit, as an Overlay; a Layout of them for several outputs.
 
     With one input, it holds `Area.Band` (95% of inliers, beyond any `y_err`), `Scatter.Inliers`,
     `Curve.Fit` and `Scatter.Flagged`. Flags far off the scale also get a marker at its edge. With
     two inputs, it holds `Image.Fit`, `Points.Inliers` and `Points.Flagged`.
 
-    X and y are the fitted rows, or new ones, which the model then judges. Inliers are thinned to
-    about `max_points`. Flagged readings never are.
+    Rows that were fitted keep their flags, in any order or selection; the model judges the others.
+    Text and dates are read as the explorers read them. Inliers are thinned to about `max_points`.
+    Flagged readings never are. A `responsive` plot takes the width that it is given.
     """
     check_is_fitted(gp)
     if max_points < 10:
         raise ValueError(f"max_points is {max_points}; give 10 or more.")
-    axes, outputs = _axes(gp, X), _columns(y)
-    inputs = np.column_stack([axis.numbers for axis in axes])
-    values = outputs.to_numpy(dtype=float, na_value=np.nan)
-    if len(values) != len(inputs):
-        raise ValueError(f"X has {len(inputs):,} rows, and y has {len(values):,}.")
-    complete = np.isfinite(inputs).all(axis=1) & np.isfinite(values).all(axis=1)
-    if not complete.any():
-        raise ValueError("No row has both its inputs and its reading, so there is nothing to draw.")
-    inputs, values = inputs[complete], values[complete]
-    probability = _inlier_probability(gp, inputs, values)
+    fitted_names = getattr(gp, "feature_names_in_", None)
+    if isinstance(X, pd.DataFrame) and fitted_names is not None and [*X] != [*fitted_names]:
+        raise ValueError(f"X has the columns {[*X]}; the fit had {[*fitted_names]}.")
+    axes, outputs, inputs, values, places = _rows(gp, _columns(X), _columns(y))
+    # A fitted row's flag also rests on its error, its neighbours and the user's verdict.
+    probability, is_new = gp.inlier_probability_[places], places < 0
+    if is_new.any():
+        new = _as_fitted(gp, inputs[is_new])
+        probability[is_new] = gp.predict_inlier_probability(new, values[is_new])
 
     plots, draw = [], _series if len(axes) == 1 else _map
     for output, name in enumerate(outputs):
-        unnamed = "y" if outputs.shape[1] == 1 else f"y{output + 1}"
+        unnamed = "y" if len(outputs) == 1 else f"y{output + 1}"
         taken = [*_OWN_NAMES, *(axis.dimension.name for axis in axes)]
         dimension = hv.Dimension(unique_names([*taken, _label(name, unnamed)])[-1])
         readings = _Readings(inputs, values[:, output], probability, dimension, output)
-        plots.append(draw(gp, axes, readings, max_points))
+        plots.append(draw(gp, axes, readings, max_points, responsive))
     return plots[0] if len(plots) == 1 else hv.Layout(plots).cols(1)
 
 
-def plot_elbo(gp: Any) -> Any:
+def plot_elbo(gp: Any, *, responsive: bool = False) -> Any:
     """The ELBO of the start that won, as a Curve. It takes a `MultiViewSubspace` too."""
     check_is_fitted(gp, "elbo_")
     curve = hv.Curve((np.arange(1, len(gp.elbo_) + 1), gp.elbo_), "iteration", "ELBO")
-    frame = {"width": 400, "height": 350, "padding": 0.05, "show_grid": True}
+    frame = {**_size(400, 350, responsive), "padding": 0.05, "show_grid": True}
     whole = curve["iteration"].tolist() if len(curve) < 8 else None  # else Bokeh ticks at 1.5
     ticks = {"xticks": whole, "yformatter": "%.9g"}
     return styled(curve, style.BLUE, line_width=2, tools=["hover"], **frame, **ticks)
@@ -109,6 +113,76 @@ class _Readings:
         return prediction.reshape(len(prediction), -1)[:, self.output]
 
 
+class _Rows(NamedTuple):
+    """The complete ones, as the model takes them."""
+
+    axes: list[_Axis]
+    outputs: pd.Index
+    X: Array
+    y: Array
+    places: NDArray[np.intp]  # among the fitted rows, or −1
+
+
+def _rows(gp: RobustGP, X: pd.DataFrame, y: pd.DataFrame) -> _Rows:
+    """Where text can be read in several ways, the way that gives the fitted rows."""
+    if len(X) != len(y):
+        raise ValueError(f"X has {len(X):,} rows, and y has {len(y):,}.")
+    best: _Rows | None = None
+    refusal: ValueError | None = None
+    for read in _readers(gp, X, y):
+        try:
+            rows = read()
+        except ValueError as error:
+            refusal = refusal or error
+            continue
+        found = np.count_nonzero(rows.places >= 0)
+        if found == len(rows.places):
+            return rows
+        # Without the fit's evidence, only the plain reading will do.
+        if found > (np.count_nonzero(best.places >= 0) if best else 0 if refusal else -1):
+            best = rows
+    if best is None:
+        raise refusal or ValueError
+    return best
+
+
+def _readers(gp: RobustGP, X: pd.DataFrame, y: pd.DataFrame) -> Iterator[Any]:
+    def as_on_a_page(options: dict[str, str]) -> _Rows:
+        joined = given.with_times_joined(X, options) if X.shape[1] > gp.n_features_in_ else X
+        inputs = given.parsed(joined, "X", options, is_x=True)
+        return _complete(gp, inputs, given.parsed(y, "y", options, is_x=False))
+
+    if all(given.is_parsed(column) for frame in (X, y) for _, column in frame.items()):
+        yield partial(_complete, gp, X, y)
+    yield from (partial(as_on_a_page, options) for options in given.spellings(X, y))
+
+
+def _complete(gp: RobustGP, X: pd.DataFrame, y: pd.DataFrame) -> _Rows:
+    axes, values = _axes(gp, X), y.to_numpy(dtype=float, na_value=np.nan)
+    inputs = np.column_stack([axis.numbers for axis in axes])
+    complete = np.isfinite(inputs).all(axis=1) & np.isfinite(values).all(axis=1)
+    if not complete.any():
+        raise ValueError("No row has both its inputs and its reading, so there is nothing to draw.")
+    inputs, values, problem = inputs[complete], values[complete], gp._findings.problem
+    fitted = np.column_stack([problem.X, problem.y])
+    if fitted.shape[1] != len(axes) + y.shape[1]:
+        raise ValueError(f"y has {y.shape[1]} columns; the fit had {fitted.shape[1] - len(axes)}.")
+    slack = np.append(1e-9 * np.ptp(problem.X, axis=0), np.zeros(y.shape[1]))
+    places = given.places_among(np.hstack([inputs, values]), fitted, slack)
+    return _Rows(axes, y.columns, inputs, values, places)
+
+
+def _size(width: int, height: int, responsive: bool) -> dict[str, Any]:
+    """A hook sets the width: as an option, it would forbid a later `.opts(responsive=True)`."""
+    return {"height": height, "responsive": responsive, "hooks": [partial(_widen, width)]}
+
+
+def _widen(width: int, plot: Any, element: Any) -> None:
+    figure, usual = plot.state, type(plot).param.width.default
+    if figure.sizing_mode == "fixed" and figure.width in (usual, width):
+        figure.width = element.opts.get("plot", backend="bokeh").kwargs.get("width", width)
+
+
 def _columns(values: Any) -> pd.DataFrame:
     is_labelled = isinstance(values, pd.DataFrame | pd.Series | pd.Index)
     return pd.DataFrame(values if is_labelled else np.asarray(values))
@@ -118,8 +192,7 @@ def _label(name: Any, unnamed: str) -> str:
     return name if isinstance(name, str) and name else unnamed
 
 
-def _axes(gp: RobustGP, X: Any) -> list[_Axis]:
-    frame = _columns(X)
+def _axes(gp: RobustGP, frame: pd.DataFrame) -> list[_Axis]:
     if frame.shape[1] != gp.n_features_in_:
         raise ValueError(f"X has {frame.shape[1]} columns, but the fit had {gp.n_features_in_}.")
     if frame.shape[1] > 2:
@@ -128,8 +201,6 @@ def _axes(gp: RobustGP, X: Any) -> list[_Axis]:
             "Plot y against gp.predict(X) instead."
         )
     fitted_names = list(getattr(gp, "feature_names_in_", frame.columns))
-    if isinstance(X, pd.DataFrame) and list(frame.columns) != fitted_names:
-        raise ValueError(f"X has the columns {list(frame.columns)}; the fit had {fitted_names}.")
     # The pages and the command fit dates as seconds since 1970.
     in_seconds = {i: replace(c, unit="s") for i, c in find_clocks(frame).items()}
     clocks = in_seconds | gp._clocks
@@ -150,17 +221,9 @@ def _as_fitted(gp: RobustGP, X: Array) -> Any:
     return pd.DataFrame(X, columns=gp.feature_names_in_) if hasattr(gp, "feature_names_in_") else X
 
 
-def _inlier_probability(gp: RobustGP, X: Array, y: Array) -> Array:
-    """Fitted rows keep their flags, which also rest on their errors, neighbours and verdicts."""
-    fitted = gp._findings.problem
-    fitted_y = np.reshape(fitted.y, (len(fitted.y), -1))
-    tolerance = 1e-9 * np.ptp(fitted.X, axis=0)
-    if np.array_equal(y, fitted_y) and np.allclose(X, fitted.X, rtol=1e-14, atol=tolerance):
-        return gp.inlier_probability_
-    return gp.predict_inlier_probability(_as_fitted(gp, X), y)
-
-
-def _series(gp: RobustGP, axes: list[_Axis], readings: _Readings, max_points: int) -> Any:
+def _series(
+    gp: RobustGP, axes: list[_Axis], readings: _Readings, max_points: int, responsive: bool
+) -> Any:
     (axis,), x, y, flagged = axes, readings.X[:, 0], readings.y, readings.flagged
     across, up = axis.dimension, readings.dimension
     grid, mean = _curve(gp, readings, max_points)
@@ -175,7 +238,7 @@ def _series(gp: RobustGP, axes: list[_Axis], readings: _Readings, max_points: in
         columns = axis.shown(x[rows]), y[rows], readings.probability[rows]
         return hv.Scatter(columns, across, [up, _PROBABILITY], label=label)
 
-    frame = {"width": 750, "height": 350, "show_grid": True, "padding": (0.01, 0.06)}
+    frame = {**_size(750, 350, responsive), "show_grid": True, "padding": (0.01, 0.06)}
     band = hv.Area((axis.shown(grid), lower, upper), across, [up, _UPPER], label="Band")
     fit = hv.Curve((axis.shown(grid), mean), across, up, label="Fit")
     size = point_size(len(inliers))["size"] - 1
@@ -198,7 +261,7 @@ def _series(gp: RobustGP, axes: list[_Axis], readings: _Readings, max_points: in
     if is_far.any() or lower.min() < low or upper.max() > high:
         view = style.span(list(edges.values()), margin=0.03)
         parts[0].opts(backend="bokeh", ylim=(view["start"], view["end"]))
-    return overlay(parts)
+    return overlay(parts).opts(backend="bokeh", hooks=frame["hooks"])
 
 
 def _off_scale(axis: _Axis, readings: _Readings, rows: NDArray, low: float, high: float) -> Any:
@@ -238,7 +301,9 @@ def _outline(values: Array, count: int) -> NDArray[np.intp]:
     return np.unique([firsts, firsts + runs.argmin(axis=1), firsts + runs.argmax(axis=1)])
 
 
-def _map(gp: RobustGP, axes: list[_Axis], readings: _Readings, max_points: int) -> Any:
+def _map(
+    gp: RobustGP, axes: list[_Axis], readings: _Readings, max_points: int, responsive: bool
+) -> Any:
     plane, value = [axis.dimension for axis in axes], readings.dimension
     spans = (style.span(x, 0.02) for x in readings.X.T)
     sides = [np.linspace(span["start"], span["end"], _MAP_POINTS) for span in spans]
@@ -255,7 +320,7 @@ def _map(gp: RobustGP, axes: list[_Axis], readings: _Readings, max_points: int) 
     shown = (axis.shown(side) for axis, side in zip(axes, sides, strict=True))
     image = hv.Image((*shown, mean), plane, value, label="Fit", rtol=0.01)
     scale = {"cmap": "viridis", "clim": tuple(style.span(mean, 0).values())}
-    frame = {"width": 560, "height": 460, "colorbar": True, "clabel": value.label}
+    frame = {**_size(560, 460, responsive), "colorbar": True, "clabel": value.label}
     dots: dict[str, Any] = {"size": point_size(len(inliers))["size"], "tools": ["hover"]}
     parts = [
         image.opts(backend="bokeh", show_legend=False, **scale, **frame),
@@ -268,7 +333,7 @@ def _map(gp: RobustGP, axes: list[_Axis], readings: _Readings, max_points: int) 
             **dots | {"marker": "diamond", "size": dots["size"] + 5, "line_color": style.PAPER},
         ),
     ]
-    return overlay(parts)
+    return overlay(parts).opts(backend="bokeh", hooks=frame["hooks"])
 
 
 def overlay(parts: list[Any]) -> Any:
