@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from inlier_data.parsing.cells import Cells
 from inlier_data.parsing.layout import SUMMARY
 from inlier_data.parsing.names import ID_NAME, listed, unique_names
+from inlier_data.parsing.notes import Routine
 from inlier_data.tables import Table
 
 Columns = Mapping[str, NDArray[Any]]
@@ -62,7 +63,11 @@ class FeaturesInRows(SamplesInRows):
         stored = [source.cells.stored[name] for name in samples]
         if len({column.dtype.kind for column in stored}) > 1:
             stored = [source.written(name) for name in samples]
-        notes = [f"kept as labels, and not fitted: {listed(others)}."] if len(others) > 1 else []
+        notes = (
+            [Routine(f"kept as labels, and not fitted: {listed(others)}.")]
+            if len(others) > 1
+            else []
+        )
         grid = np.stack(stored, axis=1)
         table = _wide(source, source.name, "sample", samples, list(features), grid)
         table.notes = source.notes + notes
@@ -115,7 +120,7 @@ class Long(SamplesInRows):
             views.append(cls(table, source, roles, rows))
         told = zip(("samples", "features", "values", "views"), roles, strict=False)
         note = "took " + ", ".join(f"{role} from {name!r}" for role, name in told) + "."
-        views[0].table.notes = [*source.notes, note]
+        views[0].table.notes = [*source.notes, Routine(note)]
         return views
 
     def restore(self, columns: Columns) -> Columns:

@@ -14,6 +14,7 @@ from inlier_data.parsing.cells import Row, decoded
 from inlier_data.parsing.dates import is_date_or_time
 from inlier_data.parsing.header import Head, is_value
 from inlier_data.parsing.names import unique_names
+from inlier_data.parsing.notes import Routine
 from inlier_data.parsing.numbers import has_unit, is_blank
 from inlier_data.parsing.text import TextFile
 from inlier_data.parsing.workbook import Sheet
@@ -198,5 +199,5 @@ def _layout_notes(header: Row | None, skipped: list[int]) -> list[str]:
         )
     if skipped:
         shown = ", ".join(map(str, skipped[:5])) + (", …" if len(skipped) > 5 else "")
-        notes.append(f"Skipped as titles, units, summaries or notes: line {shown}.")
+        notes.append(Routine(f"Skipped as titles, units, summaries or notes: line {shown}."))
     return notes

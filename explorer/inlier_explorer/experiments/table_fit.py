@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inlier_data.parsing.names import listed
+from inlier_data.parsing.notes import Routine
 from inlier_data.tables import Column, Table
 from inlier_data.time_parts import find_times
 from inlier_explorer.experiments.table_columns import suggest_time
@@ -163,8 +164,10 @@ def _complete_rows(
     notes = [*table.notes, *(note for column in columns for note in column.notes)]
     if incomplete.any():
         notes.append(
-            f"{incomplete.sum():,} of {len(table):,} rows had an empty cell in {gappy} (first: "
-            f"{table.where(int(incomplete.argmax()))}): {fate}, and kept in the output."
+            Routine(
+                f"{incomplete.sum():,} of {len(table):,} rows had an empty cell in {gappy} (first: "
+                f"{table.where(int(incomplete.argmax()))}): {fate}, and kept in the output."
+            )
         )
     return np.flatnonzero(~incomplete), notes
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from inlier_data.parsing.names import ID_NAME, matching, words
+from inlier_data.parsing.notes import Routine
 from inlier_data.tables import Table
 
 Rows = NDArray[np.intp]
@@ -117,7 +118,7 @@ def rows_by_id(tables: Sequence[Table], ids: Sequence[Any], notes: list[str]) ->
     if len(tables) == 1:
         return [np.arange(len(tables[0]))]
     keys = [_keys(table, name) for table, name in zip(tables, ids, strict=True)]
-    notes.append(f"Rows were matched by {' and '.join(map(repr, dict.fromkeys(ids)))}.")
+    notes.append(Routine(f"Rows were matched by {' and '.join(map(repr, dict.fromkeys(ids)))}."))
     if all(own == keys[0] for own in keys):
         return [np.arange(len(table)) for table in tables]
     tally = Counter(key for own in keys for key in set(own))
@@ -138,8 +139,10 @@ def rows_by_id(tables: Sequence[Table], ids: Sequence[Any], notes: list[str]) ->
             raise ValueError(f"{table.name}: no id in {name!r} is in another table. {_REMEDY}")
         if len(own) < len(samples):
             notes.append(
-                f"{table.name} lacks {len(samples) - len(own):,} of the {len(samples):,} samples; "
-                "its cleaned table gains them, made up from the other views."
+                Routine(
+                    f"{table.name} lacks {len(samples) - len(own):,} of the {len(samples):,} "
+                    "samples; its cleaned table gains them, made up from the other views."
+                )
             )
         rows.append(np.array([place.get(key, -1) for key in samples]))
     return rows
