@@ -16,16 +16,18 @@ frame = pd.DataFrame({"time": pd.date_range("2025-05-01", periods=200, freq="h")
 page = RegressionExplorer(frame, x="time", y="level", controls=False, plots=["fit"], height=380)
 
 
-def results(gp):
+def results(gp, error):
+    if error:
+        return pn.pane.Str(error)
     if gp is None:
         return pn.pane.Markdown("Fitting…")
-    fit = plot_fit(gp, frame["time"], frame["level"])
-    wide = pn.pane.HoloViews(fit.opts(height=280), sizing_mode="stretch_width")
+    fit = plot_fit(gp, frame["time"], frame["level"], responsive=True)
     return pn.Column(
         f"### {len(fit.Scatter.Flagged)} readings flagged; noise {gp.noise_std_:.2f}",
-        pn.Row(wide, plot_elbo(gp).opts(width=320, height=280)),
+        pn.Row(fit.opts(height=280), plot_elbo(gp).opts(width=320, height=280)),
     )
 
 
 widgets = pn.Param(page.settings, parameters=["likelihood", "kernel"], name="Model", max_width=240)
-pn.Row(widgets, pn.Column(page, pn.bind(results, page.param.fitted))).servable(title="Dashboard")
+below = pn.bind(results, page.param.fitted, page.param.error)
+pn.Row(widgets, pn.Column(page, below)).servable(title="Dashboard")

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from inlier_explorer.catalog import explorer_type
 from inlier_explorer.player.encoding import encode
 from inlier_explorer.player.events import Draw, Facts, Frame, Keep, Notice, Scene
+from inlier_explorer.player.ledger import Ledger
+from inlier_explorer.player.uploads import File
 
 
 @dataclass
@@ -24,6 +26,24 @@ class Played:
 
     def plots(self):
         return [plot["name"] for plot in json.loads(encode(self.scene))["plots"]]
+
+
+def with_step(ledger, subject, about, verdict, is_own):
+    """The ledger with one more verdict, as the browser would send it."""
+    origin = json.loads(encode(subject.origin))
+    described = {"name": origin["name"], "witnesses": origin["witnesses"], "is_own": is_own}
+    origins, steps = (ledger.stored or {"origins": {}, "steps": []}).values()
+    entries = [{"verdict": verdict, **whom} for whom in about]
+    step = {"key": str(len(steps)), "origin": origin["id"], "entries": entries}
+    return Ledger.from_stored(
+        {"origins": origins | {origin["id"]: described}, "steps": [*steps, step]}
+    )
+
+
+def upload(page, content, name="mine.csv"):
+    added = page.upload.read([File(name, content)])
+    page.load(page.upload.after_adding(page.loaded, added))
+    return page
 
 
 def play(route, own=None, **settings):

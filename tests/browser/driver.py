@@ -101,14 +101,18 @@ class Lab:
         self.url = url
         self.context = browser.new_context(viewport={"width": width, "height": height}, **options)
         self.context.set_default_timeout(PATIENCE_MS)
+        self.context.route(_is_outside, self._refuse)
+        self.problems = []
+        self.new_tab()
+
+    def new_tab(self):
+        """It takes the place of the last, which stays open, in the same browser."""
         self.page = self.context.new_page()
         self.root = self.page.locator(".lab")
-        self.problems = []
         self.page.on("pageerror", lambda error: self.problems.append(f"{error}\n{error.stack}"))
         self.page.on(
             "console", lambda line: line.type == "error" and self.problems.append(line.text)
         )
-        self.context.route(_is_outside, self._refuse)
 
     def _refuse(self, route):
         self.problems.append(f"outside request: {route.request.url}")
@@ -221,7 +225,7 @@ class Lab:
 
     def save_verdicts(self):
         with self.page.expect_download() as download:
-            self.root.locator(".review").get_by_role("button", name="Save").click()
+            self.root.locator(".review").get_by_role("button", name="Save", exact=True).click()
         return Path(download.value.path()).read_bytes()
 
     def download(self, label):

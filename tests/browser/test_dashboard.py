@@ -20,6 +20,17 @@ def test_the_example_app_follows_its_widgets(new_lab, app_server):
 
 
 @pytest.mark.slow
+def test_a_callback_that_raises_and_a_run_that_fails_are_shown(new_lab, app_server):
+    lab = new_lab(app_server)
+    lab.page.goto(f"{app_server}/failing")
+    assert "no attribute 'nois'" in lab.notice("A callback on the fitted model failed")
+    lab.page.get_by_text("No result: A callback").wait_for()
+    lab.set("source", "Your table")
+    lab.page.get_by_text("No result: There is no table yet").wait_for()
+    lab.page.close()
+
+
+@pytest.mark.slow
 def test_two_explorers_share_a_row_and_talk_to_the_users_widgets(new_lab, app_server):
     lab = new_lab(app_server, height=1000)
     page = lab.page

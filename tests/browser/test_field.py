@@ -62,7 +62,12 @@ def test_a_slide_is_mapped_and_then_an_own_table(lab):
     lab.review("v")
     with lab.new_run():
         lab.upload({"soil.csv": longer.to_csv(index=False).encode()})
-    assert not any(entry["verdict"] for entry in lab.review("v"))
+    lab.review("v")
+    lab.root.get_by_text("2 wrong").wait_for()
+    lab.press("Stored")
+    lab.press("Clear")
+    lab.press("Close")
+    assert not any(entry["verdict"] for entry in lab.review())
     lab.load_verdicts(b"site,pH")
     lab.notice("mine.json is not a verdict file")
     lab.load_verdicts(saved)

@@ -1,5 +1,6 @@
 """JupyterLab is slow to load, so each transport gets one notebook that tries everything."""
 
+import re
 from pathlib import Path
 
 import nbformat
@@ -16,6 +17,8 @@ mine = RegressionExplorer(n_inliers=20, plots=["fit"], height=600)
 mine"""
 CHANGE = "mine.settings.n_inliers = 25"
 OTHER = 'RegressionExplorer(n_inliers=100, plots=["fit"], height=300)'
+EXTENDING = (DASHBOARD.parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
+NEW_PAGE = re.findall(r"```python\n(.*?)```", EXTENDING, re.DOTALL)[0] + "AverageExplorer()"
 
 
 @pytest.fixture(scope="module")
@@ -26,11 +29,43 @@ def url(browser, tmp_path_factory):
     for comms, codes in (
         ("default", [MINE, CHANGE, *dashboard]),
         ("ipywidgets", [IPYWIDGETS + MINE, CHANGE, OTHER]),
+        ("again", [MINE, NEW_PAGE]),
     ):
         notebook.cells = [nbformat.v4.new_code_cell(code) for code in codes]
         nbformat.write(notebook, folder / f"{comms}.ipynb")
     with jupyterlab(folder) as url:
         yield url
+
+
+@pytest.mark.slow
+def test_an_explorer_shows_after_a_reload_and_so_does_a_page_from_a_cell(new_lab, url):
+    lab = new_lab(url, height=1600)
+
+    def run(cell):
+        old = lab.page.locator(".lab").element_handles()
+        lab.page.evaluate(f"jupyterapp.shell.currentWidget.content.activeCellIndex = {cell}")
+        lab.page.evaluate("jupyterapp.commands.execute('notebook:run-cell')")
+        lab.root = lab.page.locator(".jp-CodeCell").nth(cell).locator(".lab")
+        lab.root.wait_for()
+        assert not any(lab.root.evaluate("(root, old) => root === old", each) for each in old)
+        return lab.finish()
+
+    def save_and_reload():
+        lab.page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+        lab.open_notebook("again.ipynb")
+
+    lab.open_notebook("again.ipynb")
+    run(0)
+    run(0)
+    save_and_reload()
+    lab.root.wait_for()
+    assert len(run(0).source("points")["x"]) == 40
+    lab.page.evaluate("jupyterapp.commands.execute('notebook:clear-all-cell-outputs')")
+    save_and_reload()
+    assert len(run(1).source("draws")["x"]) == 50
+    lab.set("count", 20)
+    assert len(lab.source("trace")["mean"]) == 20
+    lab.page.close()
 
 
 @pytest.mark.parametrize("comms", ["default", "ipywidgets"])

@@ -56,7 +56,8 @@ def test_uploaded_tables_are_matched_by_id_cleaned_reviewed_and_downloaded(lab):
     lab.wait_for("'close_up_numbers' in app.stage.detail")
     assert f"{cell['value']:.3g}" in lab.source("close_up_numbers")["text"]
     lab.review("r")
-    results = zipfile.ZipFile(io.BytesIO(lab.download("Cleaned tables")))
+    results = zipfile.ZipFile(io.BytesIO(lab.download("Repaired tables")))
+    assert results.namelist()[:3] == ["README.txt", "rna_repaired.csv", "protein_repaired.csv"]
     cleaned = pd.read_csv(results.open("protein_cleaned.csv"), index_col="id").loc[ids]
     assert np.abs(cleaned.to_numpy() - data.clean[1]).mean() < 0.07
     deciders = pd.read_csv(results.open(f"{cell['view']}_decided_by.csv"), index_col="id").stack()

@@ -16,6 +16,11 @@ def test_a_click_opens_the_fit_behind_a_point_and_the_file_holds_what_is_drawn(l
     assert len(lab.source("inducing")["x"]) == 2 and len(lab.source("points")["x"]) == 200
     assert lab.source("mae_chosen")["x"] == pytest.approx(curve["x"][:1])
 
+    lab.page.wait_for_url("**&point=1")
+    lab.page.reload()
+    lab.cell("chosen").get_by_text("Ours, with 2 inducing points").wait_for()
+    assert len(lab.finish().source("inducing")["x"]) == 2
+
     fits = pd.read_csv(io.BytesIO(lab.download("Every fit")))
     medians = fits[fits.method == "mixture"].groupby("n_inducing").kl.median()
     np.testing.assert_allclose(curve["y"], medians, rtol=1e-5)

@@ -39,6 +39,14 @@ def test_fitted_is_the_model_of_the_present_settings_or_none():
     assert seen == [model, None] and len(page.model.inlier_probability_) == 30
 
 
+def test_a_callback_that_raises_is_reported_and_stops_nothing():
+    page = RegressionExplorer(n_inliers=10)
+    page.param.watch(lambda event: event.new.missing, "fitted")
+    assert page.model is not None and "AttributeError" in page.error
+    page.settings.n_inliers = 15
+    assert "'NoneType' object" in page.error and len(page.model.inlier_probability_) == 30
+
+
 def test_own_data_is_not_spoiled_by_the_settings_of_a_sample():
     rows = "".join(f"{n % 4},{n // 4},{n}\n" for n in range(16))
     page = FieldExplorer()

@@ -1,5 +1,7 @@
 """The review's lists, whose entries must name just the readings and cells that they show."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,6 +55,7 @@ def test_verdicts_make_room_in_a_long_list(monkeypatch):
     monkeypatch.setattr(listing, "MOST_LISTED", 2)
     scores, known = np.arange(5.0), np.array([np.nan] * 4 + [0])
     assert listing.worst_first(scores, known).tolist() == [4, 3, 2]
+    assert listing.unlisted(known, [4, 3, 2]) == {"": 2, "right": 0, "wrong": 0}
 
 
 def test_cells_and_samples_are_listed_selected_and_refitted():
@@ -84,6 +87,20 @@ def test_cells_and_samples_are_listed_selected_and_refitted():
     assert (model.outlier_probability_[1][9] == 1).all()
     judged = {entry.title: entry.verdict for entry in flags.entries if entry.verdict}
     assert judged == {"Sample s9": "wrong", "Sample s5, f3": "right"}
+    assert not flags.unlisted  # the sample's twelve changed cells are one entry
+
+    verdicts += verdicts_on([review.column(cell.about[0])], "right")
+    verdicts += Verdicts.on_cell(data, 1, 9, 0, "right")
+    list(review.refit(model, verdicts))
+    (flags,) = review.flags(model, verdicts)
+    judged = {entry.title: entry.verdict for entry in flags.entries if entry.verdict}
+    assert judged == {"Column f3": "right", "Sample s9": "wrong", "Sample s9, f0": "right"}
+
+    verdicts += verdicts_on([review.column(cell.about[0])], "wrong")
+    list(review.refit(model, verdicts))
+    repaired = data.result_files(model, verdicts.for_cells(data))["a_repaired.csv"]
+    is_empty = pd.read_csv(io.StringIO(repaired)).isna()
+    assert is_empty["f3"].all() and is_empty.sum().sum() == 60
 
 
 @pytest.mark.parametrize("pinned", ['{"seed":1}', '{"likelihood":"cauchy"}', "[]", "null"])

@@ -7,7 +7,6 @@ import pytest
 
 from inlier_data.tables import Table
 from inlier_explorer import RegressionExplorer
-from inlier_explorer.experiments.verdicts import Verdicts
 from inlier_explorer.pages import tables
 from inlier_explorer.pages.regression.drawing import LANES
 from inlier_explorer.pages.regression.exports import rows_file, script_file
@@ -18,7 +17,7 @@ from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.player.uploads import Transfer, Upload
 from inlier_explorer.plots.style import share_text
 from inlier_solvers import RobustGP
-from page_runs import play
+from page_runs import play, with_step
 
 
 @pytest.fixture
@@ -170,7 +169,7 @@ def test_verdicts_on_one_group_outlast_clicks_and_reach_both_downloads(frame):
     review = explorer.outcome().awaited(SUBJECT)
     about = review.select([frame["T"][20] - 0.01, frame["T"][22] + 0.01, 0, 1], [1, 1]).about
     assert [entry["group"] for entry in about] == [{"site": "B"}]
-    explorer.judge(review.fingerprint, Verdicts(({**about[0], "verdict": "wrong"},)))
+    explorer.judge(with_step(explorer.ledger, review, about, "wrong", is_own=True))
     explorer.settings.clicks = [[7.0, 35.0, 1]]
     assert np.flatnonzero(explorer.model.inlier_probability_ < 0.5).tolist() == [
         10, 20, 21, 22, 50, 80,

@@ -71,6 +71,22 @@ def test_a_stretch_is_one_line_and_a_corrected_reading_loses_its_verdict():
     assert Verdicts().for_rows(data) is None
 
 
+def test_a_file_with_verdicts_on_whole_columns_opens_whole():
+    verdicts = Verdicts.read(STORED.with_name("verdicts-v1-columns.json"))
+    river = {"site": [*"AAB"], "time": [1, 2, 1], "level": [4.5, 5.5, 6.5], "flow": [7.5, 8.5, 9.5]}
+    assert_array_equal(verdicts.for_rows(problem(river, "time", "level")), [1, 0, nan])
+    assert_array_equal(verdicts.for_rows(problem(river, "time", "flow")), [1, 1, 1])
+    rna, protein = verdicts.for_cells(views())
+    assert_array_equal(rna, [[nan, 0]] * 3)
+    assert protein is None
+
+
+@pytest.mark.parametrize(("given", "other"), [("S1", "s1"), ("007", "7"), ("7", "7.0")])
+def test_a_sample_is_found_under_the_spelling_of_a_table_that_was_matched(given, other):
+    verdicts = Verdicts.from_entries([{"verdict": "wrong", "sample": given, "view": "protein"}])
+    assert_array_equal(verdicts.for_cells(views(["a", other, "b"]))[1], [[nan], [0], [nan]])
+
+
 def test_cells_follow_their_labels():
     verdicts = Verdicts.on_cell(views(), 1, 0, None, "wrong")
     verdicts += Verdicts.on_cell(views(), 0, 1, 1, "right")
@@ -91,6 +107,8 @@ def test_cells_follow_their_labels():
         ({"verdicts": [{"verdict": "wrong", "at": {"x": [2, 1]}}]}, "ends before"),
         ({"verdicts": [{"verdict": "wrong", "at": {"x": nan}}]}, "must be a number"),
         ({"verdicts": [{"verdict": "wrong", "at": {"x": "3/4/2020"}}]}, "not a date"),
+        ({"verdicts": [{"verdict": "wrong", "column": "y", "value": 1}]}, "one reading"),
+        ({"verdicts": [{"verdict": "wrong", "at": {"x": 1}, "sample": "a"}]}, "'sample'"),
         ({"verdicts": [{"verdict": "wrong"}]}, "either"),
     ],
 )

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from inlier_data.downloads import csv_text
 from inlier_data.layouts import FEATURE_NAME, FeaturesInRows, Long, SamplesInRows, looks_long
 from inlier_data.parsing.names import listed, unique_names
+from inlier_data.parsing.notes import Routine
 from inlier_data.parsing.options import LAYOUTS
 from inlier_data.tables import Table
 from inlier_explorer.experiments.table_labels import holds_codes, is_sample_sheet
@@ -85,7 +86,7 @@ class TableViews:
             turned = _laid_out(table, name, key, ignore, long_columns)
             layouts += turned
             keys += [key if each.table is table else None for each in turned]
-            notes += [f"{table.name}: {note}" for each in turned for note in each.table.notes]
+            notes += [type(n)(f"{table.name}: {n}") for each in turned for n in each.table.notes]
         wide = [each.table for each in layouts]
         for name in (*ignore, *include):
             if not any(table.has(name) for table in (*tables, *wide)):
@@ -176,6 +177,9 @@ class TableViews:
         files = {}
         for view, name in enumerate(self.names):
             observed, cleaned = self.views[view], model.reconstruction_[view]
+            if verdicts and (known := verdicts[view]) is not None:
+                # Nothing is left to learn a column from, if the user calls all of it wrong.
+                cleaned = np.where((known == 0).all(axis=0), np.nan, cleaned)
             probability = np.where(np.isnan(observed), np.nan, model.outlier_probability_[view])
             is_text = self._unreadable(view)
             kept = is_text | (probability <= 0.5)
@@ -346,11 +350,15 @@ def _features(
             remedy = f" If {code!r} is a measurement, set “Fit anyway” to it." if code else ""
             if own or code:
                 notes.append(
-                    f"{table.name}: kept as labels, and not fitted: {listed(kept)}.{remedy}"
+                    Routine(
+                        f"{table.name}: kept as labels, and not fitted: {listed(kept)}.{remedy}"
+                    )
                 )
             else:
                 notes.append(
-                    f"{table.name} has no column of numbers, so it only labels the samples."
+                    Routine(
+                        f"{table.name} has no column of numbers, so it only labels the samples."
+                    )
                 )
     return features
 
@@ -368,7 +376,7 @@ def _feature_values(table: Table, names: list[str], notes: list[str]) -> Array:
     values = np.column_stack([column.values for column in columns])
     if empty := np.isnan(values).sum():
         notes.append(
-            f"{table.name}: {empty:,} of {values.size:,} cells are empty, to be filled in."
+            Routine(f"{table.name}: {empty:,} of {values.size:,} cells are empty, to be filled in.")
         )
     return values
 

@@ -147,35 +147,50 @@ class Verdicts:
     def for_rows(self, problem: TableProblem) -> Array | None:
         """`RobustGP.fit`'s `verdicts`, or None if they leave every row to the model."""
         known = np.full(len(problem.y), np.nan)
-        for index, rows in self._rows(problem):
+        for index, rows in self.rows(problem):
             known[rows] = CODES[self.entries[index]["verdict"]]
         return None if np.isnan(known).all() else known
 
     def for_cells(self, data: LabelledViews) -> list[Array | None] | None:
         """`MultiViewSubspace.fit`'s `verdicts`, or None if they leave every cell to the model."""
         known: dict[int, Array] = {}
-        for index, view, cells in self._cells(data):
+        for index, view, cells in self.cells(data):
             if view not in known:
                 known[view] = np.full(data.views[view].shape, np.nan)
             known[view][cells] = CODES[self.entries[index]["verdict"]]
         known = {view: array for view, array in known.items() if not np.isnan(array).all()}
         return [known.get(view) for view in range(len(data.views))] if known else None
 
+    def matched(self, data: TableProblem | LabelledViews) -> set[int]:
+        """The indices of the verdicts that name anything in `data`."""
+        found = self.rows(data) if isinstance(data, TableProblem) else self.cells(data)
+        return {index for index, *_ in found}
+
+    def confirmed(self, data: TableProblem | LabelledViews) -> dict[int, bool]:
+        """For each verdict at whose place `data` has a value, whether that is its "value"."""
+        places = Verdicts(tuple(without(entry, "value") for entry in self.entries))
+        if isinstance(data, TableProblem):
+            found = {index: data.y[rows] for index, rows in places.rows(data)}
+        else:
+            found = {index: data.views[view][cells] for index, view, cells in places.cells(data)}
+        return {
+            index: bool(_equal(values, self.entries[index]["value"]).any())
+            for index, values in found.items()
+            if not np.isnan(values).all()
+        }
+
     def notes(self, fitted: Iterable[TableProblem | LabelledViews]) -> list[str]:
         """What to tell the user, if some verdicts match nothing in all that is `fitted`."""
-        unused = set(range(len(self)))
-        for data in fitted:
-            found = self._rows(data) if isinstance(data, TableProblem) else self._cells(data)
-            unused -= {index for index, *_ in found}
+        unused = set(range(len(self))).difference(*map(self.matched, fitted))
         if not unused:
             return []
-        first = {key: v for key, v in self.entries[min(unused)].items() if key != "verdict"}
+        first = without(self.entries[min(unused)], "verdict")
         return [
             f"{len(unused):,} of {len(self):,} verdicts match nothing in these data, and are not "
             f"used (first: {json.dumps(first, ensure_ascii=False)})."
         ]
 
-    def _rows(self, problem: TableProblem) -> Iterator[tuple[int, Rows]]:
+    def rows(self, problem: TableProblem) -> Iterator[tuple[int, Rows]]:
         """Each verdict that matches any rows of X, with those rows."""
         names = [column.name for column in problem.x_columns]
         y_name, columns = problem.y_column.name, problem.table.cells
@@ -183,15 +198,17 @@ class Verdicts:
         ordered = problem.X[order, 0]
         groups: dict[str, NDArray[Any]] = {}
         for index, entry in enumerate(self.entries):
-            if "at" not in entry or matching(entry.get("column", y_name), columns) != [y_name]:
+            if entry.keys() & {"sample", "view"}:
+                continue
+            if matching(entry.get("column", y_name), columns) != [y_name]:
                 continue
             limits = {}
-            for name, place in entry["at"].items():
+            for name, place in entry.get("at", {}).items():
                 if len(found := matching(name, names)) == 1:
                     axis = names.index(found[0])
                     if _is_date(place) == problem.x_columns[axis].is_date:
                         limits[axis] = _limits(place)
-            if len(limits) < len(entry["at"]):
+            if len(limits) < len(entry.get("at", {})):
                 continue
             low, high = limits.get(0, (-np.inf, np.inf))
             rows = order[ordered.searchsorted(low) : ordered.searchsorted(high, "right")]
@@ -207,24 +224,36 @@ class Verdicts:
             if len(rows):
                 yield index, rows
 
-    def _cells(self, data: LabelledViews) -> Iterator[tuple[int, int, tuple[Any, Any]]]:
+    def cells(self, data: LabelledViews) -> Iterator[tuple[int, int, tuple[Rows, Any]]]:
         """Each verdict that matches any cells, with a view and an index into it."""
         samples: dict[str, list[int]] = {}
+        loosely: dict[str, list[int]] = {}
         for row, label in enumerate(data.labels):
             samples.setdefault(_label(label), []).append(row)
+            loosely.setdefault(_loose_label(label), []).append(row)
         columns = [{name: i for i, name in enumerate(own)} for own in data.features]
         for index, entry in enumerate(self.entries):
-            if "sample" not in entry or _label(entry["sample"]) not in samples:
+            if entry.keys() & {"at", "group"}:
                 continue
-            for view, name in enumerate(data.names):
+            if is_on_column(entry):
+                named = np.arange(len(data.labels))
+            else:
+                alike = loosely.get(_loose_label(entry["sample"]), [])
+                named = np.array(samples.get(_label(entry["sample"]), alike * (len(alike) == 1)))
+            for view, name in enumerate(data.names if len(named) else ()):
                 column = columns[view].get(entry["column"]) if "column" in entry else slice(None)
                 if entry.get("view", name) != name or column is None:
                     continue
-                rows = np.array(samples[_label(entry["sample"])])
+                rows = named
                 if "value" in entry:
                     rows = rows[_equal(data.views[view][rows, column], entry["value"])]
                 if len(rows):
                     yield index, view, (rows, column)
+
+
+def is_on_column(entry: Verdict) -> bool:
+    """Whether it is on all of a column's readings or cells."""
+    return not entry.keys() & {"at", "sample"}
 
 
 def decided_by(problem: TableProblem, known: Array | None) -> NDArray[np.object_]:
@@ -250,6 +279,15 @@ def _written(column: Column, x: float) -> float | str:
 
 def _label(label: Any) -> str:
     return str(label).strip()
+
+
+def _loose_label(label: Any) -> str:
+    """Tables that are matched may spell an id differently: S1 and s1, or 007 and 7.0."""
+    return _label(label).casefold().lstrip("0").removesuffix(".0")
+
+
+def without(entry: Verdict, key: str) -> Verdict:
+    return {name: value for name, value in entry.items() if name != key}
 
 
 def _equal(values: Array, value: float) -> NDArray[np.bool_]:
@@ -286,9 +324,10 @@ def _is_number(value: Any) -> bool:
 
 
 def _check(entry: Any) -> None:
-    if not isinstance(entry, dict) or ("at" in entry) == ("sample" in entry):
-        raise ValueError('give either "at", for readings, or "sample", for cells')
-    known = _ROW_KEYS if "at" in entry else _CELL_KEYS
+    if not isinstance(entry, dict) or not entry.keys() & {"at", "sample", "column"}:
+        raise ValueError('give either "at" for readings, "sample" for cells, or a "column" alone')
+    is_on_cells = "at" not in entry and entry.keys() & {"sample", "view"}
+    known = _CELL_KEYS if is_on_cells else _ROW_KEYS
     if unknown := entry.keys() - known:
         raise ValueError(f"{min(unknown)!r} is not one of {', '.join(sorted(known))}")
     if entry.get("verdict") not in tuple(CODES):
@@ -300,7 +339,8 @@ def _check(entry: Any) -> None:
         raise ValueError("write the label of a sample or group in quotes")
     if not all(isinstance(entry.get(key, ""), str) for key in ("column", "view")):
         raise ValueError("write the name of a column or view in quotes")
-    if "value" in entry and not (_is_number(entry["value"]) and entry.keys() & {"at", "column"}):
+    is_on_one = "at" in entry or {"sample", "column"} <= entry.keys()
+    if "value" in entry and not (_is_number(entry["value"]) and is_on_one):
         raise ValueError('"value" must be the number in one reading or cell')
     if "at" in entry:
         if not isinstance(entry["at"], dict) or not entry["at"]:

@@ -6,7 +6,7 @@ through `reading` before it uses it.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,6 +15,7 @@ import param
 
 from inlier_data.parsing import numbers
 from inlier_data.parsing.cells import decoded
+from inlier_data.parsing.notes import Routine
 from inlier_data.parsing.workbook import sheet_names
 from inlier_data.tables import MAX_TABLE_BYTES, Table, read_table
 from inlier_explorer.player import events
@@ -124,6 +125,7 @@ class _LoadedFile(Loaded):
 def _read_file(file: File, layout: Mapping[str, Any] = LAYOUT) -> _LoadedFile:
     sheets: list[str] = []
     value: Table | Refused
+    heading: Sequence[str] = ()
     try:
         sheets = sheet_names(file.content)
         value = read_table(
@@ -134,11 +136,13 @@ def _read_file(file: File, layout: Mapping[str, Any] = LAYOUT) -> _LoadedFile:
             encoding=None if layout["encoding"] == "auto" else layout["encoding"],
             missing=(layout["missing"],) if layout["missing"] else (),
         )
-        summary = loaded(value).summary
+        summary, heading = loaded(value).summary, value.columns
     except ValueError as error:
         reason = f"{file.name}: {str(error).removeprefix(f'{file.name}: ')}"
         value, summary = Refused(reason), "not read"
-    return _LoadedFile(file.name, summary, value, file=file, layout=layout, sheets=sheets)
+    return _LoadedFile(
+        file.name, summary, value, heading=heading, file=file, layout=layout, sheets=sheets
+    )
 
 
 def file_upload(label: str = "Upload a table", most: int = 1) -> Upload:
@@ -171,15 +175,12 @@ class TableExplorer(Explorer):
             received = Received(own, blank, shown, {name: [""] for name in blank})
         sheets = dict.fromkeys(name for each in _files(loaded) for name in each.sheets)
         choices = {"sheet": [FIRST_SHEET, *sheets], "missing": ["", *_possible_codes(tables)]}
-        return replace(received, choices={**received.choices, **choices})
+        settings = {**received.settings, **LAYOUT, **DETECT, "sheet": FIRST_SHEET * bool(sheets)}
+        return replace(received, settings=settings, choices={**received.choices, **choices})
 
-    def adopt(self, loaded: Sequence[Loaded], received: Received, **settings: Any) -> None:
-        """A file that is added to others is read as they are."""
-        is_added = bool(set(loaded) & set(self.loaded))
-        layout = {**(self._layout() if is_added else LAYOUT), **settings}
-        has_sheets = any(each.sheets for each in _files(loaded))
-        layout["sheet"] = (layout["sheet"] or FIRST_SHEET) if has_sheets else ""
-        super().adopt(loaded, received, **layout)
+    def standing(self, chosen: Mapping[str, Any]) -> dict[str, Any]:
+        """The list of missing codes is only a guess."""
+        return {**super().standing(chosen), "missing": chosen.get("missing", "")}
 
     def _layout(self) -> dict[str, Any]:
         layout = {name: getattr(self.settings, name) for name in LAYOUT}
@@ -190,15 +191,11 @@ class TableExplorer(Explorer):
         stale = [each for each in _files(self.loaded) if each.layout != layout]
         if self.settings.source != OWN or not stale:
             return
-        again: dict[Loaded, Loaded] = {each: _read_file(each.file, layout) for each in stale}
+        again: dict[Loaded, Loaded] = {
+            each: replace(_read_file(each.file, layout), heading=each.heading) for each in stale
+        }
         loaded = [again.get(each, each) for each in self.loaded]
-        received = self.combine(loaded)
-        # The user's choice of columns stands for as long as the file offers it.
-        values, before = self.settings.values(), self.received.choices
-        columns = [name for name in received.settings if name in received.choices]
-        stands = all(received.choices[name] == before.get(name) for name in columns)
-        kept = [*READING, *(event.name for event in events), *(received.settings if stands else ())]
-        self.adopt(loaded, received, **{name: values[name] for name in kept})
+        self.adopt(loaded, self.combine(loaded), is_reread=True)
 
 
 def _files(loaded: Sequence[Loaded]) -> list[_LoadedFile]:
@@ -242,6 +239,12 @@ def from_frame(frame: pd.DataFrame, **roles: str | None) -> tuple[Table, dict[st
     """A DataFrame as a table, with the real column name for each role that was given one."""
     table = Table.from_frame(pd.DataFrame(frame))
     return table, {role: table.find(str(name)) for role, name in roles.items() if name is not None}
+
+
+def notices(notes: Sequence[str]) -> Iterator[events.Notice]:
+    """Advice on the layout means that rows may have been fitted as samples when they are not."""
+    for note in notes:
+        yield events.Notice(note, warning="“Layout”" in note, routine=isinstance(note, Routine))
 
 
 def preview(table: Table, rows: int = 4, columns: int = 30) -> events.Table:

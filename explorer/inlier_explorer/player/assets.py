@@ -4,9 +4,9 @@ from importlib.resources import files
 
 # One module, in this order: a notebook or a saved file has no server to import parts from.
 _SCRIPTS = (
-    "dom", "decode", "theme", "figures", "pointer", "picture", "cell", "stage", "transport",
-    "controls", "uploads", "lesson", "header", "verdicts", "marks", "review", "pinned", "address",
-    "channel", "reconnect", "app",
+    "dom", "memory", "decode", "theme", "figures", "pointer", "picture", "cell", "stage",
+    "transport", "controls", "uploads", "lesson", "header", "ledger", "stored", "marks", "review",
+    "pinned", "address", "channel", "reconnect", "app",
 )  # fmt: skip
 
 

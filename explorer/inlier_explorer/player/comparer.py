@@ -41,7 +41,7 @@ class Comparer:
         """Call after any change of the run, the pinned settings or the verdicts."""
         page = self._page
         values = pinned_values(page.settings.values())
-        followed = values and (page.outcome(), values, page.verdicts.copy())
+        followed = values and (page.outcome(), values, page.ledger)
         if followed == self._followed:
             return
         # Taken before the old one is given back, which is often the same.
@@ -78,7 +78,7 @@ class Comparer:
             return self._tell(pinned, text="The present run has no answer to compare.")
         await until(pinned.run)
         present = page.reviewed()
-        pinned = self._refitter.of(pinned, page.verdicts, page.is_heavy(first.settings, first.own))
+        pinned = self._refitter.of(pinned, page.ledger, page.is_heavy(first.settings, first.own))
         for outcome in (present, pinned):
             await until(outcome.answer)
         if error := pinned.answer.error or present.answer.error:

@@ -29,6 +29,29 @@ def spoiling(settings: Settings) -> list[str]:
     return list(dict.fromkeys(settings.param[n].label for n in active if n not in hidden))
 
 
+def describe_upload(
+    settings: Settings, before: Mapping[str, Any], earlier: Mapping[str, Any]
+) -> list[str]:
+    """What an upload has done to the settings, unasked."""
+    values, usual, hidden = settings.values(), type(settings)().values(), settings.hidden()
+    changed = [name for name in values if values[name] != before[name] and name not in hidden]
+    restored = [name for name in changed if name in earlier and values[name] == earlier[name]]
+    reset = [
+        name
+        for name in changed
+        if before[name] != usual[name] == values[name]
+        and name not in settings.unspoiled
+        and not isinstance(settings.param[name], Column)
+    ]
+    notes = []
+    if restored:
+        notes.append(f"As you last set it for these data: {describe_values(settings, restored)}.")
+    if reset:
+        labels = ", ".join(settings.param[name].label for name in reset)
+        notes.append(f"Set back to the default for your data: {labels}.")
+    return notes
+
+
 def as_code(class_name: str, settings: Settings) -> str:
     """Python that makes an explorer with these settings."""
     values, usual = settings.values(), type(settings)().values()

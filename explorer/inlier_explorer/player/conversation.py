@@ -15,18 +15,20 @@ from inlier_explorer.experiments.verdicts import Verdicts
 from inlier_explorer.lessons.format import MAX_LESSON_BYTES, bundled_lessons
 from inlier_explorer.lessons.progress import FROM_FILE
 from inlier_explorer.player.comparer import Comparer
-from inlier_explorer.player.controls import as_code, describe_controls, spoiling
+from inlier_explorer.player.controls import as_code, describe_controls, describe_upload, spoiling
 from inlier_explorer.player.encoding import encode, to_base64
-from inlier_explorer.player.events import Tap, View
+from inlier_explorer.player.events import Draw, Tap, View
 from inlier_explorer.player.feed import Feed, until
 from inlier_explorer.player.guide import Guide
+from inlier_explorer.player.ledger import MAX_LEDGER_BYTES, Ledger, Subject
 from inlier_explorer.player.links import read_link, write_link
+from inlier_explorer.player.notebook import Still
 from inlier_explorer.player.outcome import Outcome
+from inlier_explorer.player.own import earlier_choices
 from inlier_explorer.player.page import Download, Page
 from inlier_explorer.player.replay import replay_file
-from inlier_explorer.player.review import MAX_VERDICT_BYTES, SUBJECT, Subject, describe_refit
+from inlier_explorer.player.review import SUBJECT, describe_refit
 from inlier_explorer.player.settings import OWN
-from inlier_explorer.player.still import Still
 from inlier_explorer.player.uploads import Loaded, Transfer
 from inlier_explorer.runs.run import STOPPED
 
@@ -64,6 +66,8 @@ class Conversation:
         self._requests: set[asyncio.Task[None]] = set()
         self._transfer: Transfer | None = None
         self._loading = asyncio.Lock()
+        self._has_uploaded = False
+        self._is_reloaded = False  # and waits for the files that it had
 
     def hear(self, request: dict[str, Any], loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
@@ -121,11 +125,15 @@ class Conversation:
             preview=page.received.preview if is_own else None,
             loaded=[(each.name, each.summary) for each in page.loaded],
             spoiling=spoiling(settings) if is_own and page.loaded else [],
+            remember=is_own
+            and self._has_uploaded
+            and page.choices.describe(page.route, page.loaded),
             link=write_link(settings),
             code=as_code(type(page).__name__, settings),
         )
         if (outcome := page.outcome()) is not self._outcome:
             self._tell("Begin")
+            self._set_result(page.fitted)
             self._feed = Feed(self._send)
             self._show(outcome)
         self._comparer.follow(self._guide.tell)
@@ -142,7 +150,9 @@ class Conversation:
         stopped = run.error == STOPPED
         self._tell("End", error="" if stopped else run.error, stopped=stopped)
         self._guide.tell()
-        if not run.error:
+        if run.error:
+            self._set_result(self._page.fitted, run.error)
+        else:
             await self._publish()
 
     async def _publish(self) -> None:
@@ -150,10 +160,22 @@ class Conversation:
         await until(outcome.answer)
         model_of = type(page).model_of
         is_wanted = not page.refits_model or page.param.watchers.get("fitted")
-        if model_of and is_wanted and not outcome.answer.error and page.fitted is None:
-            model = await asyncio.to_thread(model_of, outcome)
-            if self._is_shown(outcome):
-                page.publish(model)
+        model, error = page.fitted, outcome.answer.error
+        if model_of and is_wanted and not error and model is None:
+            try:
+                model = await asyncio.to_thread(model_of, outcome)
+            except Exception as raised:
+                _LOG.exception("The fitted model could not be made")
+                error = page.failure = f"The model failed with {type(raised).__name__}: {raised}"
+        if self._is_shown(outcome) and (model is not page.fitted or error):
+            self._set_result(model, error)
+
+    def _set_result(self, model: Any, error: str = "") -> None:
+        page = self._page
+        page.publish(model, error)
+        if page.failure:
+            self._tell("Failure", text=page.failure)
+            page.failure = ""
 
     def _is_shown(self, outcome: Outcome) -> bool:
         return self._watcher is not None and outcome is self._page.reviewed()
@@ -181,7 +203,7 @@ class Conversation:
         self._tell(
             "Page",
             route=page.route,
-            title=PAGES[page.route].title,
+            title=page.title,
             whole_window=whole_window,
             has_controls=page.controls,
             plots=page.plots,
@@ -192,8 +214,9 @@ class Conversation:
             downloads=list(page.downloads),
             lessons={name: each.title for name, each in bundled_lessons(page.route).items()},
             max_lesson_bytes=MAX_LESSON_BYTES,
-            max_verdict_bytes=MAX_VERDICT_BYTES,
-            verdicts={data: verdicts.entries for data, verdicts in page.verdicts.items()},
+            has_review=type(page).refit is not None,
+            max_ledger_bytes=MAX_LEDGER_BYTES,
+            ledger=page.ledger.stored,
         )
         self._outcome = None
         self._comparer.close()
@@ -203,11 +226,11 @@ class Conversation:
     def _open_link(self, query: str, lesson: str) -> list[str]:
         values, notices = read_link(self._page.settings_type, query)
         if values.get("source") == OWN and self._page.own is None:
-            values = {}
-            verdicts = " Verdicts that you gave in this tab come back with it."
-            has_review = type(self._page).refit is not None
+            values, self._is_reloaded = {}, True
+            work = "settings and verdicts" if type(self._page).refit else "settings"
             notices.append(
-                "A link does not carry files: upload yours again." + verdicts * has_review
+                f"A link does not carry files: upload yours again. The {work} that you gave in "
+                "this browser come back with it."
             )
         self._settings.param.update(values)
         if "lesson" in (link := dict(parse_qsl(query.removeprefix("?")))):
@@ -267,13 +290,22 @@ class Conversation:
         transfer.add(index, name, piece)
         self._transfer = transfer
 
-    async def _on_uploaded(self) -> dict[str, Any]:
-        transfer = self._take_transfer()
+    async def _on_uploaded(self, remembered: list[Any]) -> dict[str, Any]:
+        """`remembered` is what the user has chosen for earlier uploads."""
+        page, transfer = self._page, self._take_transfer()
         upload = transfer.upload
         async with self._loading:
             added = await asyncio.wrap_future(_READERS.submit(upload.read, transfer.files()))
-            await self._load(upload.after_adding(self._page.loaded, added))
+            loaded, before = upload.after_adding(page.loaded, added), self._settings.values()
+            earlier = earlier_choices(self._settings, page.route, loaded, remembered)
+            # Only a reload brings back what spoils the data.
+            if earlier and not (self._is_reloaded and len(loaded) > len(page.loaded)):
+                earlier = {n: v for n, v in earlier.items() if n not in self._settings.unspoiled}
+            self._has_uploaded = True
+            await self._load(loaded, earlier)
         notices = [note for each in added for note in each.notes]
+        if page.own is not None:
+            notices += describe_upload(self._settings, before, earlier or {})
         if (lacking := upload.fewest - len(self._page.loaded)) > 0:
             notices.append(f"Got {added[-1].name}. Add {lacking} more to start.")
         return {"notices": notices}
@@ -288,17 +320,21 @@ class Conversation:
             raise ValueError("The upload was interrupted; choose the file again.")
         return transfer
 
-    async def _load(self, loaded: Sequence[Loaded]) -> None:
+    async def _load(
+        self, loaded: Sequence[Loaded], earlier: Mapping[str, Any] | None = None
+    ) -> None:
         received = await asyncio.wrap_future(_READERS.submit(self._page.combine, loaded))
-        self._page.adopt(loaded, received)
+        self._page.adopt(loaded, received, earlier=earlier)
         self._follow()
 
     # Requests: the review
 
-    async def _on_verdicts(self, fingerprint: str, entries: list[Any]) -> dict[str, Any] | None:
-        """The browser holds the verdicts, and sends all. None says that newer ones have come."""
-        self._page.judge(fingerprint, Verdicts.from_entries(entries).without_repeats())
-        outcome = self._page.reviewed()
+    async def _on_ledger(self, stored: dict[str, Any]) -> None:
+        self._page.judge(Ledger.from_stored(stored))
+
+    async def _on_refit(self) -> dict[str, Any] | None:
+        """None says that newer verdicts have come."""
+        outcome, use = self._page.reviewed(), self._page.verdicts_in_use()
         self._comparer.follow(self._guide.tell)
         if outcome.refit is not None:
             await until(outcome.refit)
@@ -306,10 +342,14 @@ class Conversation:
             return None
         if outcome.run.ended and not outcome.run.error:
             await self._publish()
-        return describe_refit(outcome)
+        key = outcome.refit.key if outcome.refit else ""
+        return {**describe_refit(outcome), "key": key, "steps": use.steps, "notes": use.notes}
 
     async def _on_select(self, box: list[float], pixel: list[float]) -> Any:
         return await asyncio.to_thread(self._subject().select, box, pixel)
+
+    async def _on_column(self, whom: dict[str, Any]) -> Any:
+        return await asyncio.to_thread(self._subject().column, whom)
 
     async def _on_read_verdicts(self, name: str, content: str) -> dict[str, Any]:
         subject = self._subject()
@@ -317,10 +357,15 @@ class Conversation:
         notes = await asyncio.to_thread(subject.notes, verdicts)
         return {"entries": verdicts.entries, "notices": notes}
 
-    async def _on_verdict_file(self) -> dict[str, str]:
-        subject = self._subject()
-        verdicts = self._page.verdicts.get(subject.fingerprint, Verdicts())
-        return _file(f"{subject.name}-verdicts.json", verdicts.to_json())
+    async def _on_verdict_file(self) -> dict[str, Any]:
+        subject, is_own = self._subject(), self._page.outcome().own is not None
+        saved = await asyncio.to_thread(self._page.ledger.file_for, subject, is_own)
+        file = _file(f"{subject.name}-verdicts.json", saved.verdicts.to_json())
+        return {**file, "notices": saved.notes}
+
+    async def _on_stored_file(self, name: str) -> dict[str, str]:
+        verdicts = self._page.ledger.given_on(name)
+        return _file(f"{PurePath(name).stem[:80]}-verdicts.json", verdicts.to_json())
 
     def _subject(self) -> Subject:
         if (subject := self._page.outcome().kept(SUBJECT)) is None:
@@ -332,18 +377,21 @@ class Conversation:
     async def _on_download(self, label: str) -> dict[str, str]:
         return await self._save(self._page.downloads[label])
 
-    async def _on_replay(self, look: str) -> dict[str, str]:
+    async def _on_replay(self, look: str, point: int | None = None) -> dict[str, str]:
         first, comparing = self._page.outcome(), self._comparer.task
         if comparing is not None:
             await asyncio.wait([comparing])
         if first is not self._outcome or comparing is not self._comparer.task:
             raise ValueError(_CHANGED)
-        compared = self._comparer.messages
-        return await self._save(lambda outcome: replay_file(self._page, outcome, look, compared))
+        extra = [*self._comparer.messages]
+        if point is not None:
+            view = View(first.frame_count - 1, is_last=True, point=point)
+            extra.append(encode(Draw(await asyncio.to_thread(self._page.detail, first, view))))
+        return await self._save(lambda outcome: replay_file(self._page, outcome, look, extra))
 
     async def _save(self, make: Download) -> dict[str, str]:
         first = self._page.outcome()
-        if any(self._page.verdicts.values()):
+        if self._page.ledger:
             await until(first.run, keeps=SUBJECT)
         if first is not self._outcome:
             raise ValueError(_CHANGED)

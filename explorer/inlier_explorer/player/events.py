@@ -13,7 +13,7 @@ class Key:
 
     label: str
     color: str | Sequence[str]  # several colours make a ramp; "ink" follows the theme
-    mark: str = "line"  # or "dash", "dot", "ring", "cross", "area"
+    mark: str = "line"  # or "dash", "dot", "ring", "cross", "triangle", "area"
     layer: str = ""
     shown: bool = True
 
@@ -106,10 +106,14 @@ class Frame:
 
 @dataclass(frozen=True)
 class Notice:
-    """A remark under the plots. A `warning` says that the fit may be wrong, right above them."""
+    """A remark under the plots. A `warning` says that the fit may be wrong, right above them.
+
+    All that are `routine` fold into one line.
+    """
 
     text: str
     warning: bool = False
+    routine: bool = False
 
 
 @dataclass(frozen=True)
@@ -147,13 +151,23 @@ class Flag:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """The data on which verdicts are given. See `player/ledger.py`."""
+
+    id: str  # equal for equal data
+    name: str  # of the files
+    witnesses: Sequence[dict[str, Any]]  # a few of its values, as entries of the verdict file
+    is_own: bool = False  # the browser sets it
+
+
+@dataclass(frozen=True)
 class Flags:
     """What the answer flags, the worst first. `pages/flags` makes it."""
 
-    fingerprint: str
+    origin: Origin
     summary: str
-    total: int  # more than are listed, if there are very many
     entries: Sequence[Flag]
+    unlisted: Mapping[str, int]  # by verdict, how many more entries there are
     plots: Sequence[str]  # on which an entry is shown; the first takes clicks and drags
     # By plot, the "x" and "y" of what is flagged. Those beyond its edge get a marker there.
     marks: Mapping[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
@@ -192,3 +206,4 @@ class View:
     is_last: bool
     scrub: int | None = None
     zoom: Sequence[float] | None = None  # x start, x end, y start, y end
+    point: int | None = None  # what `Explorer.tap` has made of the last click

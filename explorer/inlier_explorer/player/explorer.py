@@ -5,9 +5,9 @@ from typing import Any
 import panel as pn
 from panel.viewable import Layoutable, Viewer
 
+from inlier_explorer.player.notebook import Still, load_panel
 from inlier_explorer.player.page import Page
 from inlier_explorer.player.shell import Shell
-from inlier_explorer.player.still import Still
 
 _LAYOUT = [name for name in Layoutable.param if name not in ("name", "design")]
 
@@ -33,6 +33,5 @@ class Explorer(Page, Layoutable, Viewer):
         return Shell(self, self._may_fill_window, still, **layout)
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
-        if not pn.extension._loaded:
-            pn.extension(inline=True)  # the default asks a CDN, and shows nothing offline
+        load_panel()
         return self._shell(Still())._repr_mimebundle_(include, exclude)

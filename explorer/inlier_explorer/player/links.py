@@ -10,7 +10,9 @@ from inlier_explorer.player.settings import Column, Settings
 
 VERSION = 1
 # What a link holds besides settings: the look, the place in a lesson, and the place in the run.
-OTHER_KEYS = {"theme", "type", "toggled", "lesson", "step", "answers", "frame", "scrub", "zoom"}
+OTHER_KEYS = {
+    "theme", "type", "toggled", "lesson", "step", "answers", "frame", "scrub", "zoom", "point",
+}  # fmt: skip
 
 
 def write_link(settings: Settings) -> str:

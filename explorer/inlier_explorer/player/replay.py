@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from bokeh.util.paths import static_path
 
-from inlier_explorer.catalog import PAGES
 from inlier_explorer.player.assets import SCRIPT, STYLE
 from inlier_explorer.player.controls import summarise
 from inlier_explorer.player.outcome import Outcome
@@ -15,25 +14,23 @@ from inlier_explorer.player.review import describe_refit
 from inlier_explorer.runs.run import STOPPED
 
 
-def replay_file(
-    page: Page, outcome: Outcome, look: str, compared: Sequence[str]
-) -> tuple[str, str]:
+def replay_file(page: Page, outcome: Outcome, look: str, extra: Sequence[str]) -> tuple[str, str]:
     """It waits for the run to end. `look` is the theme, type size and layers, as in a link.
 
-    `compared` are the messages about a pinned run.
+    `extra` are more messages: on a pinned run, or a clicked point.
     """
     outcome.run.wait()
     outcome.answer.wait()
     error = outcome.run.error
     if error and (error != STOPPED or not outcome.frame_count):
         raise ValueError(error)
-    title = PAGES[page.route].title
+    title = page.title
     run = {
         "title": title,
         "settings": summarise(outcome.settings),
         "look": look,
         "plots": page.plots,
-        "messages": [*outcome.run.messages, *compared],
+        "messages": [*outcome.run.messages, *extra],
         "refit": describe_refit(outcome),
         "stopped": bool(error),
     }

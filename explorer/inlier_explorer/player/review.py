@@ -1,38 +1,20 @@
 """The server's side of the review panel: what it reviews, and the refit with its verdicts."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 from inlier_explorer.experiments.verdicts import Verdicts
-from inlier_explorer.player.events import Event, Flag
+from inlier_explorer.player.events import Event
+from inlier_explorer.player.ledger import Ledger, Use
 from inlier_explorer.player.outcome import Outcome, is_kind
 from inlier_explorer.runs.cache import RUNS
 from inlier_explorer.runs.run import Job, Run
 
 SUBJECT = "review"  # the name under which a run keeps its `Subject`
-MAX_VERDICT_BYTES = 4_000_000  # a tab remembers them, and browsers give a tab about 5 MB
 
 Refit = Callable[[Outcome, Verdicts], Iterator[Event]]
-
-
-class Subject(Protocol):
-    """The data under review. `pages/flags` has one for readings and one for cells."""
-
-    @property
-    def fingerprint(self) -> str:
-        """Equal for equal data. Verdicts belong to it, whatever the model's settings."""
-
-    @property
-    def name(self) -> str:
-        """The start of the verdict file's name."""
-
-    def select(self, box: Sequence[float], pixel: Sequence[float]) -> Flag | None:
-        """What lies in (left, right, bottom, top), or nearest to it if it is a point."""
-
-    def notes(self, verdicts: Verdicts) -> list[str]:
-        """See `Verdicts.notes`."""
 
 
 class Refitter:
@@ -42,11 +24,19 @@ class Refitter:
     def __init__(self, refit: Refit | None) -> None:
         self._refit = refit
         self._held: Outcome | None = None
+        self._use: tuple[str, Ledger, Use] | None = None
 
-    def of(self, first: Outcome, verdicts: Mapping[str, Verdicts], heavy: bool) -> Outcome:
-        """`first` with those `verdicts` that bear its fingerprint. Until it has one, itself."""
-        subject = first.kept(SUBJECT) if any(verdicts.values()) else None
-        given = subject and verdicts.get(subject.fingerprint)
+    def use(self, first: Outcome, ledger: Ledger) -> Use:
+        """What holds for the data of `first`. Nothing does until it has its flags."""
+        if not ledger or (subject := first.kept(SUBJECT)) is None:
+            return Use()
+        if self._use is None or self._use[:2] != (first.run.key, ledger):
+            self._use = first.run.key, ledger, ledger.use(subject, first.own is not None)
+        return self._use[2]
+
+    def of(self, first: Outcome, ledger: Ledger, heavy: bool) -> Outcome:
+        """`first` with the verdicts that hold for its data. If there are none, itself."""
+        given = self.use(first, ledger).verdicts
         if not (given and self._refit):
             self.release()
             return first

@@ -96,6 +96,10 @@ class Settings(param.Parameterized):
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     # The settings that spoil data on purpose, at the values that leave it alone.
     unspoiled: ClassVar[Mapping[str, Any]] = {}
+    # The choices of columns that hold for the next file too, if it has the same columns.
+    columns_in_use: ClassVar[Sequence[str]] = ()
+    # Settings that each loaded file has for itself: "id" stands for id1, id2 and so on.
+    per_file: ClassVar[Sequence[str]] = ()
 
     def hidden(self) -> set[str]:
         """The controls that have no effect under the present values."""

@@ -14,8 +14,8 @@ from panel.models.esm import ESMEvent
 
 from inlier_explorer.player.assets import SCRIPT, STYLE
 from inlier_explorer.player.conversation import Conversation
+from inlier_explorer.player.notebook import Still
 from inlier_explorer.player.page import Page
-from inlier_explorer.player.still import Still
 
 
 class Shell(JSComponent):

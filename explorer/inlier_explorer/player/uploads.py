@@ -21,6 +21,7 @@ class Loaded:
     summary: str
     value: Any
     notes: Sequence[str] = ()
+    heading: Sequence[str] = ()  # what stays as the file grows, such as its columns' names
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
+import cloudpickle
+
 from inlier_explorer.player.encoding import encode
 from inlier_explorer.player.events import Progress
 from inlier_explorer.runs.run import STOPPED, Job, Run
@@ -118,8 +120,9 @@ class Worker:
         if number is None:
             return False
         try:
-            # Pickled twice, so that a job that the worker cannot import fails alone.
-            order = (number, pickle.dumps(job), _home(job)) if job else (number,)
+            # Pickled twice, so that a job that the worker cannot import fails alone. Code
+            # from a notebook's cells has no module to import, and is sent whole.
+            order = (number, cloudpickle.dumps(job), _home(job)) if job else (number,)
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             self._report(number, "end", f"The run cannot be sent to a worker process: {error}")
             return True

@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+import cloudpickle
+
 from inlier_explorer.player.encoding import encode
 from inlier_explorer.player.events import Event, Facts, Frame, Keep, Notice
 from inlier_explorer.player.pacing import Remark
@@ -52,7 +54,7 @@ def _encoded(events: Iterator[Event]) -> Iterator[Report]:
     has_frame = False
     for event in events:
         if isinstance(event, Keep):
-            yield "keep", {event.name: pickle.dumps(event.value)}
+            yield "keep", {event.name: cloudpickle.dumps(event.value)}
         elif isinstance(event, Facts):
             yield "facts", {name: float(value) for name, value in event.values.items()}
         elif isinstance(event, Frame) and sent > MAX_RUN_BYTES:

@@ -11,7 +11,7 @@ class Address {
     }
     const index = (key) => numbers(key, 1) && Math.max(Math.round(numbers(key, 1)[0]) - 1, 0)
     // Where the link was, until the first run has all its frames.
-    this.wanted = {frame: index("frame"), scrub: index("scrub"), zoom: numbers("zoom", 4)}
+    this.wanted = {frame: index("frame"), scrub: index("scrub"), zoom: numbers("zoom", 4), point: index("point")}
   }
 
   // Go to the place that the link names.
@@ -33,11 +33,13 @@ class Address {
     this.timer = null
     if (!state) return
     const {frame, scrub, zoom} = this.wanted ?? {...stage.view, frame: transport.chosenFrame}
+    const point = stage.view.point ?? this.wanted?.point
     const parts = [
       state.link,
       lesson.card?.link,
       frame != null && `frame=${frame + 1}`,
       scrub != null && `scrub=${scrub + 1}`,
+      point != null && `point=${point + 1}`,
       zoom && `zoom=${zoom.map((edge) => encodeURIComponent(Number(edge.toPrecision(13))))}`,
       look.query(true),
     ]

@@ -1,5 +1,6 @@
 // A page in the browser. `channel` reaches player/conversation.py, and is null in a saved replay.
 const [NARROW_PIXELS, DRAWER_EMS, PHONE_PIXELS] = [1000, 56, 520]
+const UNPROMPTED = ["detail", "still", "ledger", "refit"] // requests that leave the notices alone
 
 class App {
   constructor(parent, channel) {
@@ -10,6 +11,7 @@ class App {
     this.inbox = Promise.resolve()
     this.notices = new Notices()
     this.uploader = new Uploader(channel, this.notices)
+    this.root.append(this.notices.element) // until the page has come, or if it never does
     parent.append(this.root)
   }
 
@@ -84,7 +86,7 @@ class App {
 
   // A request whose refusal is shown rather than thrown.
   ask(name, fields) {
-    if (!["detail", "still"].includes(name)) this.notices.clear()
+    if (!UNPROMPTED.includes(name)) this.notices.clear()
     return this.channel.request(name, fields).catch((error) => void this.notices.add(error.message, true))
   }
 
@@ -95,7 +97,9 @@ class App {
     const file = await answer
     clearTimeout(timer)
     notice?.remove()
-    if (file) saveBlob(file.name, new Blob([fromBase64(file.content)]))
+    if (!file) return
+    saveBlob(file.name, new Blob([fromBase64(file.content)]))
+    for (const text of file.notices ?? []) this.notices.add(text)
   }
 
   async loadLesson(file, maxBytes) {
@@ -151,6 +155,7 @@ class App {
   onState(state) {
     this.state = state
     this.controls?.show(state)
+    if (state.remember) rememberChoices(state.remember)
     this.writeLinks()
   }
 
@@ -169,6 +174,7 @@ class App {
 
   async onScene(scene) {
     await this.stage.begin(scene)
+    this.stage.view.point = this.address?.wanted?.point
     this.transport.begin(scene, this.lesson.awaitsPrediction)
   }
 
@@ -182,9 +188,15 @@ class App {
     this.transport.refresh()
   }
 
-  onNotice({text, warning}) {
+  onNotice({text, warning, routine}) {
     if (warning) this.warnings.show({run: [...this.warnings.run, text]})
+    else if (routine) this.notices.addRoutine(text)
     else this.notices.addForRun(text)
+  }
+
+  // In the Python code around the page.
+  onFailure({text}) {
+    this.notices.addForRun(text, true)
   }
 
   onFlags(flags) {
@@ -266,6 +278,7 @@ class App {
 
   remove() {
     this.stage?.remove()
+    this.review?.ledger?.close()
     this.stillHider?.remove()
   }
 
@@ -274,13 +287,13 @@ class App {
     event.stopPropagation()
     const [target] = event.composedPath()
     const isToggle = target.matches("button, summary, a, [type=checkbox]")
-    const takesKeys = target.matches("select, textarea, .table, input:not([type=checkbox], [type=range])")
+    const takesKeys = target.matches("select, textarea, .table, dialog, dialog *, input:not([type=checkbox], [type=range])")
     const isSlider = target.matches("[type=range]")
     if (event.key === "Escape") this.root.classList.remove("drawer-open")
     if (takesKeys || event.ctrlKey || event.metaKey || event.altKey) return
     const {transport} = this
     const key = event.key.toLowerCase()
-    const action = this.review.actionFor(key, isSlider) || {
+    const action = this.review.actionFor(key, isSlider, event.repeat) || {
       " ": !isToggle && (() => transport.toggle()),
       k: () => transport.toggle(),
       l: () => this.look.switchType(),

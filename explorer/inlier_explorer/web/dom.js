@@ -60,13 +60,9 @@ function fillWindow(root) {
   document.head.append(el("meta", {name: "viewport", content: "width=device-width, initial-scale=1"}))
 }
 
-// Read or write a text that lasts through a reload of this tab. A browser may forbid it.
-function tabMemory(key, text) {
-  try {
-    return text == null ? sessionStorage.getItem(key) : sessionStorage.setItem(key, text)
-  } catch {
-    return null
-  }
+// For a button that brings up something new, which the second half of a double click would hit unseen.
+function onceOnly(action) {
+  return (event) => event.detail > 1 || action()
 }
 
 // A button that opens the file chooser.

@@ -29,7 +29,8 @@ function pageHeader(page, app) {
     el("a", {"data-route": route, ...(route === page.route && {"aria-current": "page"})}, label)
   const action = (label, onclick) => el("button", {onclick}, label)
   const lessons = Object.entries(page.lessons).map(([name, title]) => action(title, () => app.ask("lesson", {name})))
-  const downloads = page.downloads.map((label) => action(label, () => app.download("download", {label})))
+  const explained = ([title, ...lines]) => [title, ...lines.map((line) => el("small", {}, line))]
+  const downloads = page.downloads.map((label) => action(explained(label.split("\n")), () => app.download("download", {label})))
   const lessonFile = fileButton("Load a lesson file", {accept: ".toml"}, ([file]) => app.loadLesson(file, page.max_lesson_bytes))
   return el("header", {},
     iconButton("controls", "Show or hide the controls (C)", () => app.switchControls()),
@@ -38,7 +39,7 @@ function pageHeader(page, app) {
     menu("Lessons", [...lessons, ...lessonFile]),
     menu("Save", [
       ...downloads,
-      action("Replay for slides (HTML)", () => app.download("replay", {look: app.look.query(true, true)})),
+      action("Replay for slides (HTML)", () => app.download("replay", {look: app.look.query(true, true), point: app.stage.view.point})),
       action("The settings as Python code", () => app.notices.addCode(app.state.code)),
     ]),
     lookButtons(app.look))
@@ -71,6 +72,15 @@ class Notices {
     return notice
   }
 
+  // They share one line, which opens.
+  addRoutine(text) {
+    if (!this.routine?.isConnected) this.element.prepend((this.routine = el("details.notice.routine.of-run", {}, el("summary"))))
+    this.routine.append(el("p", {}, text))
+    const [summary, ...notes] = this.routine.children
+    const count = notes.length === 1 ? "1 note. " : `${notes.length} notes. `
+    summary.replaceChildren(el("b", {}, count), el("span", {}, notes.map((note) => note.textContent).join(" ")))
+  }
+
   // Selected, ready to be copied.
   addCode(code) {
     this.clear()
@@ -83,6 +93,13 @@ class Notices {
   // A run's notices go when the next run begins; the others go when the user next acts.
   addForRun(text, isError = false) {
     this.add(text, isError)?.classList.add("of-run")
+  }
+
+  // Those of a refit take the place of the last refit's.
+  showOnVerdicts(texts, error) {
+    this.element.querySelectorAll(".of-refit").forEach((notice) => notice.remove())
+    const added = [...texts.map((text) => this.add(text)), error ? this.add(error, true) : null]
+    for (const notice of added) notice?.classList.add("of-run", "of-refit")
   }
 
   clear(ofRun = false) {

@@ -60,8 +60,8 @@ class LessonCard {
 
   content() {
     const {card} = this
-    const go = (step, label) => el("button.primary", {onclick: () => this.ask("lesson_step", {step})}, label)
-    const onward = card.step < card.steps - 1 ? go(card.step + 1, "Next step") : el("button.primary", {onclick: () => this.close()}, "Finish")
+    const go = (step, label) => el("button.primary", {onclick: onceOnly(() => this.ask("lesson_step", {step}))}, label)
+    const onward = card.step < card.steps - 1 ? go(card.step + 1, "Next step") : el("button.primary", {onclick: onceOnly(() => this.close())}, "Finish")
     const say = (opening, text) => el("p", {}, el("b", {}, opening), text)
     if (!card.on_track) {
       const body = say("", "You have changed the controls. Explore, and come back when you like.")
@@ -70,7 +70,7 @@ class LessonCard {
     if (card.error) return {body: say("This step has no result. ", card.error), actions: [onward]}
     if (card.prediction == null) {
       const actions = (card.options.length ? card.options : ["Play"]).map((label, option) =>
-        el("button.option", {onclick: () => this.ask("predict", {option})}, label))
+        el("button.option", {onclick: onceOnly(() => this.ask("predict", {option}))}, label))
       return {body: say("Predict. ", card.predict), actions}
     }
     if (!this.played || card.explain == null) return {body: say("Watch. ", card.predict)}

@@ -60,6 +60,7 @@ class Stage {
     const plots = this.plotNames ? chosenPlots(scene.plots, this.plotNames) : scene.plots
     if (!plots.length) return this.blank(`These settings have no plot ${this.plotNames.join(" or ")}.`)
     this.clear()
+    this.view.point = null
     this.credit.textContent = scene.credit
     if (scene.key === this.key) return
     this.remove()
@@ -102,7 +103,7 @@ class Stage {
 
   // The server may now have more to say about what is on screen.
   forgetDetail() {
-    if (this.asked) this.asked = "stale"
+    if (this.asked != null) this.asked = "stale"
   }
 
   fix(updates) {
@@ -116,6 +117,8 @@ class Stage {
     this.opening ??= {...this.fixed}
     this.frames.push(frame)
     this.traces = null
+    // A link may name a point that the run has yet to reach.
+    if (this.view.point != null && !Object.keys(this.detail).length) this.forgetDetail()
   }
 
   // The fit with the user's verdicts is one more frame, after the run's own.
@@ -213,16 +216,16 @@ class Stage {
 
   // One request at a time: the next asks for wherever the user has got to by then.
   async fetchDetail() {
-    const {zoom = null, scrub = null} = this.view
+    const {zoom = null, scrub = null, point = null} = this.view
     if (!this.isLive || this.fetching || this.index < 0 || this.isOutdated) return
-    const isPlain = zoom == null && scrub == null
-    const view = {frame: this.index, is_last: this.isLast, zoom, scrub}
-    const wanted = isPlain ? null : JSON.stringify(view)
+    const view = {frame: this.index, is_last: this.isLast, zoom, scrub, point}
+    // A point looks the same in every frame.
+    const wanted = zoom == null && scrub == null ? point : JSON.stringify(view)
     if (wanted === this.asked) return
     const {frames} = this
     this.asked = wanted
     this.fetching = true
-    const detail = isPlain ? {} : await this.ask("detail", view)
+    const detail = wanted == null ? {} : await this.ask("detail", view)
     this.fetching = false
     if (frames === this.frames && !this.isOutdated) this.detail = detail ?? {}
     this.show()
@@ -230,9 +233,7 @@ class Stage {
 
   async tap(tap) {
     const {frames} = this
-    const updates = await this.ask("tap", {...tap, frame: this.index})
-    if (frames !== this.frames || this.isOutdated || !updates) return
-    this.fix(updates)
-    this.show()
+    const answer = await this.ask("tap", {...tap, frame: this.index})
+    if (frames === this.frames && !this.isOutdated && answer?.point != null) this.lookAt(answer)
   }
 }

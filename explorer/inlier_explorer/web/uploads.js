@@ -35,7 +35,7 @@ class Uploader {
       if (files.length > max_files) throw new Error(`That is ${files.length} files; the limit is ${max_files}.`)
       await this.send(files, size)
       this.pressed.textContent = "Reading…"
-      for (const text of (await this.channel.request("uploaded")).notices) this.notices.add(text)
+      for (const text of (await this.channel.request("uploaded", {remembered: recallChoices()})).notices) this.notices.add(text)
     })
   }
 

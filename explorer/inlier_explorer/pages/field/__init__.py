@@ -64,4 +64,4 @@ class FieldExplorer(tables.TableExplorer):
             raise ValueError(f"{table.name} has {len(table)} rows; a map needs {FEWEST_READINGS}.")
         roles = suggest_roles(table, {})
         choices = dict.fromkeys(roles, table.columns)
-        return Received(table, {**roles, **tables.DETECT}, tables.preview(table), choices)
+        return Received(table, roles, tables.preview(table), choices)

@@ -14,6 +14,7 @@ from inlier_explorer.pages.field.settings import FieldSettings
 from inlier_explorer.pages.flags.listing import to_the_noise
 from inlier_explorer.pages.flags.readings import ReadingReview
 from inlier_explorer.pages.regression.drawing import spread
+from inlier_explorer.pages.tables import notices
 from inlier_explorer.player.events import (
     Draw,
     Event,
@@ -62,15 +63,16 @@ def run(settings: FieldSettings, own: DataTable | None) -> Iterator[Event]:
         credit=readings.credit,
     )
     if settings.source == OWN:
-        yield from map(Notice, readings.problem.notes)
+        yield from notices(readings.problem.notes)
     if len(shown) < len(y):
         drawn = f"{len(shown):,} of them are drawn, and at the end the suspect ones too"
-        yield Notice(f"All {len(y):,} readings are fitted; {drawn}.")
+        yield Notice(f"All {len(y):,} readings are fitted; {drawn}.", routine=True)
     size = float(np.clip(240 / len(shown) ** 0.5, 3.5, 12))
     yield Draw(
         {
             "points": {"x": X[shown, 0], "y": X[shown, 1], "value": y[shown]},
             "reading_marks": {"size": size},
+            "beyond_marks": {"size": size + 3},
             "verdict_marks": {"size": 0.65 * size},
             "value_colors": _colors(readings.problem.y),
             "scores": Text("Follows the fit."),
@@ -87,10 +89,8 @@ def run(settings: FieldSettings, own: DataTable | None) -> Iterator[Event]:
 
     fine, is_flagged = grid_of(readings, FINE_CELLS), gp.inlier_probability_ < 0.5
     review = ReadingReview(readings.fitted, plots=("readings", "map"))
-    yield from _answer("The answer", snapshot, gp, readings, review, fine)
+    yield from _answer("The answer", snapshot, gp, readings, review, fine, settings)
     yield from review.flags(gp)
-    if settings.source == OWN and not is_flagged.all():  # its own outliers may have set the colours
-        yield Draw({"value_colors": _colors(y[~is_flagged])})
     std = gp.predict(rough.points, return_std=True)[1]
     facts = {
         "readings": len(y),
@@ -109,20 +109,44 @@ def refit(first: Outcome, verdicts: Verdicts) -> Iterator[Event]:
     snapshot = yield from review.refit(gp, verdicts)
     yield Keep("gp", gp)
     fine = grid_of(readings, FINE_CELLS)
-    yield from _answer("With your verdicts", snapshot, gp, readings, review, fine)
+    yield from _answer("With your verdicts", snapshot, gp, readings, review, fine, first.settings)
     yield from review.flags(gp, verdicts)
 
 
 def _answer(
-    title: str, snapshot: Any, gp: RobustGP, readings: Readings, review: ReadingReview, grid: Grid
+    title: str,
+    snapshot: Any,
+    gp: RobustGP,
+    readings: Readings,
+    review: ReadingReview,
+    grid: Grid,
+    settings: FieldSettings,
 ) -> Iterator[Event]:
     X, y, flagged = readings.X, readings.y, np.flatnonzero(gp.inlier_probability_ < 0.5)
     shown = np.union1d(spread(np.arange(len(y)), SHOWN_READINGS), spread(flagged, SHOWN_READINGS))
     frame, p = _frame(snapshot, readings, shown, grid), gp.inlier_probability_[shown]
     points = {"x": X[shown, 0], "y": X[shown, 1], "value": y[shown], "p": p.astype(np.float32)}
     caption = f"{title}: {len(flagged):,} of {len(y):,} readings are suspect"
-    yield replace(frame, caption=caption, updates={**frame.updates, "points": points})
-    yield Draw({"suspects": _suspects(review, gp, flagged)})
+    # The outliers in a user's own table may have set the colours so far.
+    is_clean = settings.source != OWN or len(flagged) == len(y)
+    colors = _colors(readings.problem.y if is_clean else np.delete(y, flagged))
+    beyond = _beyond(readings, flagged, colors)
+    yield replace(frame, caption=caption, updates={**frame.updates, "points": points, **beyond})
+    yield Draw({"value_colors": colors, "suspects": _suspects(review, gp, flagged)})
+
+
+def _beyond(readings: Readings, flagged: np.ndarray, colors: dict[str, float]) -> dict[str, Any]:
+    """Flagged readings past an end of the colour bar, which would pass for ones at that end."""
+    X, y = readings.X[flagged], readings.y[flagged]
+    above, below = y > colors["high"], y < colors["low"]
+    counts = [f"▼ {below.sum():,}, to {y.min():.4g}"] if below.any() else []
+    counts += [f"▲ {above.sum():,}, to {y.max():.4g}"] if above.any() else []
+    rows = spread(np.flatnonzero(above | below), SHOWN_READINGS)
+    markers = np.where(above[rows], "triangle", "inverted_triangle")
+    return {
+        "beyond": {"x": X[rows, 0], "y": X[rows, 1], "value": y[rows], "marker": markers},
+        "reading_bar": {"title": "    ".join(counts)},
+    }
 
 
 def _colors(values: np.ndarray) -> dict[str, float]:
@@ -149,6 +173,7 @@ def _frame(snapshot: Any, readings: Readings, shown: np.ndarray, grid: Grid) -> 
         snapshot.phase,
         {
             "points": {"p": probability.astype(np.float32)},
+            "reading_bar": {"title": ""},
             "mean": _image(grid, mean),
             "std": _image(grid, std),
             "doubt_colors": {"high": float(f"{np.quantile(std, 0.99):.2g}")},

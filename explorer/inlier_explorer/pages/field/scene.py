@@ -59,6 +59,18 @@ def build(axes: Axes, has_truth: bool, has_scores: bool) -> list[Plot]:
         ]
         plot.add_tools(HoverTool(renderers=[dots], tooltips=tips, limit=1, visible=False))
 
+    readings.select_one(ColorBar).name = "reading_bar"
+    readings.scatter(
+        "x",
+        "y",
+        source=style.source("beyond", "x", "y", "value", "marker"),
+        marker="marker",
+        fill_color=style.RED,
+        line_color=style.PAPER,
+        line_width=0.5,
+    ).glyph.name = "beyond_marks"
+    beyond_key = Key("suspect, and beyond the colour bar", style.RED, "triangle")
+
     fitted = _image_figure(axes, "mean", colors)
     inducing = style.source("inducing", "x", "y")
     marks = {"marker": "triangle", "size": 6, "fill_color": "white", "line_color": "black"}
@@ -75,7 +87,7 @@ def build(axes: Axes, has_truth: bool, has_scores: bool) -> list[Plot]:
         else "Median distances from the readings that we spoiled or removed, right or wrong."
     ) + " Your verdicts do not count."
     return [
-        Plot("readings", f"The readings: {axes.value}", readings, 6, 7),
+        Plot("readings", f"The readings: {axes.value}", readings, 6, 7, legend=[beyond_key]),
         Plot("map", "The map that the model makes of them", fitted, 6, 7, legend=[inducing_key]),
         Plot("verdicts", "Suspect readings", verdicts, 4, 5, legend=[verdict_key]),
         Plot("doubt", "Uncertainty: the map's standard deviation", doubt, 5, 5),

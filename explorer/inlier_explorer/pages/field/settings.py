@@ -79,6 +79,7 @@ class FieldSettings(FileSettings):
         Group("Model", ("likelihood", "noise_model", "n_inducing")),
     )
     unspoiled: ClassVar[dict[str, Any]] = {"outlier_ratio": 0, "noise": 0, "gap": 0}
+    columns_in_use = ("x", "y", "value")
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "One gene on a slide": {"source": "tissue"},
         "The stations as reported": {"outlier_ratio": 0},

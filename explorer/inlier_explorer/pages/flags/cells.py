@@ -1,5 +1,6 @@
 """The cells that a `MultiViewSubspace` changed, and the samples that it suspects."""
 
+from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,11 +10,11 @@ import numpy as np
 
 from inlier_explorer.experiments.table_fit import Array
 from inlier_explorer.experiments.table_views import TableViews
-from inlier_explorer.experiments.verdicts import Verdict, Verdicts
+from inlier_explorer.experiments.verdicts import CODES, Verdict, Verdicts, is_on_column
 from inlier_explorer.experiments.view_findings import SUSPECT, usual_noise
 from inlier_explorer.pages.flags import listing
 from inlier_explorer.pages.flags.listing import counted, to_the_noise, verdict_word
-from inlier_explorer.player.events import Event, Flag, Flags, Keep
+from inlier_explorer.player.events import Event, Flag, Flags, Keep, Origin
 from inlier_explorer.player.review import SUBJECT
 from inlier_solvers.multiview.estimator import MultiViewSubspace
 
@@ -34,12 +35,26 @@ class CellReview:
     name: str = "multiview"
 
     @cached_property
-    def fingerprint(self) -> str:
+    def origin(self) -> Origin:
         data = self.data
-        return listing.fingerprint((data.names, data.features, list(data.labels)), *data.views)
+        witnesses = [
+            Verdicts.on_cell(data, view, row, column, "open").entries[0]
+            for view, values in enumerate(data.views)
+            for row, column in zip(
+                *divmod(listing.witnesses(values.ravel()), values.shape[1]), strict=True
+            )
+        ]
+        key = listing.fingerprint((data.names, data.features, list(data.labels)), *data.views)
+        return Origin(key, ", ".join(sorted(data.names)), witnesses)
 
     def notes(self, verdicts: Verdicts) -> list[str]:
         return verdicts.notes([self.data])
+
+    def matched(self, verdicts: Verdicts) -> set[int]:
+        return verdicts.matched(self.data)
+
+    def confirmed(self, witnesses: Verdicts) -> dict[int, bool]:
+        return witnesses.confirmed(self.data)
 
     def refit(self, model: MultiViewSubspace, verdicts: Verdicts) -> Generator[Event, None, Any]:
         """Take the fitted `model` on from where it was. Returns the last snapshot."""
@@ -48,28 +63,33 @@ class CellReview:
         return listing.refitted(model.iterate(self.data.frames(), verdicts=known))
 
     def flags(self, model: MultiViewSubspace, verdicts: Verdicts | None = None) -> Iterator[Event]:
-        """Yield these after the last frame of a run, and of a refit. Samples come first."""
-        given = verdicts.for_cells(self.data) if verdicts else None
-        samples, cells, n_changed, n_suspect = [], [], 0, 0
-        for view, values in enumerate(self.data.views):
-            known = given[view] if given else None
-            known = np.full(values.shape, np.nan, np.float32) if known is None else known
-            is_changed = (model.outlier_probability_[view] > 0.5) & ~np.isnan(values)
-            # A verdict on a whole sample is listed once, whatever was said of single cells later.
-            is_whole = np.isnan(known).sum(axis=1) == 0
+        """Yield these after the last frame of a run, and of a refit: whole columns, samples, and
+        then the cells that no verdict on a whole column or sample has settled.
+        """
+        judged = [_Judged(values.shape) for values in self.data.views]
+        if verdicts:
+            for index, view, named in verdicts.cells(self.data):
+                judged[view].add(verdicts.entries[index], *named)
+        entries, samples, cells, n_changed, n_suspect = [], [], [], 0, 0
+        for view, (values, given) in enumerate(zip(self.data.views, judged, strict=True)):
+            for column in np.flatnonzero(~np.isnan(given.columns)).tolist():
+                verdict = verdict_word(given.columns[column])
+                entries.append(replace(self._column(view, column), verdict=verdict))
             score = model.sample_outlier_score_[:, view]
-            rows = np.flatnonzero((score > SUSPECT) | is_whole)
-            samples.append((np.full(len(rows), view), rows, score[rows], _most(known[rows])))
-            is_listed = (is_changed | (known == 1)) & ~is_whole[:, None]
-            rows, columns = at = np.nonzero(is_listed)
+            rows = np.flatnonzero((score > SUSPECT) | ~np.isnan(given.samples))
+            samples.append((np.full(len(rows), view), rows, score[rows], given.samples[rows]))
+            is_changed = (model.outlier_probability_[view] > 0.5) & ~np.isnan(values)
+            rows, columns = at = np.nonzero((is_changed | (given.cells == 1)) & ~given.in_whole)
             errors = np.abs(values[at] - model.reconstruction_[view][at])
             sizes = np.nan_to_num(errors / _usual_noise(model, view)[columns])
-            cells.append((np.full(len(rows), view), rows, columns, sizes, known[at]))
+            cells.append((np.full(len(rows), view), rows, columns, sizes, given.cells[at]))
             n_changed += is_changed.sum()
-            n_suspect += int(np.sum((score > SUSPECT) & ~is_whole))
+            n_suspect += int(np.sum((score > SUSPECT) & np.isnan(given.samples)))
 
-        entries = [self._sample(*entry) for entry in _worst_first(samples)]
-        entries += [self._cell(model, *entry) for entry in _worst_first(cells)]
+        worst_samples, more_samples = _worst_first(samples)
+        worst_cells, more_cells = _worst_first(cells)
+        entries += [self._sample(*entry) for entry in worst_samples]
+        entries += [self._cell(model, *entry) for entry in worst_cells]
         size = sum(np.count_nonzero(~np.isnan(values)) for values in self.data.views)
         summary = (
             f"{n_changed:,} of {size:,} cells are changed; "
@@ -77,7 +97,11 @@ class CellReview:
         )
         if verdicts is None:
             yield Keep(SUBJECT, replace(self))
-        yield Flags(self.fingerprint, summary, n_changed + n_suspect, entries, [self.plot])
+        yield Flags(self.origin, summary, entries, more_samples + more_cells, [self.plot])
+
+    def column(self, whom: Verdict) -> Flag:
+        view = self.data.names.index(whom["view"])
+        return self._column(view, self.data.features[view].index(whom["column"]))
 
     def select(self, box: Sequence[float], pixel: Sequence[float]) -> Flag | None:
         """A click takes a cell. A drag takes the samples that it crosses, in those views."""
@@ -106,6 +130,14 @@ class CellReview:
             listing.about(Verdicts(tuple(entries))),
             [lows[0], highs[1], lows[2], highs[3]],
         )
+
+    def _column(self, view: int, column: int) -> Flag:
+        data = self.data
+        name, n = data.features[view][column], len(data.labels)
+        first, last = self._box(view, 0, column), self._box(view, n - 1, column)
+        whom = {"view": data.names[view], "column": name}
+        detail = f"All {counted(n, 'sample')} in {data.names[view]}"
+        return Flag(f"Column {name}", detail, [whom], [first[0], *last[1:]], self.panels[view])
 
     def _sample(self, view: int, row: int, score: float, known: float) -> Flag:
         flag = self._flag(view, row, None, f"The whole sample in {self.data.names[view]}")
@@ -147,16 +179,32 @@ class CellReview:
         return [*across, *(top - (top - bottom) * edge / d for edge in (column + 1, column))]
 
 
-def _most(known: Array) -> Array:
-    """For each row, the verdict that most of its cells have; NaN unless all have one."""
-    return known.mean(axis=1).round()
+class _Judged:
+    """One view's verdicts: 1 is right, 0 is wrong, and NaN is none."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.cells = np.full(shape, np.nan, np.float32)
+        self.samples, self.columns = (np.full(count, np.nan) for count in shape)
+        self.in_whole = np.zeros(shape, bool)  # decided as a part of its sample or column
+
+    def add(self, entry: Verdict, rows: np.ndarray, column: int | slice) -> None:
+        code, is_on_sample = CODES[entry["verdict"]], isinstance(column, slice)
+        if is_on_sample:
+            self.samples[rows] = code
+        elif is_on_column(entry):
+            self.columns[column] = code
+        self.cells[rows, column] = code
+        self.in_whole[rows, column] = (is_on_sample or is_on_column(entry)) and not np.isnan(code)
 
 
-def _worst_first(parts: Sequence[tuple[np.ndarray, ...]]) -> Iterator[tuple[Any, ...]]:
-    """Each part holds one view's columns, of which the last two are scores and verdicts."""
+def _worst_first(parts: Sequence[tuple[np.ndarray, ...]]) -> tuple[Iterator[Any], Counter[str]]:
+    """The entries to list, and counts of the rest. Each part holds one view's columns, of which
+    the last two are scores and verdicts.
+    """
     columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
     listed = listing.worst_first(*columns[-2:])
-    return zip(*(column[listed].tolist() for column in columns), strict=True)
+    entries = zip(*(column[listed].tolist() for column in columns), strict=True)
+    return entries, listing.unlisted(columns[-1], listed)
 
 
 def _usual_noise(model: MultiViewSubspace, view: int) -> Array:

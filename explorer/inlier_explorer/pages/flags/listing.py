@@ -1,6 +1,7 @@
 """What the lists of flagged readings and of flagged cells share."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Generator, Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ from inlier_explorer.player.events import Progress
 MOST_LISTED = 1000  # of those without a verdict; as they get one, the next move up
 MOST_SELECTED = 20_000  # verdicts in one selection
 HIT_PIXELS = 12
+WITNESSES = 24  # of a series, or of each view
 
 
 def fingerprint(names: Any, *arrays: np.ndarray) -> str:
@@ -21,11 +23,27 @@ def fingerprint(names: Any, *arrays: np.ndarray) -> str:
     return digest.hexdigest()[:32]
 
 
+def witnesses(values: np.ndarray) -> np.ndarray:
+    """Indices from all over `values`, whose values differ: zeros would agree in any two files."""
+    some = np.linspace(0, len(values) - 1, 100 * WITNESSES).astype(int)
+    some = some[~np.isnan(values[some])]
+    distinct = np.union1d(some[np.unique(values[some], return_index=True)[1]], some[-1:])
+    spread = np.linspace(0, len(distinct) - 1, min(len(distinct), WITNESSES))
+    return distinct[spread.round().astype(int)]
+
+
 def worst_first(scores: np.ndarray, known: np.ndarray) -> np.ndarray:
     """The indices to list: the worst that are open, and the worst that have a verdict."""
     order = np.argsort(-scores, kind="stable")
     is_open = np.isnan(known[order])
     return order[np.where(is_open, is_open.cumsum(), (~is_open).cumsum()) <= MOST_LISTED]
+
+
+def unlisted(known: np.ndarray, listed: np.ndarray) -> Counter[str]:
+    """By verdict, how many entries `worst_first` has left out."""
+    rest = np.delete(known, listed)
+    counts = {"": np.isnan(rest), "right": rest == 1, "wrong": rest == 0}
+    return Counter({word: int(among.sum()) for word, among in counts.items()})
 
 
 def about(verdicts: Verdicts) -> list[Verdict]:

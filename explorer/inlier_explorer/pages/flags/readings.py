@@ -13,10 +13,10 @@ from scipy.spatial import KDTree
 
 from inlier_data.tables import Table
 from inlier_explorer.experiments.table_fit import Array, TableProblem
-from inlier_explorer.experiments.verdicts import Rows, Verdicts
+from inlier_explorer.experiments.verdicts import Rows, Verdict, Verdicts, is_on_column
 from inlier_explorer.pages.flags import listing
 from inlier_explorer.pages.flags.listing import counted, to_the_noise, verdict_word
-from inlier_explorer.player.events import Event, Flag, Flags, Keep
+from inlier_explorer.player.events import Event, Flag, Flags, Keep, Origin
 from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.plots.style import span
 from inlier_solvers.gp.estimator import RobustGP
@@ -26,6 +26,7 @@ MOST_MARKED = 20_000
 _MOST_SIGMAS = 10_000  # a larger score says nothing that the reading does not
 _REACH = 20  # a flag further off than this many times its neighbours' range is off the scale
 _NOUNS = {"stuck": "stuck run"}
+_Listing = tuple[list[Flag], Counter[str], Counter[str]]  # entries, the unlisted, kinds of event
 
 
 def series_problem(
@@ -56,13 +57,20 @@ class ReadingReview:
     plots: Sequence[str]
     residual_plot: str = ""
     group: Mapping[str, str] | None = None  # if the readings are one of a table's series
-    identity: str = ""  # the fingerprint, if verdicts should outlast edits to the readings
+    identity: str = ""  # the origin's id, if verdicts should outlast edits to the readings
 
     @cached_property
-    def fingerprint(self) -> str:
+    def origin(self) -> Origin:
+        """Its witnesses are the table's own values, whatever was clicked or spoiled."""
         problem = self.problem
+        rows = problem.rows[self._order]
+        rows = rows[listing.witnesses(problem.y_column.values[rows])]
+        X = np.column_stack([column.values[rows] for column in problem.x_columns])
+        few = replace(problem, X=X, y=problem.y_column.values[rows])
+        witnesses = [Verdicts.on_rows(few, [at], "open", self.group) for at in range(len(rows))]
         names = [column.name for column in (*problem.x_columns, problem.y_column)]
-        return self.identity or listing.fingerprint(names, problem.X, problem.y)
+        key = self.identity or listing.fingerprint(names, problem.X, problem.y)
+        return Origin(key, problem.table.name, sum(witnesses, Verdicts()).entries)
 
     @property
     def name(self) -> str:
@@ -70,6 +78,19 @@ class ReadingReview:
 
     def notes(self, verdicts: Verdicts) -> list[str]:
         return verdicts.notes([self.problem])
+
+    def matched(self, verdicts: Verdicts) -> set[int]:
+        return verdicts.matched(self.problem)
+
+    def confirmed(self, witnesses: Verdicts) -> dict[int, bool]:
+        table, first = self.problem.table, witnesses.entries[0] if witnesses else {}
+        if "at" not in first:
+            return {}
+        x = list(first["at"]) if all(map(table.has, first["at"])) else self.problem.x_names
+        try:
+            return witnesses.confirmed(TableProblem.from_table(table, x, first["column"]))
+        except ValueError:  # the table has no such column of numbers
+            return {}
 
     def refit(self, gp: RobustGP, verdicts: Verdicts) -> Generator[Event, None, Any]:
         """Take the fitted `gp` on from where it was. Returns the last snapshot."""
@@ -86,7 +107,9 @@ class ReadingReview:
         scores = np.abs(np.nan_to_num(gp.outlier_score_)).clip(max=1e100)
         summary = f"{is_flagged.sum():,} of {len(problem.y):,} readings are flagged"
         list_them = self._events if self._is_series else self._readings
-        entries, kinds = list_them(gp, is_flagged | (known == 1), known, scores)
+        whole, in_whole = self._whole_column(verdicts or Verdicts())
+        is_listed = (is_flagged | (known == 1)) & ~in_whole
+        entries, unlisted, kinds = list_them(gp, is_listed, known, scores)
         if self._is_series and kinds:
             summary += ": " + ", ".join(counted(n, _NOUNS.get(k, k)) for k, n in kinds.items())
 
@@ -98,9 +121,14 @@ class ReadingReview:
             marks[self.residual_plot] = {"x": x, "y": y - gp.predict(problem.X[marked])}
         if verdicts is None:
             yield Keep(SUBJECT, replace(self))  # without what is cached
-        total = kinds.total() if self._is_series else len(flagged)
-        yield Flags(self.fingerprint, f"{summary}.", total, entries, self.plots, marks,
+        yield Flags(self.origin, f"{summary}.", whole + entries, unlisted, self.plots, marks,
                     selects_stretches=self._is_series)  # fmt: skip
+
+    def column(self, whom: Verdict) -> Flag:
+        name, n = self.problem.y_column.name, len(self.problem.y)
+        about = {"column": name, "group": dict(self.group)} if self.group else {"column": name}
+        detail = " · ".join([f"All {counted(n, 'reading')}", *(self.group or {}).values()])
+        return Flag(f"Column {name}", detail, [about], self._box(slice(None)))
 
     def select(self, box: Sequence[float], pixel: Sequence[float]) -> Flag | None:
         left, right, bottom, top = box
@@ -127,13 +155,24 @@ class ReadingReview:
         is_name = first not in self.problem.fitted_names and not table.is_empty(first)
         return str(table.cells[first][at])[:40] if is_name else table.where(at)
 
+    def _whole_column(self, verdicts: Verdicts) -> tuple[list[Flag], np.ndarray]:
+        """The entry for a verdict on the whole column, if any, and the readings that it decides."""
+        entries, in_whole = [], np.zeros(len(self.problem.y), bool)
+        for index, rows in verdicts.rows(self.problem):
+            entry = verdicts.entries[index]
+            in_whole[rows] = holds = is_on_column(entry) and entry["verdict"] != "open"
+            if is_on_column(entry):
+                entries = [replace(self.column(entry), verdict=entry["verdict"])] if holds else []
+        return entries, in_whole
+
     def _readings(
         self, gp: RobustGP, is_listed: np.ndarray, known: Array, scores: Array
-    ) -> tuple[list[Flag], Counter[str]]:
+    ) -> _Listing:
         rows = np.flatnonzero(is_listed)
-        rows = rows[listing.worst_first(scores[rows], known[rows])]
+        listed = listing.worst_first(scores[rows], known[rows])
+        rows, unlisted = rows[listed], listing.unlisted(known[rows], listed)
         if not len(rows):
-            return [], Counter()
+            return [], unlisted, Counter()
         problem, unit = self.problem, np.ptp(self._drawn, axis=0)
         tree = KDTree(self._drawn / unit)
         reaches = tree.query(tree.data[rows], min(NEIGHBOURS, tree.n))[0][:, -1].clip(1e-3, 0.5)
@@ -152,11 +191,9 @@ class ReadingReview:
                     verdict=verdict_word(known[row]),
                 )
             )
-        return entries, Counter()
+        return entries, unlisted, Counter()
 
-    def _events(
-        self, gp: RobustGP, is_listed: np.ndarray, known: Array, scores: Array
-    ) -> tuple[list[Flag], Counter[str]]:
+    def _events(self, gp: RobustGP, is_listed: np.ndarray, known: Array, scores: Array) -> _Listing:
         """The fit's events, cut where the verdicts change; then what was cleared, and steps."""
         problem, order, events = self.problem, self._order, gp.events_
         assert events is not None
@@ -203,7 +240,8 @@ class ReadingReview:
             view = self._surroundings(after, after, is_trusted)
             entries.append(Flag("Step", detail, [], box, view))
         found = [kind for kind in kinds[number[firsts]].tolist() if kind != "cleared"]
-        return entries, Counter(found + ["step"] * int(is_step.sum()))
+        unlisted = listing.unlisted(known[order[firsts]], listed)
+        return entries, unlisted, Counter(found + ["step"] * int(is_step.sum()))
 
     def _about(self, rows: Rows, among: Rows | None = None) -> list[Any]:
         """`among` holds `rows` and all that share their x, so that the rest need not be read."""

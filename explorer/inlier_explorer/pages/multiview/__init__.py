@@ -1,6 +1,6 @@
 """/multiview: NIID-MSL on generated views, real digits or the user's tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from inlier_data.layouts import looks_long
@@ -40,7 +40,7 @@ class MultiViewExplorer(tables.TableExplorer):
     )  # fmt: skip
     upload = tables.file_upload("Add a table for each view", len(TABLES))
     downloads: ClassVar = {
-        "Cleaned tables, factors and findings (zip)": exports.results_file,
+        exports.RESULTS_LABEL: exports.results_file,
         "Python code that repeats the fit": exports.script_file,
     }
     run = staticmethod(run)
@@ -58,6 +58,25 @@ class MultiViewExplorer(tables.TableExplorer):
             check_size(given := as_tables(views))
             self.load([tables.loaded(table) for table in given])
             table_problem(self.settings, self.own)  # bad views fail here, not later in the page
+
+    def standing(self, chosen: Mapping[str, Any]) -> dict[str, Any]:
+        """Python may name any column, though the lists offer only some. An id that an added table
+        lacks becomes that of the tables that have it.
+        """
+        kept = super().standing(chosen)
+        views = [view for view in self.own if isinstance(view, Table)]
+        for name in chosen.keys() & {"ignore", "color_by"} if views else ():
+            offered = self.received.choices[name]
+            columns = chosen[name].splitlines()
+            kept[name] = "\n".join(
+                c for c in columns if c in offered or any(view.has(c) for view in views)
+            )
+        if (key := chosen.get("id_column")) and "id_column" not in kept:
+            holders = [f"id{at}" for at, view in enumerate(views, 1) if view.has(key)]
+            if holders and len(holders) == len(views):
+                return {**kept, "id_column": key}
+            return {**dict.fromkeys(holders, key), **kept}
+        return kept
 
     @staticmethod
     def is_heavy(settings: MultiViewSettings, _own: Any) -> bool:
@@ -81,8 +100,7 @@ class MultiViewExplorer(tables.TableExplorer):
             own = dict.fromkeys(offered[number - 1] if is_offered else ())
             choices |= {f"id{number}": [AS_ABOVE, *own], f"layout{number}": [AS_ABOVE, *LAYOUTS]}
             settings |= dict.fromkeys((f"id{number}", f"layout{number}"), AS_ABOVE * is_offered)
-        settings |= {"by_position": False, **OWN_MODEL, **tables.DETECT}
-        return Received(views, settings, tables.preview(views[-1]), choices)
+        return Received(views, settings | OWN_MODEL, tables.preview(views[-1]), choices)
 
 
 def _holds_groups(table: Table, name: str) -> bool:

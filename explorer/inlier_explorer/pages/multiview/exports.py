@@ -7,11 +7,31 @@ from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.review import SUBJECT
 from inlier_solvers.multiview.estimator import MultiViewSubspace
 
+RESULTS_LABEL = """Repaired tables, and all results (zip)
+“Repaired” keeps your values, and replaces only wrong and missing cells.
+“Cleaned” is the model's value in every cell, even one marked Right."""
+_README = """Use the repaired tables as your data. Each of your tables has these files:
+
+*_repaired.csv
+    Your own values. Only the cells that are wrong or missing are replaced by the model's.
+    A cell that you marked Right is kept.
+*_cleaned.csv
+    The model's value in EVERY cell, even one that you marked Right: the shared signal alone,
+    without noise. These are not your measurements.
+*_outlier_probability.csv
+    For each cell, the probability that it is wrong. Over 0.5, it is replaced.
+
+changed_cells.csv lists the wrong cells, and sample_scores.csv says how suspect each sample is.
+The manual's page "files" describes the rest.
+"""
+
 
 def results_file(outcome: Outcome) -> tuple[str, bytes]:
     problem, model = outcome.awaited(SUBJECT).data, outcome.awaited("model")
     files = problem.result_files(model, outcome.verdicts.for_cells(problem))
-    return "multiview-results.zip", zip_bytes(files)
+    repaired_first = sorted(files, key=lambda name: not name.endswith("_repaired.csv"))
+    ordered = {"README.txt": _README, **{name: files[name] for name in repaired_first}}
+    return "multiview-results.zip", zip_bytes(ordered)
 
 
 def script_file(outcome: Outcome) -> tuple[str, str]:

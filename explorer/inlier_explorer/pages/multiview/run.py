@@ -23,6 +23,7 @@ from inlier_explorer.pages.multiview.settings import (
     MultiViewSettings,
     in_labels,
 )
+from inlier_explorer.pages.tables import notices
 from inlier_explorer.player.events import Draw, Event, Facts, Frame, Keep, Notice, Scene
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.pacing import numbered
@@ -45,8 +46,7 @@ def run(settings: MultiViewSettings, tables: Sequence[Table] | None) -> Iterator
     painter = Painter(data)
 
     yield _scene(settings, data)
-    # Advice on the layout means that rows may have been fitted as samples when they are not.
-    yield from (Notice(note, warning="“Layout”" in note) for note in data.notes)
+    yield from notices(data.notes)
     errors = comparison.AGAINST_TRUTH if truth else comparison.ON_HELD_OUT
     yield Draw(
         {

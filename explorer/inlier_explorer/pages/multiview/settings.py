@@ -191,6 +191,7 @@ class MultiViewSettings(FileSettings):
         Group("More on the fit", _FITTING, folded=True),
         Group("Sizes, rank and seed", _SIGNAL, folded=True),
     )
+    per_file = ("id", "layout")
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "Three kinds of noise": {},
         "The same noise in all": _in_all("sparse", 0.2),

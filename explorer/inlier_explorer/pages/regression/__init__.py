@@ -93,8 +93,7 @@ class RegressionExplorer(tables.TableExplorer):
     def receive(values: Sequence[Table]) -> Received:
         (table,) = values
         x, y = suggest_columns(table)
-        settings: dict[str, Any] = {"x": x, "y": y, "err": "", "by": "", "method": "default"}
-        settings |= dict.fromkeys(("length_scale", "noise_std", "period", "second_period"))
+        settings = {"x": x, "y": y, "err": "", "by": "", "group": "", "second_period": None}
         optional = ["", *table.columns]
         choices = {
             "x": [*table.columns, *joined_inputs(table)],
@@ -102,7 +101,7 @@ class RegressionExplorer(tables.TableExplorer):
             "err": optional,
             "by": optional,
         }
-        return Received(table, {**settings, **tables.DETECT}, tables.preview(table), choices)
+        return Received(table, settings, tables.preview(table), choices)
 
     @staticmethod
     def tap(outcome: Outcome, tap: Tap) -> Mapping[str, Any]:

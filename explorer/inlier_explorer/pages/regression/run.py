@@ -15,6 +15,7 @@ from inlier_explorer.pages.regression.dataset import Dataset, make_dataset, revi
 from inlier_explorer.pages.regression.frames import Film
 from inlier_explorer.pages.regression.scores import against_plain_gp, on_held_out_rows
 from inlier_explorer.pages.regression.settings import RegressionSettings
+from inlier_explorer.pages.tables import notices
 from inlier_explorer.player.events import Draw, Event, Facts, Keep, Notice, Scene, Text
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.pacing import numbered
@@ -53,7 +54,7 @@ def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
         equations=scene.EQUATIONS if settings.single_updates else {},
         credit=f"{_algorithm(gp)} {_ORACLE if film.layout.has_oracle else data.credit}".strip(),
     )
-    yield from map(Notice, data.notes)
+    yield from notices(data.notes)
     if data.warning:
         yield Notice(data.warning, warning=True)
     yield Draw(_fixed_parts(settings, film))

@@ -212,6 +212,7 @@ class RegressionSettings(FileSettings):
         Group("More model settings", _MORE_MODEL, folded=True),
     )
     unspoiled: ClassVar[dict[str, Any]] = {"spoiled": 0, "fault": "none", "clicks": []}
+    columns_in_use = _COLUMNS
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "Four in five are outliers": {**_PAPERS, "outlier_ratio": 0.8},
         "A plain GP is lost": {**_PAPERS, "likelihood": "gaussian"},

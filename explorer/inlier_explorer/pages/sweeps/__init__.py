@@ -7,7 +7,7 @@ from inlier_explorer.experiments.sweep_results import Results
 from inlier_explorer.pages.sweeps.opening import nearest_fit, opened
 from inlier_explorer.pages.sweeps.run import run
 from inlier_explorer.pages.sweeps.settings import SweepsSettings
-from inlier_explorer.player.events import Tap, Updates
+from inlier_explorer.player.events import Tap, Updates, View
 from inlier_explorer.player.explorer import Explorer
 from inlier_explorer.player.outcome import Outcome
 
@@ -51,9 +51,14 @@ class SweepsExplorer(Explorer):
         return True
 
     @staticmethod
-    def tap(outcome: Outcome, tap: Tap) -> Updates:
+    def tap(outcome: Outcome, tap: Tap) -> dict[str, int]:
         if tap.frame < 0 or not outcome.frame_count:
             return {}
-        results = _up_to(outcome, tap.frame + 1)
-        index = nearest_fit(results, tap)
-        return opened(results, index, outcome.kept(f"fit {index}"))
+        return {"point": nearest_fit(_up_to(outcome, tap.frame + 1), tap)}
+
+    @staticmethod
+    def detail(outcome: Outcome, view: View) -> Updates:
+        results = outcome.kept("results")
+        if results is None or view.point is None or not 0 <= view.point < len(results.scores):
+            return {}
+        return opened(results, view.point, outcome.kept(f"fit {view.point}"))
