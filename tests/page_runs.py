@@ -5,10 +5,10 @@ import warnings
 from dataclasses import dataclass, field
 
 from inlier_explorer.catalog import explorer_type
-from inlier_explorer.player.encoding import encode
-from inlier_explorer.player.events import Draw, Facts, Frame, Keep, Notice, Scene
 from inlier_explorer.player.ledger import Ledger
 from inlier_explorer.player.uploads import File
+from inlier_explorer.protocol.encoding import encode
+from inlier_explorer.protocol.events import Draw, Facts, Frame, Keep, Notice, Scene
 
 
 @dataclass

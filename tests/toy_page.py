@@ -10,13 +10,13 @@ import param
 
 from inlier_explorer.pages import choices
 from inlier_explorer.pages.flags.readings import ReadingReview, series_problem
-from inlier_explorer.player.events import Draw, Facts, Frame, Keep, Plot, Scene
 from inlier_explorer.player.explorer import Explorer
 from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.player.settings import Group, Pinned, Settings
 from inlier_explorer.plots import style
 from inlier_explorer.plots.curve import Window, curve_figure
 from inlier_explorer.plots.pinned import add_pinned_layers, compare_curves
+from inlier_explorer.protocol.events import Draw, Facts, Frame, Keep, Plot, Scene
 from inlier_solvers import RobustGP
 
 

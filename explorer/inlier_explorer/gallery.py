@@ -10,7 +10,7 @@ import param
 from inlier_explorer.catalog import PAGES
 from inlier_explorer.lessons.format import bundled_lessons
 from inlier_explorer.player.assets import web_file
-from inlier_explorer.player.encoding import to_base64
+from inlier_explorer.protocol.encoding import to_base64
 
 
 def _card(route: str) -> str:

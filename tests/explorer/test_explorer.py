@@ -9,8 +9,8 @@ from inlier_explorer.catalog import PAGES, explorer_type
 from inlier_explorer.lessons.format import Step, bundled_lessons
 from inlier_explorer.lessons.progress import Progress
 from inlier_explorer.player.controls import as_code, spoiling
-from inlier_explorer.player.pacing import EVERY_UPDATE, numbered
 from inlier_explorer.player.uploads import File
+from inlier_explorer.protocol.pacing import EVERY_UPDATE, numbered
 from page_runs import play
 
 

@@ -14,10 +14,10 @@ from inlier_explorer.pages.multiview.dataset import as_tables, make_dataset, tab
 from inlier_explorer.pages.multiview.exports import results_file
 from inlier_explorer.pages.multiview.heat_maps import MISSING
 from inlier_explorer.pages.multiview.settings import KINDS, MultiViewSettings
-from inlier_explorer.player.events import View
 from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.player.uploads import File
 from inlier_explorer.plots.noise import ATOM_PALETTE, AtomColors, Histograms
+from inlier_explorer.protocol.events import View
 from inlier_solvers.multiview.view_noise import NoiseComponent
 from page_runs import play
 

@@ -10,8 +10,8 @@ import inlier_explorer
 from inlier_explorer.catalog import PAGES, explorer_type
 from inlier_explorer.lessons.format import bundled_lessons
 from inlier_explorer.player.controls import describe_controls
-from inlier_explorer.player.events import Facts, Frame
 from inlier_explorer.player.settings import FILES
+from inlier_explorer.protocol.events import Facts, Frame
 
 ROOT = Path(__file__).parents[2]
 

@@ -11,11 +11,11 @@ from inlier_explorer.pages import tables
 from inlier_explorer.pages.regression.drawing import LANES
 from inlier_explorer.pages.regression.exports import rows_file, script_file
 from inlier_explorer.pages.regression.settings import RegressionSettings
-from inlier_explorer.player.encoding import encode
 from inlier_explorer.player.replay import _html
 from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.player.uploads import Transfer, Upload
 from inlier_explorer.plots.style import share_text
+from inlier_explorer.protocol.encoding import encode
 from inlier_solvers import RobustGP
 from page_runs import play, with_step
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import toy_page
-from inlier_explorer.player.events import Frame
-from inlier_explorer.player.pacing import paced
+from inlier_explorer.protocol.events import Frame
+from inlier_explorer.protocol.pacing import paced
 from inlier_explorer.runs import reports
 from inlier_explorer.runs.cache import RunCache
 from inlier_explorer.runs.pool import HEAVY, POOL, Pool, Worker

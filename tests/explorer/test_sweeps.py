@@ -12,8 +12,8 @@ from inlier_explorer.experiments.sweep_results import Results, summarise
 from inlier_explorer.experiments.trials import GRID, OURS, Sample, Score, Trial, run_trial
 from inlier_explorer.pages.sweeps.opening import nearest_fit
 from inlier_explorer.pages.sweeps.settings import SweepsSettings
-from inlier_explorer.player.events import Tap
 from inlier_explorer.plots.sweep import chart, layers, x_position, y_limits
+from inlier_explorer.protocol.events import Tap
 from inlier_solvers import RobustGP
 from inlier_solvers.gp.oracle import fit_oracle
 from page_runs import play

@@ -10,7 +10,7 @@ import pytest
 from inlier_explorer import FieldExplorer, MultiViewExplorer, RegressionExplorer
 from inlier_explorer.pages.regression.dataset import make_dataset
 from inlier_explorer.pages.tables import FIRST_SHEET
-from inlier_explorer.player.events import Notice
+from inlier_explorer.protocol.events import Notice
 from page_runs import play, upload
 
 ROWS = "".join(f"{t},{t * t},{-t}\n" for t in range(20))

@@ -18,10 +18,10 @@ from inlier_data.parsing.cells import decoded
 from inlier_data.parsing.notes import Routine
 from inlier_data.parsing.workbook import sheet_names
 from inlier_data.tables import MAX_TABLE_BYTES, Table, read_table
-from inlier_explorer.player import events
 from inlier_explorer.player.explorer import Explorer
 from inlier_explorer.player.settings import OWN, Column, OptionalInteger, Settings
 from inlier_explorer.player.uploads import File, Loaded, Received, Upload
+from inlier_explorer.protocol import events
 
 DETECT = {"decimal": "auto", "date_order": "auto"}  # how a new file is read
 # The settings that decide which cells a file has, at the values for a new file.

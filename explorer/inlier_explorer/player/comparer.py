@@ -7,13 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from inlier_explorer.player.controls import describe_values
-from inlier_explorer.player.encoding import encode
-from inlier_explorer.player.events import Updates
 from inlier_explorer.player.feed import until
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.page import Page
 from inlier_explorer.player.review import Refitter
 from inlier_explorer.player.settings import pinned_values
+from inlier_explorer.protocol.encoding import encode
+from inlier_explorer.protocol.events import Updates
 from inlier_explorer.runs.cache import RUNS
 
 _LOG = logging.getLogger(__name__)

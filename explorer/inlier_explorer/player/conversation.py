@@ -16,8 +16,6 @@ from inlier_explorer.lessons.format import MAX_LESSON_BYTES, bundled_lessons
 from inlier_explorer.lessons.progress import FROM_FILE
 from inlier_explorer.player.comparer import Comparer
 from inlier_explorer.player.controls import as_code, describe_controls, describe_upload, spoiling
-from inlier_explorer.player.encoding import encode, to_base64
-from inlier_explorer.player.events import Draw, Tap, View
 from inlier_explorer.player.feed import Feed, until
 from inlier_explorer.player.guide import Guide
 from inlier_explorer.player.ledger import MAX_LEDGER_BYTES, Ledger, Subject
@@ -30,6 +28,8 @@ from inlier_explorer.player.replay import replay_file
 from inlier_explorer.player.review import SUBJECT, describe_refit
 from inlier_explorer.player.settings import OWN
 from inlier_explorer.player.uploads import Loaded, Transfer
+from inlier_explorer.protocol.encoding import encode, to_base64
+from inlier_explorer.protocol.events import Draw, Tap, View
 from inlier_explorer.runs.run import STOPPED
 
 _LOG = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, Self
 
 from inlier_explorer.experiments.verdicts import Verdict, Verdicts, is_on_column, without
-from inlier_explorer.player.events import Flag, Origin
+from inlier_explorer.protocol.events import Flag, Origin
 
 MAX_LEDGER_BYTES = 4_000_000  # browsers give a site about 5 MB
 

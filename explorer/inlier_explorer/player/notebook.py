@@ -6,7 +6,7 @@ import uuid
 
 import panel as pn
 
-from inlier_explorer.player.encoding import to_base64
+from inlier_explorer.protocol.encoding import to_base64
 
 # Once we have loaded Panel: the browser tabs that have its scripts, and the cells that hold them.
 _TABS: set[str] = set()

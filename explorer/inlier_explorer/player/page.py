@@ -8,13 +8,13 @@ from typing import Any, ClassVar
 import param
 
 from inlier_explorer.catalog import PAGES
-from inlier_explorer.player.events import Comparison, Event, Tap, Updates, View
 from inlier_explorer.player.ledger import Ledger, Use
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.own import Choices, moved, names_of, on_offer
 from inlier_explorer.player.review import SUBJECT, Refitter
 from inlier_explorer.player.settings import OWN, PINNED, Column, Settings
 from inlier_explorer.player.uploads import Loaded, Received, Upload
+from inlier_explorer.protocol.events import Comparison, Event, Tap, Updates, View
 from inlier_explorer.runs.cache import RUNS
 from inlier_explorer.runs.run import Job, Run
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from inlier_explorer.player.events import Table
+from inlier_explorer.protocol.events import Table
 
 
 class File(NamedTuple):

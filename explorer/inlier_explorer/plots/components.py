@@ -7,9 +7,9 @@ import numpy as np
 from bokeh.models import HoverTool, Range1d
 from bokeh.plotting import figure
 
-from inlier_explorer.player.events import Key
 from inlier_explorer.plots import style
 from inlier_explorer.plots.noise import AtomColors, label_ticks
+from inlier_explorer.protocol.events import Key
 from inlier_solvers.multiview.view_noise import NoiseComponent
 
 COMPONENT_LEGEND = (Key("usual", "ink", "dot"), Key("outliers", "ink", "ring"))

@@ -9,8 +9,8 @@ from bokeh.models import BoxZoomTool, HoverTool, LinearColorMapper
 from bokeh.plotting import figure
 from bokeh.transform import transform
 
-from inlier_explorer.player.events import Key
 from inlier_explorer.plots import style
+from inlier_explorer.protocol.events import Key
 
 BAND = 1.96  # standard deviations either side, for 95%
 CURVE_LEGEND = (

@@ -8,8 +8,8 @@ from bokeh.core.properties import value
 from bokeh.models import DataRange1d
 from bokeh.plotting import figure
 
-from inlier_explorer.player.events import Picture
 from inlier_explorer.plots import style
+from inlier_explorer.protocol.events import Picture
 
 GAP = 0.03  # between pictures, in picture widths
 _LABEL = {

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from bokeh.plotting import figure
 
-from inlier_explorer.player.events import Comparison, Key
 from inlier_explorer.plots import style
 from inlier_explorer.plots.curve import BAND, Window
+from inlier_explorer.protocol.events import Comparison, Key
 
 MOST_RINGS = 5000
 _KEYS = (

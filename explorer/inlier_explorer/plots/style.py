@@ -18,7 +18,7 @@ from bokeh.models import (
 from bokeh.palettes import interp_palette
 from bokeh.plotting import figure
 
-from inlier_explorer.player.events import Picture
+from inlier_explorer.protocol.events import Picture
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = PALETTE = (

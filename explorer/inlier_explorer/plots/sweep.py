@@ -11,8 +11,8 @@ from inlier_explorer.experiments import paper
 from inlier_explorer.experiments.sweep_results import Results
 from inlier_explorer.experiments.sweeps import INDUCING, Sweep
 from inlier_explorer.experiments.trials import BASELINES, PAPERS, Method
-from inlier_explorer.player.events import Key
 from inlier_explorer.plots import style
+from inlier_explorer.protocol.events import Key
 
 COLORS = {
     "mixture": style.BLUE,

@@ -10,7 +10,7 @@ from bokeh.embed import components
 from bokeh.resources import Resources
 
 from inlier_explorer.experiments.sweep_results import Sheet
-from inlier_explorer.player.events import Key
+from inlier_explorer.protocol.events import Key
 
 TITLE = "Results"
 

@@ -12,9 +12,9 @@ from inlier_data.views import CASES, make_views
 from inlier_explorer.experiments import noise_models
 from inlier_explorer.experiments.noise_models import MODELS, SVD, Score
 from inlier_explorer.experiments.sweep_results import Sheet, records_csv
-from inlier_explorer.player.events import Key
 from inlier_explorer.plots import style
 from inlier_explorer.plots.view_parts import plot_factors, plot_noise
+from inlier_explorer.protocol.events import Key
 from inlier_explorer.report.document import Figure, Section
 
 NAME = "noise-models"

@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from inlier_explorer.player.encoding import encode
-from inlier_explorer.player.events import Progress
+from inlier_explorer.protocol.encoding import encode
+from inlier_explorer.protocol.events import Progress
 from inlier_explorer.runs.run import STOPPED, Job, Run
 
 _LOG = logging.getLogger(__name__)

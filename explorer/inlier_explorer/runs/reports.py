@@ -8,9 +8,9 @@ from typing import Any
 
 import cloudpickle
 
-from inlier_explorer.player.encoding import encode
-from inlier_explorer.player.events import Event, Facts, Frame, Keep, Notice
-from inlier_explorer.player.pacing import Remark
+from inlier_explorer.protocol.encoding import encode
+from inlier_explorer.protocol.events import Event, Facts, Frame, Keep, Notice
+from inlier_explorer.protocol.pacing import Remark
 
 MAX_RUN_BYTES = 20_000_000
 Report = tuple[str, Any]

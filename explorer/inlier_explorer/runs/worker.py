@@ -12,10 +12,10 @@ import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib import import_module
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
+from inlier_explorer.catalog import explorer_type
 from inlier_explorer.runs.reports import Report, reports
 
 _WEIGHT_BEFORE_FIRST_FRAME = 0.02
@@ -75,8 +75,7 @@ def main(runs_at_once: int, niceness: int) -> None:
     os.dup2(2, 1)  # a stray print must not reach the pipe
     orders: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(pipe, orders), daemon=True).start()
-    for module in ("inlier_solvers.gp.estimator", "inlier_explorer.pages.regression"):
-        import_module(module)  # between them they load most of what any page needs
+    explorer_type("regression")  # it loads most of what any page needs
     if hasattr(os, "nice"):
         os.nice(niceness)
     with open(os.devnull, "w") as sys.stderr:  # no progress bars in the server's terminal

@@ -1,4 +1,4 @@
-// The inverse of player/encoding.py.
+// The inverse of protocol/encoding.py.
 const ARRAY_TYPES = {uint8: Uint8Array, float32: Float32Array, float64: Float64Array}
 
 function fromBase64(text) {

@@ -13,9 +13,13 @@ from inlier_explorer.pages.field import scene
 from inlier_explorer.pages.field.settings import FieldSettings
 from inlier_explorer.pages.flags.listing import to_the_noise
 from inlier_explorer.pages.flags.readings import ReadingReview
-from inlier_explorer.pages.regression.drawing import spread
 from inlier_explorer.pages.tables import notices
-from inlier_explorer.player.events import (
+from inlier_explorer.player.outcome import Outcome
+from inlier_explorer.player.review import SUBJECT
+from inlier_explorer.player.settings import OWN
+from inlier_explorer.plots.style import share_text, span
+from inlier_explorer.plots.thinning import spread
+from inlier_explorer.protocol.events import (
     Draw,
     Event,
     Facts,
@@ -26,11 +30,7 @@ from inlier_explorer.player.events import (
     Table,
     Text,
 )
-from inlier_explorer.player.outcome import Outcome
-from inlier_explorer.player.pacing import in_background, paced
-from inlier_explorer.player.review import SUBJECT
-from inlier_explorer.player.settings import OWN
-from inlier_explorer.plots.style import share_text, span
+from inlier_explorer.protocol.pacing import in_background, paced
 from inlier_solvers.gp.estimator import RobustGP
 from inlier_solvers.metrics import precision_recall_f1
 

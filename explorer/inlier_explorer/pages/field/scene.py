@@ -10,8 +10,8 @@ from bokeh.plotting import figure
 from bokeh.transform import transform
 
 from inlier_explorer.experiments.table_fit import TableProblem
-from inlier_explorer.player.events import Key, Plot
 from inlier_explorer.plots import style
+from inlier_explorer.protocol.events import Key, Plot
 
 LONGEST_TRUE_SHAPE = 4  # past this the axes are likely in different units
 _CLEAR = "#00000000"

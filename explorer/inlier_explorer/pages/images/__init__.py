@@ -13,10 +13,10 @@ from inlier_explorer.pages.images import exports
 from inlier_explorer.pages.images.dataset import OwnView, make_dataset
 from inlier_explorer.pages.images.run import run, solver
 from inlier_explorer.pages.images.settings import MOST_VIEWS, ImagesSettings
-from inlier_explorer.player.events import Updates, View
 from inlier_explorer.player.explorer import Explorer
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.uploads import File, Loaded, Received, Upload
+from inlier_explorer.protocol.events import Updates, View
 from inlier_solvers.multiview.estimator import MultiViewSubspace
 
 MAX_VIEW_BYTES = 200_000_000

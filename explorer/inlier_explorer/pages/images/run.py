@@ -11,12 +11,12 @@ from inlier_explorer.pages.choices import NOISE_MODELS
 from inlier_explorer.pages.images import scene
 from inlier_explorer.pages.images.dataset import CREDITS, Dataset, OwnView, make_dataset
 from inlier_explorer.pages.images.settings import ImagesSettings
-from inlier_explorer.player.events import Draw, Event, Facts, Frame, Keep, Scene, Table
-from inlier_explorer.player.pacing import in_background, paced
 from inlier_explorer.player.settings import OWN
 from inlier_explorer.plots.components import component_discs
 from inlier_explorer.plots.noise import AtomColors
 from inlier_explorer.plots.panels import to_bytes
+from inlier_explorer.protocol.events import Draw, Event, Facts, Frame, Keep, Scene, Table
+from inlier_explorer.protocol.pacing import in_background, paced
 from inlier_solvers.metrics import psnr, rrae, rrse
 from inlier_solvers.multiview.estimator import MultiViewSubspace
 from inlier_solvers.multiview.snapshot import Snapshot

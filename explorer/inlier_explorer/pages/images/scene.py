@@ -1,10 +1,10 @@
 """The empty plots of /images."""
 
 from inlier_explorer.pages.choices import NOISE_MODELS
-from inlier_explorer.player.events import Plot
 from inlier_explorer.plots import style
 from inlier_explorer.plots.components import COMPONENT_CAPTION, COMPONENT_LEGEND, component_figure
 from inlier_explorer.plots.panels import panel_figure
+from inlier_explorer.protocol.events import Plot
 
 MEASURES = "RRSE and RRAE are the squared and absolute errors, relative to the images."
 NO_TRUTH = "These images have faults of their own, so the nearest model need not be the best."

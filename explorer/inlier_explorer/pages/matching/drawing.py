@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from inlier_data.pairs import Array, Image, image_size
 from inlier_explorer.pages.matching.dataset import Dataset, Photo
-from inlier_explorer.player.events import Picture
+from inlier_explorer.protocol.events import Picture
 
 MOST_DRAWN = 500
 MOST_DRAWN_KEPT = 200

@@ -10,7 +10,8 @@ from inlier_explorer.experiments.matching import PEERS, Score, accuracy, robust_
 from inlier_explorer.pages.matching import drawing, scene
 from inlier_explorer.pages.matching.dataset import Dataset, Photo, make_dataset
 from inlier_explorer.pages.matching.settings import MatchingSettings
-from inlier_explorer.player.events import (
+from inlier_explorer.plots import style
+from inlier_explorer.protocol.events import (
     Draw,
     Event,
     Facts,
@@ -23,8 +24,7 @@ from inlier_explorer.player.events import (
     Table,
     Text,
 )
-from inlier_explorer.player.pacing import paced
-from inlier_explorer.plots import style
+from inlier_explorer.protocol.pacing import paced
 from inlier_solvers.matching import iterate_matches
 
 OURS = "Robust GP"

@@ -5,8 +5,8 @@ from bokeh.palettes import interp_palette
 from bokeh.plotting import figure
 from bokeh.transform import transform
 
-from inlier_explorer.player.events import Key, Plot
 from inlier_explorer.plots import style
+from inlier_explorer.protocol.events import Key, Plot
 
 # Brighter than the other pages' colours, as these lie on photographs.
 WRONG, UNSURE, RIGHT = "#ff4a1f", "#d9d2c7", "#1fa2ff"

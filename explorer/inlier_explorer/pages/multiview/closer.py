@@ -8,11 +8,11 @@ import numpy as np
 from inlier_explorer.pages.multiview import heat_maps
 from inlier_explorer.pages.multiview.factors import Factors
 from inlier_explorer.pages.multiview.heat_maps import HeatMaps
-from inlier_explorer.player.events import Comparison, Key, Updates, View
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.plots import style
 from inlier_explorer.plots.pinned import disagreement
+from inlier_explorer.protocol.events import Comparison, Key, Updates, View
 
 _KEYS = (
     Key("flagged by the present alone", "ink", "ring"),

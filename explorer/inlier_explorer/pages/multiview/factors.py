@@ -15,9 +15,9 @@ from inlier_explorer.experiments.view_findings import (
     usual_noise,
 )
 from inlier_explorer.pages.multiview.heat_maps import evenly
-from inlier_explorer.player.events import Key, Plot, Table
 from inlier_explorer.plots import noise, style
 from inlier_explorer.plots.groups import Groups
+from inlier_explorer.protocol.events import Key, Plot, Table
 
 MOST_POINTS = 4000
 LOADINGS, LISTED_FACTORS, LISTED_SAMPLES = 5, 8, 9

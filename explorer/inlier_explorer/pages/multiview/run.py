@@ -24,10 +24,10 @@ from inlier_explorer.pages.multiview.settings import (
     in_labels,
 )
 from inlier_explorer.pages.tables import notices
-from inlier_explorer.player.events import Draw, Event, Facts, Frame, Keep, Notice, Scene
 from inlier_explorer.player.outcome import Outcome
-from inlier_explorer.player.pacing import numbered
 from inlier_explorer.player.review import SUBJECT
+from inlier_explorer.protocol.events import Draw, Event, Facts, Frame, Keep, Notice, Scene
+from inlier_explorer.protocol.pacing import numbered
 from inlier_solvers.multiview.estimator import MultiViewSubspace
 
 ALIVE = 1e-3  # the share of some view's variance that a factor must explain to count as in use

@@ -5,8 +5,8 @@ from dataclasses import replace
 from bokeh.models import DataRange1d, Span
 
 from inlier_explorer.pages.multiview import factors, heat_maps, s_curve
-from inlier_explorer.player.events import Equation, Key, Plot
 from inlier_explorer.plots import noise, style
+from inlier_explorer.protocol.events import Equation, Key, Plot
 
 EQUATIONS = {
     "rank": Equation(

@@ -16,11 +16,11 @@ from inlier_explorer.pages.regression import drawing, exports
 from inlier_explorer.pages.regression.dataset import own_problem
 from inlier_explorer.pages.regression.run import refit, run
 from inlier_explorer.pages.regression.settings import GENERATED, RegressionSettings
-from inlier_explorer.player.events import Comparison, Tap, Updates, View
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.settings import OWN
 from inlier_explorer.player.uploads import Received
 from inlier_explorer.plots.pinned import compare_curves
+from inlier_explorer.protocol.events import Comparison, Tap, Updates, View
 
 HIT_PIXELS = 6
 QUICK_POINTS = 10_000

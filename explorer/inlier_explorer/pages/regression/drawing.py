@@ -10,6 +10,7 @@ from inlier_data.faults import FILL_CODE
 from inlier_explorer.pages.regression.dataset import Dataset
 from inlier_explorer.plots.curve import Window, point_size
 from inlier_explorer.plots.style import span
+from inlier_explorer.plots.thinning import extremes, spread
 from inlier_solvers.gp.problem import STUCK
 from inlier_solvers.gp.search.spikes import LONGEST_SPIKE
 
@@ -19,13 +20,6 @@ MOST_FLAGGED = 100_000
 MOST_MARKS = 3000  # in a lane of the strip
 CLOSE_UP_COLUMNS = 1500
 LANES = ("step", "stuck", "fault", "spike")  # from the bottom up
-
-
-def spread(indices: np.ndarray, most: int) -> np.ndarray:
-    """At most `most` of the indices, at random but always the same."""
-    if len(indices) <= most:
-        return indices
-    return np.sort(np.random.default_rng(0).choice(indices, most, replace=False))
 
 
 def overview(data: Dataset, trusted: np.ndarray | None = None) -> Window:
@@ -161,8 +155,8 @@ def close_up(data: Dataset, snapshot: Any, zoom: Sequence[float]) -> dict[str, A
     kept = visible[~is_flagged[visible]]
     chosen = np.sort(visible)
     if len(visible) > ZOOMED_POINTS:
-        extremes = kept[_extremes(data.y[kept], ZOOMED_POINTS // 4)]
-        chosen = np.union1d(extremes, spread(chosen, ZOOMED_POINTS // 2))
+        peaks = kept[extremes(data.y[kept], ZOOMED_POINTS // 4)]
+        chosen = np.union1d(peaks, spread(chosen, ZOOMED_POINTS // 2))
     flagged = np.setdiff1d(spread(visible[is_flagged[visible]], MOST_FLAGGED), chosen)
     updates = window.updates(snapshot, _telling_inputs(data.x[kept], snapshot.model, window))
     return {
@@ -186,14 +180,4 @@ def _telling_inputs(x: np.ndarray, model: Any, window: Window) -> np.ndarray:
     if len(x) <= len(window.grid):
         return window.grid
     x = x[:: len(x) // MOST_FLAGGED + 1]
-    return np.union1d(window.grid, x[_extremes(model.predict(x[:, None])[0], len(window.grid))])
-
-
-def _extremes(values: np.ndarray, runs: int) -> np.ndarray:
-    """The places of the lowest and the highest value in each of about `runs` equal runs."""
-    if len(values) <= 2 * runs:
-        return np.arange(len(values))
-    width = -(-len(values) // runs)
-    table = np.pad(values, (0, -len(values) % width), mode="edge").reshape(-1, width)
-    firsts = width * np.arange(len(table))
-    return np.unique([firsts + table.argmin(axis=1), firsts + table.argmax(axis=1)])
+    return np.union1d(window.grid, x[extremes(model.predict(x[:, None])[0], len(window.grid))])

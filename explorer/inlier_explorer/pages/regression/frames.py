@@ -12,9 +12,10 @@ from inlier_explorer.pages.regression.dataset import Dataset
 from inlier_explorer.pages.regression.scene import Layout
 from inlier_explorer.pages.regression.scores import Truth
 from inlier_explorer.pages.regression.settings import DAY
-from inlier_explorer.player.events import Draw, Event, Frame
 from inlier_explorer.plots.curve import Window
 from inlier_explorer.plots.style import share_text, span
+from inlier_explorer.plots.thinning import spread
+from inlier_explorer.protocol.events import Draw, Event, Frame
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Film:
     @cached_property
     def shown(self) -> np.ndarray:
         """The points that move with the frames."""
-        return drawing.spread(np.arange(len(self.data.x)), drawing.ANIMATED_POINTS)
+        return spread(np.arange(len(self.data.x)), drawing.ANIMATED_POINTS)
 
     def opening(self) -> Frame:
         """The readings alone, neither trusted nor flagged."""

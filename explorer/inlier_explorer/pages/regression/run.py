@@ -16,13 +16,13 @@ from inlier_explorer.pages.regression.frames import Film
 from inlier_explorer.pages.regression.scores import against_plain_gp, on_held_out_rows
 from inlier_explorer.pages.regression.settings import RegressionSettings
 from inlier_explorer.pages.tables import notices
-from inlier_explorer.player.events import Draw, Event, Facts, Keep, Notice, Scene, Text
 from inlier_explorer.player.outcome import Outcome
-from inlier_explorer.player.pacing import numbered
 from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.player.settings import OWN
 from inlier_explorer.plots.curve import Window, point_size
 from inlier_explorer.plots.style import span
+from inlier_explorer.protocol.events import Draw, Event, Facts, Keep, Notice, Scene, Text
+from inlier_explorer.protocol.pacing import numbered
 from inlier_solvers.gp.estimator import RobustGP
 from inlier_solvers.gp.problem import FAULT, STUCK
 

@@ -8,10 +8,10 @@ from bokeh.plotting import figure
 from bokeh.transform import dodge, transform
 
 from inlier_explorer.pages.regression.drawing import LANES
-from inlier_explorer.player.events import Equation, Key, Plot
 from inlier_explorer.plots import style
 from inlier_explorer.plots.curve import CURVE_LEGEND, TRUTH_KEY, curve_figure, overlay
 from inlier_explorer.plots.pinned import add_pinned_layers
+from inlier_explorer.protocol.events import Equation, Key, Plot
 
 _LEFT_BORDER = 72  # pixels; the same for all the plots along x, so that they line up
 _LANE_COLORS = (style.GREEN, style.PURPLE, style.ORANGE, style.RED)

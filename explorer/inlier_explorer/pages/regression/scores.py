@@ -9,9 +9,9 @@ from sklearn.base import clone
 
 from inlier_data.curves import CurveData
 from inlier_explorer.pages.regression.dataset import Dataset
-from inlier_explorer.player.events import Draw, Event, Table
-from inlier_explorer.player.pacing import in_background
 from inlier_explorer.plots.curve import Window
+from inlier_explorer.protocol.events import Draw, Event, Table
+from inlier_explorer.protocol.pacing import in_background
 from inlier_solvers.gp.estimator import RobustGP
 from inlier_solvers.gp.oracle import Oracle, fit_oracle
 from inlier_solvers.metrics import gaussian_kl, mae, precision_recall_f1

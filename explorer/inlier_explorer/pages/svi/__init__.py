@@ -2,11 +2,11 @@
 
 from inlier_explorer.pages.svi.run import run
 from inlier_explorer.pages.svi.settings import SVISettings
-from inlier_explorer.player.events import Updates, View
 from inlier_explorer.player.explorer import Explorer
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.plots.curve import Window
 from inlier_explorer.plots.neal import WINDOW
+from inlier_explorer.protocol.events import Updates, View
 
 QUICK_POINTS = 10_000
 

@@ -12,10 +12,10 @@ from inlier_explorer.experiments.race import BatchRace, cold_svi, curve_error
 from inlier_explorer.experiments.trials import GRID, Timed, true_curve
 from inlier_explorer.pages.svi import scene
 from inlier_explorer.pages.svi.settings import SVISettings
-from inlier_explorer.player.events import Draw, Event, Facts, Frame, Keep, Scene, Table
-from inlier_explorer.player.pacing import in_background, paced
 from inlier_explorer.plots.curve import point_size
 from inlier_explorer.plots.neal import WINDOW
+from inlier_explorer.protocol.events import Draw, Event, Facts, Frame, Keep, Scene, Table
+from inlier_explorer.protocol.pacing import in_background, paced
 from inlier_solvers.gp.snapshot import Snapshot
 
 MOST_DOTS = 5000  # more points than this are drawn as a density

@@ -3,9 +3,9 @@
 from bokeh.models import LinearColorMapper, Range1d, Span
 from bokeh.plotting import figure
 
-from inlier_explorer.player.events import Key, Plot
 from inlier_explorer.plots import style
 from inlier_explorer.plots.curve import CURVE_LEGEND, TRUTH_KEY, curve_figure
+from inlier_explorer.protocol.events import Key, Plot
 
 _DENSITY = [f"{style.GREY}{alpha:02x}" for alpha in range(0, 200, 2)]
 

@@ -7,9 +7,9 @@ from inlier_explorer.experiments.sweep_results import Results
 from inlier_explorer.pages.sweeps.opening import nearest_fit, opened
 from inlier_explorer.pages.sweeps.run import run
 from inlier_explorer.pages.sweeps.settings import SweepsSettings
-from inlier_explorer.player.events import Tap, Updates, View
 from inlier_explorer.player.explorer import Explorer
 from inlier_explorer.player.outcome import Outcome
+from inlier_explorer.protocol.events import Tap, Updates, View
 
 
 def _up_to(outcome: Outcome, frames: int) -> Results:

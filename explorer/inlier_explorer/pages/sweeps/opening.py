@@ -7,10 +7,10 @@ import numpy as np
 
 from inlier_explorer.experiments.sweep_results import MEASURES, Results
 from inlier_explorer.experiments.trials import GRID, oracle_curve, true_curve
-from inlier_explorer.player.events import Tap, Text
 from inlier_explorer.plots.curve import point_size
 from inlier_explorer.plots.neal import WINDOW
 from inlier_explorer.plots.sweep import FLOORS, x_position
+from inlier_explorer.protocol.events import Tap, Text
 from inlier_solvers.gp.snapshot import Snapshot
 
 _CENTRE_PIXELS = 4  # a median's mark is this large, and covers the repeats beneath it

@@ -8,7 +8,9 @@ from inlier_explorer.experiments.sweep_results import MEASURES, Results
 from inlier_explorer.pages.sweeps import scene
 from inlier_explorer.pages.sweeps.opening import opened
 from inlier_explorer.pages.sweeps.settings import SweepsSettings
-from inlier_explorer.player.events import (
+from inlier_explorer.plots.neal import WINDOW
+from inlier_explorer.plots.sweep import how_to_read, layers
+from inlier_explorer.protocol.events import (
     Draw,
     Event,
     Facts,
@@ -19,9 +21,7 @@ from inlier_explorer.player.events import (
     Table,
     Text,
 )
-from inlier_explorer.player.pacing import in_background
-from inlier_explorer.plots.neal import WINDOW
-from inlier_explorer.plots.sweep import how_to_read, layers
+from inlier_explorer.protocol.pacing import in_background
 
 
 def run(settings: SweepsSettings, _own: None) -> Iterator[Event]:

@@ -5,10 +5,10 @@ from dataclasses import replace
 from inlier_explorer.experiments.sweep_results import Results
 from inlier_explorer.experiments.sweeps import INDUCING, SWEEPS
 from inlier_explorer.experiments.trials import Method
-from inlier_explorer.player.events import Key, Plot
 from inlier_explorer.plots import style
 from inlier_explorer.plots.curve import CURVE_LEGEND, TRUTH_KEY, curve_figure, overlay
 from inlier_explorer.plots.sweep import chart, legend
+from inlier_explorer.protocol.events import Key, Plot
 
 
 def build(name: str, methods: tuple[Method, ...]) -> list[Plot]:

@@ -12,10 +12,10 @@ from inlier_explorer.experiments.foreground import Clip, background_model
 from inlier_explorer.pages.video import dataset, exports
 from inlier_explorer.pages.video.run import run
 from inlier_explorer.pages.video.settings import LONGEST_SIDE, MOST_FRAMES, VideoSettings
-from inlier_explorer.player.events import Updates, View
 from inlier_explorer.player.explorer import Explorer
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.uploads import File, Loaded, Received, Upload
+from inlier_explorer.protocol.events import Updates, View
 from inlier_solvers.multiview.estimator import MultiViewSubspace
 
 QUICK_SIDE = 80

@@ -17,7 +17,10 @@ from inlier_explorer.experiments.foreground import (
 from inlier_explorer.experiments.sketch import Sketch
 from inlier_explorer.pages.video import dataset, scene
 from inlier_explorer.pages.video.settings import VideoSettings
-from inlier_explorer.player.events import (
+from inlier_explorer.plots.components import component_discs
+from inlier_explorer.plots.noise import AtomColors
+from inlier_explorer.plots.panels import to_bytes
+from inlier_explorer.protocol.events import (
     Draw,
     Event,
     Facts,
@@ -28,10 +31,7 @@ from inlier_explorer.player.events import (
     Scene,
     Table,
 )
-from inlier_explorer.player.pacing import in_background
-from inlier_explorer.plots.components import component_discs
-from inlier_explorer.plots.noise import AtomColors
-from inlier_explorer.plots.panels import to_bytes
+from inlier_explorer.protocol.pacing import in_background
 from inlier_solvers.metrics import precision_recall_f1
 from inlier_solvers.multiview.snapshot import Snapshot
 

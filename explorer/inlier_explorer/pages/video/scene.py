@@ -1,8 +1,8 @@
 """The empty plots of /video."""
 
-from inlier_explorer.player.events import Plot
 from inlier_explorer.plots.components import COMPONENT_CAPTION, COMPONENT_LEGEND, component_figure
 from inlier_explorer.plots.panels import panel_figure
+from inlier_explorer.protocol.events import Plot
 
 
 def build(shape: float, has_truth: bool, methods: tuple[str, ...]) -> list[Plot]:

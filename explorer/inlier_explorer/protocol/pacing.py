@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any, TypeVar
 
-from inlier_explorer.player.events import Progress
+from inlier_explorer.protocol.events import Progress
 
 T = TypeVar("T")
 EVERY_UPDATE = 240  # how many single updates are shown before any is skipped

@@ -15,7 +15,7 @@ from bokeh.core.json_encoder import serialize_json
 from bokeh.document import Document
 from latex2mathml.converter import convert as tex_to_mathml
 
-from inlier_explorer.player.events import Equation, Picture, Plot, Scene
+from inlier_explorer.protocol.events import Equation, Picture, Plot, Scene
 
 
 def encode(value: Any) -> str:
