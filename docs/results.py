@@ -1,4 +1,4 @@
-"""Remakes docs/results.md and its pictures from `inlier-lab reproduce`. Needs Chromium.
+"""Remakes docs/results/papers.md and its pictures from `inlier-lab reproduce`. Needs Chromium.
 
 Run: python docs/results.py "2 cores of a 2 GHz Intel Xeon"
 """
@@ -37,13 +37,13 @@ def write_page(out, hardware):
     text = (out / "results.md").read_text("utf-8")
     (DOCS / "images").mkdir(exist_ok=True)
     for title, path in pictures(out.resolve() / "report.html"):
-        text = text.replace(f"## {title}\n", f"## {title}\n\n![{title}]({path})\n")
+        text = text.replace(f"## {title}\n", f"## {title}\n\n![{title}](../{path})\n")
     method = (
         f"Times are for one thread on {hardware}. This page is generated: remake it with "
-        f'`python docs/results.py "{hardware}"`. [page-svi-sweeps.md](page-svi-sweeps.md) '
+        f'`python docs/results.py "{hardware}"`. [The sweeps page](../pages/svi-sweeps.md) '
         "describes the command.\n\n"
     )
-    (DOCS / "results.md").write_text(text.replace("## ", f"{method}## ", 1), "utf-8")
+    (DOCS / "results/papers.md").write_text(text.replace("## ", f"{method}## ", 1), "utf-8")
 
 
 if __name__ == "__main__":

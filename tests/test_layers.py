@@ -13,7 +13,8 @@ PLOTTING = {"bokeh", "holoviews", "panel", "param"}
     [
         ("solvers/inlier_solvers", {"inlier_data", "inlier_explorer", "cv2", *PLOTTING}),
         ("data/inlier_data", {"inlier_solvers", "inlier_explorer", *PLOTTING}),
-        ("explorer/inlier_explorer/experiments", PLOTTING),
+        ("explorer/inlier_explorer/tables", PLOTTING),
+        ("explorer/inlier_explorer/papers", PLOTTING),
     ],
 )
 def test_imports_point_one_way(folder, forbidden):

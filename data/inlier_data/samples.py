@@ -1,4 +1,4 @@
-"""The real data that ships with the package. docs/samples.md gives each one's terms."""
+"""The real data that ships with the package. docs/reference/samples.md gives each one's terms."""
 
 import io
 from dataclasses import dataclass

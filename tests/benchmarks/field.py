@@ -12,7 +12,7 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from inlier_explorer.experiments.field import station_readings, tissue_readings
+from inlier_explorer.pages.field.readings import station_readings, tissue_readings
 from inlier_solvers import RobustGP
 from inlier_solvers.gp.oracle import fit_oracle
 from inlier_solvers.metrics import mae

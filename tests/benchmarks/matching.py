@@ -2,7 +2,7 @@
 
     python tests/benchmarks/matching.py PAIRS_FOLDER [--cache FOLDER]
 
-docs/matching.md describes the folder. Exits with 1 if a target is missed.
+docs/methods/matching.md describes the folder. Exits with 1 if a target is missed.
 """
 
 import argparse
@@ -16,8 +16,8 @@ from joblib import Memory
 from threadpoolctl import threadpool_limits
 
 from inlier_data import pairs, samples
-from inlier_explorer.experiments.matching import PEERS, robust_gp, score
-from inlier_explorer.experiments.matching_features import Labels, label_matches, sift_matches
+from inlier_explorer.pages.matching.contest import PEERS, robust_gp, score
+from inlier_explorer.pages.matching.features import Labels, label_matches, sift_matches
 from inlier_solvers.matching.geometry import line_distance
 
 OURS = "Robust GP"

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from multiview_peers import print_header, print_row
 
-from inlier_explorer.experiments.foreground import Clip, background_model, median_filtered, shaken
+from inlier_explorer.pages.video.foreground import Clip, background_model, median_filtered, shaken
 from inlier_solvers.metrics import precision_recall_f1
 
 FOREGROUND, IGNORED = 255, 170

@@ -1,13 +1,13 @@
 import pytest
 
-from inlier_explorer.report.reproduction import reproduce
+from inlier_explorer.cli import main
 
 
 @pytest.mark.slow
 def test_the_report_draws_its_numbers_from_disk_alone(new_lab, tmp_path):
-    report = reproduce(["ratio-table"], repeats=1, seed=0, out=tmp_path)
+    assert not main(["reproduce", "--only=ratio-table", "--repeats=1", f"--out={tmp_path}"])
     lab = new_lab("")
-    lab.page.goto(report.as_uri())
+    lab.page.goto((tmp_path / "report.html").as_uri())
     lab.page.wait_for_function("Bokeh.documents[0]?.is_idle")
     drawn = lab.page.evaluate("[...Bokeh.documents[0].get_model_by_name('mae_mixture').data.y]")
     assert len(drawn) == 3 and lab.page.locator("figure canvas").count() >= 2

@@ -41,7 +41,7 @@ sys.exit(cli.main("fit in.csv --x x --y y".split()))
 def test_workers_end_when_their_command_is_killed(tmp_path):
     code = """
 import os, pathlib, time
-from inlier_explorer.experiments.workers import each, workers
+from inlier_explorer.commands.workers import each, workers
 def work(seconds):
     pathlib.Path(str(os.getpid())).touch()
     time.sleep(seconds)

@@ -14,8 +14,8 @@ from inlier_data.h5ad import read_h5ad
 from inlier_data.tables import Table, read_table
 from inlier_data.views import Noise, make_views
 from inlier_explorer.cli import main
-from inlier_explorer.experiments.table_views import TableViews
-from inlier_explorer.experiments.verdicts import Verdicts
+from inlier_explorer.tables.verdicts import Verdicts
+from inlier_explorer.tables.views import TableViews
 from inlier_solvers import MultiViewSubspace
 
 

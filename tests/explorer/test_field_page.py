@@ -4,7 +4,7 @@ import pytest
 
 from inlier_data.tables import Table
 from inlier_explorer import FieldExplorer
-from inlier_explorer.experiments.field import Grid, Readings, station_readings
+from inlier_explorer.pages.field.readings import Grid, Readings, station_readings
 from inlier_explorer.pages.field.scene import Axes
 from page_runs import play
 

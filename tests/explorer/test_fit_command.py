@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from inlier_data.tables import read_table
 from inlier_explorer.cli import main
-from inlier_explorer.experiments.table_columns import joined_inputs, suggest_columns, suggest_roles
-from inlier_explorer.experiments.table_fit import TableProblem
+from inlier_explorer.tables.columns import joined_inputs, suggest_columns, suggest_roles
+from inlier_explorer.tables.regression import TableProblem
 from inlier_solvers import RobustGP
 
 DAYS = pd.date_range("2024-01-10", periods=60)

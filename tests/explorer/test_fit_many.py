@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from inlier_explorer.cli import main
 from inlier_explorer.commands import gp_settings
-from inlier_explorer.experiments import series_fit
-from inlier_explorer.experiments.workers import each, workers
+from inlier_explorer.commands.workers import each, workers
+from inlier_explorer.tables import series_fit
 from inlier_solvers import RobustGP
 
 HOURS = pd.date_range("2024-01-13", periods=48, freq="h")

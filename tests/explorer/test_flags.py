@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 from inlier_data.tables import Table
-from inlier_explorer.experiments.table_views import TableViews
-from inlier_explorer.experiments.verdicts import Verdicts
 from inlier_explorer.pages.flags import listing
 from inlier_explorer.pages.flags.cells import CellReview
 from inlier_explorer.pages.flags.readings import ReadingReview, series_problem
 from inlier_explorer.player.links import read_link, write_link
+from inlier_explorer.tables.verdicts import Verdicts
+from inlier_explorer.tables.views import TableViews
 from inlier_solvers import MultiViewSubspace, RobustGP
 from toy_page import SeriesSettings
 

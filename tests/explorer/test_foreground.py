@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from inlier_explorer.experiments.foreground import Clip, background_model, median_filtered, shaken
+from inlier_explorer.pages.video.foreground import Clip, background_model, median_filtered, shaken
 from inlier_solvers.metrics import precision_recall_f1
 from shared_data import shared_file
 

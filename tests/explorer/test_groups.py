@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from inlier_data.tables import read_table
-from inlier_explorer.experiments.groups import group_rows, grouping_column, several_series_warning
-from inlier_explorer.experiments.table_fit import TableProblem
+from inlier_explorer.tables.groups import group_rows, grouping_column, several_series_warning
+from inlier_explorer.tables.regression import TableProblem
 
 RNG = np.random.default_rng(0)
 SHARED, UNEVEN = np.tile(np.arange(40.0), 3), RNG.uniform(0, 40, 120)

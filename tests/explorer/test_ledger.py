@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from inlier_data.tables import Table
-from inlier_explorer.experiments.table_fit import TableProblem
-from inlier_explorer.experiments.table_views import TableViews
 from inlier_explorer.pages.flags.cells import CellReview
 from inlier_explorer.pages.flags.readings import ReadingReview
 from inlier_explorer.player.ledger import Ledger
+from inlier_explorer.tables.regression import TableProblem
+from inlier_explorer.tables.views import TableViews
 from page_runs import with_step
 
 STRETCH = {"column": "level", "at": {"t": [100, 120]}}

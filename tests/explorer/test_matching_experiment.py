@@ -4,8 +4,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from inlier_data import pairs
-from inlier_explorer.experiments.matching import PEERS, accuracy, robust_gp, score
-from inlier_explorer.experiments.matching_features import (
+from inlier_explorer.pages.matching.contest import PEERS, accuracy, robust_gp, score
+from inlier_explorer.pages.matching.features import (
     Labels,
     _sift,
     label_matches,

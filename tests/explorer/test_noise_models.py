@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from inlier_data.views import CASES, Noise, make_views
-from inlier_explorer.experiments.noise_models import MODELS, Score, compare, truncated_svd
+from inlier_explorer.papers.noise_models import MODELS, Score, compare, truncated_svd
 
 
 def test_mixtures_per_view_beat_every_simpler_model_on_mixed_noise():

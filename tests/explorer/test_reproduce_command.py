@@ -7,7 +7,7 @@ import pytest
 
 from inlier_explorer.cli import main
 from inlier_explorer.commands import reproduce
-from inlier_explorer.experiments.sweeps import SWEEPS
+from inlier_explorer.papers.sweeps import SWEEPS
 from inlier_explorer.report import multiview
 from page_runs import play
 

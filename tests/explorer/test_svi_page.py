@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from inlier_explorer.experiments import race
 from inlier_explorer.pages.svi.settings import SVISettings
+from inlier_explorer.papers import race
 from page_runs import play
 
 

@@ -7,11 +7,11 @@ import pytest
 from scipy import integrate, stats
 
 from inlier_data.curves import make_curve
-from inlier_explorer.experiments import sweeps
-from inlier_explorer.experiments.sweep_results import Results, summarise
-from inlier_explorer.experiments.trials import GRID, OURS, Sample, Score, Trial, run_trial
 from inlier_explorer.pages.sweeps.opening import nearest_fit
 from inlier_explorer.pages.sweeps.settings import SweepsSettings
+from inlier_explorer.papers import sweeps
+from inlier_explorer.papers.sweep_results import Results, summarise
+from inlier_explorer.papers.trials import GRID, OURS, Sample, Score, Trial, run_trial
 from inlier_explorer.plots.sweep import chart, layers, x_position, y_limits
 from inlier_explorer.protocol.events import Tap
 from inlier_solvers import RobustGP

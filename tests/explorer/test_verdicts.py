@@ -8,9 +8,9 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 from inlier_data.tables import Table
-from inlier_explorer.experiments.table_fit import TableProblem
-from inlier_explorer.experiments.table_views import TableViews
-from inlier_explorer.experiments.verdicts import Verdicts, decided_by
+from inlier_explorer.tables.regression import TableProblem
+from inlier_explorer.tables.verdicts import Verdicts, decided_by
+from inlier_explorer.tables.views import TableViews
 
 STORED = Path(__file__).parent / "stored" / "verdicts-v1.json"
 

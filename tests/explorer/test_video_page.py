@@ -3,10 +3,10 @@ import pytest
 
 from inlier_data.media import Video
 from inlier_explorer import VideoExplorer
-from inlier_explorer.experiments.foreground import CODEC_ERROR, median_filtered
-from inlier_explorer.experiments.walkers import with_visitor
 from inlier_explorer.pages.video import dataset
+from inlier_explorer.pages.video.foreground import CODEC_ERROR, median_filtered
 from inlier_explorer.pages.video.settings import VideoSettings
+from inlier_explorer.pages.video.walkers import with_visitor
 from page_runs import play
 
 SMALL = {"source": "drawn", "side": 60, "stabilise": False}

@@ -11,7 +11,7 @@ from inlier_data.parsing.options import LAYOUTS
 from inlier_explorer.commands import output, reading, view_settings
 
 if TYPE_CHECKING:
-    from inlier_explorer.experiments.table_views import TableViews
+    from inlier_explorer.tables.views import TableViews
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -62,7 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from inlier_data.downloads import guard_note
-    from inlier_explorer.experiments.verdicts import Verdicts
+    from inlier_explorer.tables.verdicts import Verdicts
 
     settings = view_settings.settings(arguments)
     verdicts = Verdicts.read(arguments.verdicts) if arguments.verdicts else Verdicts()
@@ -87,7 +87,7 @@ def _clear_earlier_results(
     folder: Path, views: Collection[str], written: Collection[str], inputs: Collection[Path]
 ) -> None:
     """What an earlier run said of these views is wrong now. Other views' results may be wanted."""
-    from inlier_explorer.experiments.table_views import VIEW_FILES
+    from inlier_explorer.tables.views import VIEW_FILES
 
     others = []
     for kind in VIEW_FILES:
@@ -104,7 +104,7 @@ def _clear_earlier_results(
 
 
 def _read(arguments: argparse.Namespace) -> "TableViews":
-    from inlier_explorer.experiments.table_views import TableViews
+    from inlier_explorer.tables.views import TableViews
 
     return TableViews.from_tables(
         [reading.read(path, arguments) for path in arguments.files],
@@ -132,7 +132,7 @@ def _fit(problem: "TableViews", settings: dict[str, Any], known: Any) -> Any:
 
 
 def _tell_findings(problem: "TableViews", model: Any) -> None:
-    from inlier_explorer.experiments.view_findings import doubts, name_suspects
+    from inlier_explorer.tables.view_findings import doubts, name_suspects
 
     changed = model.changed_cells_["view"].value_counts()
     for name, view, noise in zip(problem.names, problem.views, model.noise_models_, strict=True):

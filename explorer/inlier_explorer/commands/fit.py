@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from inlier_explorer.commands import fit_messages, gp_settings, output, parallel, reading
 
 if TYPE_CHECKING:
-    from inlier_explorer.experiments.many_series import ManySeries
-    from inlier_explorer.experiments.series_fit import Fit
+    from inlier_explorer.tables.many_series import ManySeries
+    from inlier_explorer.tables.series_fit import Fit
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.report:
         from inlier_explorer.report.series import report
 
-        files[arguments.report] = report(data, fits)
+        files[arguments.report] = report(data, fits, reading.with_flags)
     output.write_files(files)
     if not arguments.out:
         output.print_result(rows)
@@ -90,8 +90,8 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
 
 
 def _read(arguments: argparse.Namespace) -> "ManySeries":
-    from inlier_explorer.experiments.many_series import ManySeries
-    from inlier_explorer.experiments.verdicts import Verdicts
+    from inlier_explorer.tables.many_series import ManySeries
+    from inlier_explorer.tables.verdicts import Verdicts
 
     verdicts = Verdicts.read(arguments.verdicts) if arguments.verdicts else None
     table = reading.read(arguments.file, arguments)
@@ -106,8 +106,8 @@ def _fit(
     settings = dict(zip(data.y, gp_settings.settings(arguments, data.inputs), strict=True))
 
     # The solver is slow to load, so bad input is refused first.
-    from inlier_explorer.experiments.series_fit import Task, check_settings, fit_series
-    from inlier_explorer.experiments.workers import each
+    from inlier_explorer.commands.workers import each
+    from inlier_explorer.tables.series_fit import Task, check_settings, fit_series
 
     try:
         for own in settings.values():

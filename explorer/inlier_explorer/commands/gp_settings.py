@@ -5,22 +5,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from inlier_explorer.tables.durations import parse_length
+
 if TYPE_CHECKING:
     from inlier_data.tables import Column
-
-_DAY = 86_400.0
-# There is no "m", which some read as minutes and some as months.
-_SECONDS = {
-    **dict.fromkeys(("ms", "millisecond"), 0.001),
-    **dict.fromkeys(("s", "sec", "second"), 1.0),
-    **dict.fromkeys(("min", "minute"), 60.0),
-    **dict.fromkeys(("h", "hr", "hour"), 3600.0),
-    **dict.fromkeys(("d", "day"), _DAY),
-    **dict.fromkeys(("w", "week"), 7 * _DAY),
-    **dict.fromkeys(("mo", "month"), 365.2425 / 12 * _DAY),
-    **dict.fromkeys(("y", "yr", "year"), 365.2425 * _DAY),
-}
-_LENGTH = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?) *([a-z]*)")
 
 
 def _or_auto(kind: Callable[[str], Any]) -> Callable[[str], Any]:
@@ -86,13 +74,12 @@ def settings(arguments: argparse.Namespace, inputs: Sequence["Column"]) -> list[
         given["random_state"] = arguments.seed
     if texts := given.get("length_scale"):
         pairs = zip(_for_each("--length-scale", texts, len(inputs), "input"), inputs, strict=True)
-        given["length_scale"] = [_length("--length-scale", *pair) for pair in pairs]
+        given["length_scale"] = [parse_length("--length-scale", *pair) for pair in pairs]
     if texts := given.get("period"):
         word = texts[0].casefold() if len(texts) == 1 else ""
         words = {"none": None, "auto": "auto"}
-        given["period"] = (
-            words[word] if word in words else [_length("--period", t, inputs[0]) for t in texts]
-        )
+        periods = (parse_length("--period", text, inputs[0]) for text in texts)
+        given["period"] = words[word] if word in words else list(periods)
     noises = _for_each("--noise-std", given.get("noise_std", [None]), len(arguments.y), "--y")
     return [{**given, "noise_std": noise} for noise in noises]
 
@@ -107,15 +94,6 @@ def in_flags(message: str) -> str:
     return message.replace("; None learns it", "")
 
 
-def written_length(length: float, column: "Column") -> str:
-    """A length along x, as --period takes it."""
-    if not (column.is_date or column.is_time):
-        return f"{length:.4g}"
-    fitting = (unit for unit in ("D", "h", "min") if length >= 0.99 * _SECONDS[unit.lower()])
-    unit = next(fitting, "s")
-    return f"{length / _SECONDS[unit.lower()]:.4g}{unit}"
-
-
 def _as_flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
@@ -124,17 +102,3 @@ def _for_each(flag: str, values: list[Any], count: int, what: str) -> list[Any]:
     if len(values) not in (1, count):
         raise ValueError(f"{flag} is given {len(values)} times; give it once, or once a {what}.")
     return values * (count // len(values))
-
-
-def _length(flag: str, text: str, column: "Column") -> float:
-    match = _LENGTH.fullmatch(text.strip().lower())
-    number, unit = (float(match[1]), match[2]) if match else (0.0, "")
-    if column.is_date or column.is_time:
-        number *= _SECONDS.get(unit) or (len(unit) > 2 and _SECONDS.get(unit.removesuffix("s"), 0))
-        advice = "holds times: give a duration with its unit, as in 90s, 30min, 6h, 1D, 1W, 1mo, 1Y"
-    else:
-        number *= not unit
-        advice = "holds plain numbers: give a positive number in its units"
-    if not 0 < number < float("inf"):
-        raise ValueError(f"{flag} is {text!r}, but {column.name!r} {advice}.")
-    return number

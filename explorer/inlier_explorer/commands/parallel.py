@@ -22,6 +22,6 @@ def workers(arguments: argparse.Namespace) -> AbstractContextManager[None]:
     if jobs < 1 and jobs != -1:
         raise ValueError(f"--jobs is {jobs}; give 1 or more, or -1 for one a core.")
 
-    from inlier_explorer.experiments import workers
+    from inlier_explorer.commands import workers
 
     return workers.workers(jobs, arguments.scheduler)

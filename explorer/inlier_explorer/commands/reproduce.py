@@ -1,6 +1,7 @@
 """Rerun the papers' figures and tables, and write CSV files and an offline report."""
 
 import argparse
+from collections.abc import Mapping
 from pathlib import Path
 
 from inlier_explorer.commands import output, parallel
@@ -35,10 +36,18 @@ def run(arguments: argparse.Namespace) -> int:
         raise ValueError(f"--seed is {arguments.seed}; give 0 or more.")
     workers = parallel.workers(arguments)
 
-    from inlier_explorer.report.reproduction import reproduce
+    from inlier_explorer.commands.workers import each
+    from inlier_explorer.report.reproduction import documents, run_experiment
 
-    names = [name for name in EXPERIMENTS if name in (arguments.only or EXPERIMENTS)]
+    def write(files: Mapping[str, str]) -> None:
+        output.write_files({arguments.out / name: text for name, text in files.items()})
+
+    sections = []
     with workers:
-        report = reproduce(names, arguments.repeats, arguments.seed, arguments.out)
-    output.print_result(f"{report}\n")
+        arguments.out.mkdir(parents=True, exist_ok=True)
+        for name in (name for name in EXPERIMENTS if name in (arguments.only or EXPERIMENTS)):
+            sections.append(run_experiment(name, arguments.repeats, arguments.seed, each))
+            write(sections[-1].files)  # kept, should a later experiment be interrupted
+    write(documents(sections, arguments.repeats, arguments.seed))
+    output.print_result(f"{arguments.out / 'report.html'}\n")
     return 0

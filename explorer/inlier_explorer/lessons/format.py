@@ -1,4 +1,4 @@
-"""Lesson files. They must open for ever: docs/links-and-lessons.md defines the format."""
+"""Lesson files. They must open for ever: docs/reference/links-and-lessons.md defines the format."""
 
 import operator
 import re

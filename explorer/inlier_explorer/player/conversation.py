@@ -11,7 +11,6 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from inlier_explorer.catalog import PAGES
-from inlier_explorer.experiments.verdicts import Verdicts
 from inlier_explorer.lessons.format import MAX_LESSON_BYTES, bundled_lessons
 from inlier_explorer.lessons.progress import FROM_FILE
 from inlier_explorer.player.comparer import Comparer
@@ -31,6 +30,7 @@ from inlier_explorer.player.uploads import Loaded, Transfer
 from inlier_explorer.protocol.encoding import encode, to_base64
 from inlier_explorer.protocol.events import Draw, Tap, View
 from inlier_explorer.runs.run import STOPPED
+from inlier_explorer.tables.verdicts import Verdicts
 
 _LOG = logging.getLogger(__name__)
 MAX_OPEN_REQUESTS = 32

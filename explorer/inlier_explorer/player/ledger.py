@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, Self
 
-from inlier_explorer.experiments.verdicts import Verdict, Verdicts, is_on_column, without
 from inlier_explorer.protocol.events import Flag, Origin
+from inlier_explorer.tables.verdicts import Verdict, Verdicts, is_on_column, without
 
 MAX_LEDGER_BYTES = 4_000_000  # browsers give a site about 5 MB
 

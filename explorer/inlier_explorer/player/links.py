@@ -1,4 +1,4 @@
-"""Settings as a URL query. Stored links must open for ever: see docs/links-and-lessons.md."""
+"""Settings as a URL query. They must open for ever: see docs/reference/links-and-lessons.md."""
 
 import json
 from typing import Any

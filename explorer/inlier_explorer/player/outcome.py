@@ -5,8 +5,8 @@ import pickle
 from dataclasses import dataclass, field
 from typing import Any
 
-from inlier_explorer.experiments.verdicts import Verdicts
 from inlier_explorer.runs.run import Run
+from inlier_explorer.tables.verdicts import Verdicts
 
 
 @dataclass(eq=False)

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from inlier_explorer.experiments.verdicts import Verdicts
 from inlier_explorer.player.ledger import Ledger, Use
 from inlier_explorer.player.outcome import Outcome, is_kind
 from inlier_explorer.protocol.events import Event
 from inlier_explorer.runs.cache import RUNS
 from inlier_explorer.runs.run import Job, Run
+from inlier_explorer.tables.verdicts import Verdicts
 
 SUBJECT = "review"  # the name under which a run keeps its `Subject`
 

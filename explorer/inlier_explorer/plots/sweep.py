@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from bokeh.models import FixedTicker, HoverTool, PlainText
 
-from inlier_explorer.experiments import paper
-from inlier_explorer.experiments.sweep_results import Results
-from inlier_explorer.experiments.sweeps import INDUCING, Sweep
-from inlier_explorer.experiments.trials import BASELINES, PAPERS, Method
+from inlier_explorer.papers import paper
+from inlier_explorer.papers.sweep_results import Results
+from inlier_explorer.papers.sweeps import INDUCING, Sweep
+from inlier_explorer.papers.trials import BASELINES, PAPERS, Method
 from inlier_explorer.plots import style
 from inlier_explorer.protocol.events import Key
 

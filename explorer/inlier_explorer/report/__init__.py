@@ -1,1 +1,1 @@
-"""What `inlier-lab reproduce` writes: the experiments as sections, in HTML and Markdown."""
+"""Offline reports: on a user's series or network, and on the papers' experiments."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from bokeh.embed import components
 from bokeh.resources import Resources
 
-from inlier_explorer.experiments.sweep_results import Sheet
+from inlier_explorer.papers.sweep_results import Sheet
 from inlier_explorer.protocol.events import Key
 
 TITLE = "Results"

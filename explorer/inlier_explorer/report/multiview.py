@@ -9,9 +9,9 @@ import holoviews as hv
 import numpy as np
 
 from inlier_data.views import CASES, make_views
-from inlier_explorer.experiments import noise_models
-from inlier_explorer.experiments.noise_models import MODELS, SVD, Score
-from inlier_explorer.experiments.sweep_results import Sheet, records_csv
+from inlier_explorer.papers import noise_models
+from inlier_explorer.papers.noise_models import MODELS, SVD, Score
+from inlier_explorer.papers.sweep_results import Sheet, records_csv
 from inlier_explorer.plots import style
 from inlier_explorer.plots.view_parts import plot_factors, plot_noise
 from inlier_explorer.protocol.events import Key

@@ -5,10 +5,10 @@ from typing import Any
 
 import holoviews as hv
 
-from inlier_explorer.experiments.race import BATCH_SIZE, cold_svi
-from inlier_explorer.experiments.sweep_results import MEASURES, Results, Sheet, plus_minus
-from inlier_explorer.experiments.sweeps import SVI_CASES, Sweep
-from inlier_explorer.experiments.trials import GRID, true_curve
+from inlier_explorer.papers.race import BATCH_SIZE, cold_svi
+from inlier_explorer.papers.sweep_results import MEASURES, Results, Sheet, plus_minus
+from inlier_explorer.papers.sweeps import SVI_CASES, Sweep
+from inlier_explorer.papers.trials import GRID, true_curve
 from inlier_explorer.plots import style
 from inlier_explorer.plots.gp_parts import plot_elbo, plot_fit
 from inlier_explorer.plots.sweep import chart, how_to_read, legend

@@ -1,27 +1,22 @@
-"""Runs the papers' experiments, and writes their files."""
+"""Runs the papers' experiments, and reports on them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib.metadata import version
-from pathlib import Path
+from typing import Any
 
-from inlier_explorer.commands.output import write_files
-from inlier_explorer.experiments.sweep_results import Results
-from inlier_explorer.experiments.sweeps import SWEEPS
-from inlier_explorer.experiments.trials import KL_DEFINITION, MAE_DEFINITION, run_trial
-from inlier_explorer.experiments.workers import each
+from inlier_explorer.papers.sweep_results import Results
+from inlier_explorer.papers.sweeps import SWEEPS
+from inlier_explorer.papers.trials import KL_DEFINITION, MAE_DEFINITION, run_trial
 from inlier_explorer.report import multiview
 from inlier_explorer.report.document import Section, html, markdown
 from inlier_explorer.report.regression import sweep_section
 
+Each = Callable[[Callable[[Any], Any], Sequence[Any], str], list[Any]]  # runs a named list of tasks
 
-def reproduce(names: Sequence[str], repeats: int, seed: int, out: Path) -> Path:
-    """Each experiment's CSV files are written as it ends. Returns the report's path."""
-    out.mkdir(parents=True, exist_ok=True)
-    sections = []
-    for name in names:
-        sections.append(_section(name, repeats, seed))
-        write_files({out / file_name: text for file_name, text in sections[-1].files.items()})
+
+def documents(sections: Sequence[Section], repeats: int, seed: int) -> dict[str, str]:
+    """The report in both formats, by file name."""
     seeds = f"seeds {seed} to {seed + repeats - 1}" if repeats > 1 else f"seed {seed} alone"
     introduction = [
         f"Inlier Lab {version('inlier-lab')} computed these with "
@@ -34,12 +29,13 @@ def reproduce(names: Sequence[str], repeats: int, seed: int, out: Path) -> Path:
         "models. Ours was developed on this generator.",
         f"{KL_DEFINITION} {MAE_DEFINITION}",
     ]
-    write_files({out / "results.md": markdown(introduction, sections)})
-    write_files({out / "report.html": html(introduction, sections)})
-    return out / "report.html"
+    return {
+        "results.md": markdown(introduction, sections),
+        "report.html": html(introduction, sections),
+    }
 
 
-def _section(name: str, repeats: int, seed: int) -> Section:
+def run_experiment(name: str, repeats: int, seed: int, each: Each) -> Section:
     if name == multiview.NAME:
         tasks = multiview.tasks(range(seed, seed + repeats))
         return multiview.section(tasks, each(multiview.compare, tasks, name))

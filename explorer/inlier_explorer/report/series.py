@@ -1,16 +1,15 @@
 """The report of `inlier-lab fit`: one offline page that draws every series, the worst first."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from importlib.resources import files
 
 import pandas as pd
 from bokeh.resources import Resources
 
-from inlier_explorer.commands.fit_messages import describe, totals
-from inlier_explorer.commands.reading import with_flags
-from inlier_explorer.experiments.many_series import EVENT_COLUMNS, ManySeries
-from inlier_explorer.experiments.series_fit import Fit
+from inlier_explorer.tables.many_series import EVENT_COLUMNS, ManySeries
+from inlier_explorer.tables.series_fit import Fit
+from inlier_explorer.tables.series_summary import describe, totals
 
 _MOST_EVENTS = 20  # listed for a series
 _HOW_TO_READ = (
@@ -19,14 +18,15 @@ _HOW_TO_READ = (
 )
 
 
-def report(data: ManySeries, fits: Sequence[Fit]) -> str:
+def report(data: ManySeries, fits: Sequence[Fit], worded: Callable[[str], str]) -> str:
+    """`worded` puts the names of options in a message into the reader's terms."""
     events = dict(list(data.events(fits).groupby("series")))
-    entries = [(name, Fit(error), None) for name, error in data.unreadable.items()]
+    entries = [(name, Fit(worded(error)), None) for name, error in data.unreadable.items()]
     entries += [(one.name, fits[i], events.get(i)) for i, one in enumerate(data.series)]
     entries.sort(key=lambda entry: entry[1].badness, reverse=True)
     rows = "".join(_row(rank, name, fit) for rank, (name, fit, _) in enumerate(entries, 1))
     sections = "".join(_section(data, rank, *entry) for rank, entry in enumerate(entries, 1))
-    notes = "".join(f"<li>{escape(with_flags(note))}</li>" for note in data.notes)
+    notes = "".join(f"<li>{escape(worded(note))}</li>" for note in data.notes)
     bokeh = Resources(mode="inline", components=["bokeh", "bokeh-gl"]).js_raw
     style, script = (
         (files(__package__) / f"series.{kind}").read_text("utf-8") for kind in ("css", "js")
@@ -47,7 +47,7 @@ def report(data: ManySeries, fits: Sequence[Fit]) -> str:
 <main>
 <h1>{escape(data.table.name)}</h1>
 <p>{totals(data, fits)} {_HOW_TO_READ}</p>
-{_warnings(map(with_flags, data.warnings))}
+{_warnings(map(worded, data.warnings))}
 {notes and f"<details><summary>Notes on reading the file</summary><ul>{notes}</ul></details>"}
 {sections}
 </main>
@@ -65,7 +65,7 @@ def _row(rank: int, name: str, fit: Fit) -> str:
 
 def _section(data: ManySeries, rank: int, name: str, fit: Fit, events: pd.DataFrame | None) -> str:
     if fit.error:
-        body = _warnings([f"Could not be fitted. {with_flags(fit.error)}"])
+        body = _warnings([f"Could not be fitted. {fit.error}"])
     else:
         figure = fit.figure.replace("<", "\\u003c")  # no name may end the script
         body = (

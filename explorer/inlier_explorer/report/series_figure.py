@@ -10,9 +10,9 @@ import pandas as pd
 from bokeh.embed import json_item
 from bokeh.models import BoxZoomTool, ColorBar, PlainText
 
-from inlier_explorer.experiments.table_fit import Array, TableProblem
 from inlier_explorer.plots import style
 from inlier_explorer.plots.gp_parts import plot_fit
+from inlier_explorer.tables.regression import Array, TableProblem
 from inlier_solvers.gp.estimator import RobustGP
 
 _INLIERS_IN_ALL = 1_000_000  # shared among the series, so that the file stays quick to open

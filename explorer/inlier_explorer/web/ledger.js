@@ -1,6 +1,6 @@
 // All the user's verdicts, as the steps that gave them. The browser holds them, not the server, so they
 // outlast the tab and the connection. player/ledger.py says which hold for the data on the page.
-// Every later release must read what is stored here: see docs/review.md.
+// Every later release must read what is stored here: see docs/pages/review.md.
 const LEDGER = "inlier-lab-verdicts-v1"
 
 class Ledger {

@@ -1,4 +1,4 @@
-// The review panel: what the fit flagged, and the user's verdicts on it. See docs/review.md.
+// The review panel: what the fit flagged, and the user's verdicts on it. See docs/pages/review.md.
 const LISTED_AT_ONCE = 100
 const ROOM_FOR_CONTROLS_EMS = 110
 

@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from inlier_data.tables import Table
-from inlier_explorer.experiments.field import FEWEST_READINGS
-from inlier_explorer.experiments.table_columns import suggest_roles
 from inlier_explorer.pages import tables
 from inlier_explorer.pages.field import exports
+from inlier_explorer.pages.field.readings import FEWEST_READINGS
 from inlier_explorer.pages.field.run import refit, run
 from inlier_explorer.pages.field.settings import FieldSettings
 from inlier_explorer.player.uploads import Received
+from inlier_explorer.tables.columns import suggest_roles
 
 QUICK_READINGS = 3000
 

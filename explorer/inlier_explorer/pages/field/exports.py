@@ -5,10 +5,10 @@ from pathlib import PurePath
 import numpy as np
 
 from inlier_data.downloads import csv_text
-from inlier_explorer.experiments.verdicts import decided_by
 from inlier_explorer.pages.field.run import FINE_CELLS, grid_of
 from inlier_explorer.pages.flags.script import gp_script
 from inlier_explorer.player.outcome import Outcome
+from inlier_explorer.tables.verdicts import decided_by
 
 
 def map_file(outcome: Outcome) -> tuple[str, str]:

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from inlier_data.tables import Table as DataTable
-from inlier_explorer.experiments.field import Grid, Readings
-from inlier_explorer.experiments.verdicts import Verdicts
 from inlier_explorer.pages.field import scene
+from inlier_explorer.pages.field.readings import Grid, Readings
 from inlier_explorer.pages.field.settings import FieldSettings
 from inlier_explorer.pages.flags.listing import to_the_noise
 from inlier_explorer.pages.flags.readings import ReadingReview
@@ -31,6 +30,7 @@ from inlier_explorer.protocol.events import (
     Text,
 )
 from inlier_explorer.protocol.pacing import in_background, paced
+from inlier_explorer.tables.verdicts import Verdicts
 from inlier_solvers.gp.estimator import RobustGP
 from inlier_solvers.metrics import precision_recall_f1
 

@@ -9,9 +9,9 @@ from bokeh.palettes import Magma256, Viridis256
 from bokeh.plotting import figure
 from bokeh.transform import transform
 
-from inlier_explorer.experiments.table_fit import TableProblem
 from inlier_explorer.plots import style
 from inlier_explorer.protocol.events import Key, Plot
+from inlier_explorer.tables.regression import TableProblem
 
 LONGEST_TRUE_SHAPE = 4  # past this the axes are likely in different units
 _CLEAR = "#00000000"

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 import param
 
 from inlier_data.tables import Table
-from inlier_explorer.experiments.field import Readings, station_readings, tissue_readings
 from inlier_explorer.pages import choices
+from inlier_explorer.pages.field.readings import Readings, station_readings, tissue_readings
 from inlier_explorer.pages.tables import READING, FileSettings
 from inlier_explorer.player.settings import FILES, OWN, Column, Group, OptionalInteger
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from inlier_explorer.experiments.table_fit import Array
-from inlier_explorer.experiments.table_views import TableViews
-from inlier_explorer.experiments.verdicts import CODES, Verdict, Verdicts, is_on_column
-from inlier_explorer.experiments.view_findings import SUSPECT, usual_noise
 from inlier_explorer.pages.flags import listing
 from inlier_explorer.pages.flags.listing import counted, to_the_noise, verdict_word
 from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.protocol.events import Event, Flag, Flags, Keep, Origin
+from inlier_explorer.tables.regression import Array
+from inlier_explorer.tables.verdicts import CODES, Verdict, Verdicts, is_on_column
+from inlier_explorer.tables.view_findings import SUSPECT, usual_noise
+from inlier_explorer.tables.views import TableViews
 from inlier_solvers.multiview.estimator import MultiViewSubspace
 
 AROUND = 4  # samples and features on each side of an entry that is brought into view

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from inlier_explorer.experiments.verdicts import Verdict, Verdicts
 from inlier_explorer.protocol.events import Progress
+from inlier_explorer.tables.verdicts import Verdict, Verdicts
 
 MOST_LISTED = 1000  # of those without a verdict; as they get one, the next move up
 MOST_SELECTED = 20_000  # verdicts in one selection

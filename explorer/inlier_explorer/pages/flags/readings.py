@@ -12,13 +12,13 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from inlier_data.tables import Table
-from inlier_explorer.experiments.table_fit import Array, TableProblem
-from inlier_explorer.experiments.verdicts import Rows, Verdict, Verdicts, is_on_column
 from inlier_explorer.pages.flags import listing
 from inlier_explorer.pages.flags.listing import counted, to_the_noise, verdict_word
 from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.plots.style import span
 from inlier_explorer.protocol.events import Event, Flag, Flags, Keep, Origin
+from inlier_explorer.tables.regression import Array, TableProblem
+from inlier_explorer.tables.verdicts import Rows, Verdict, Verdicts, is_on_column
 from inlier_solvers.gp.estimator import RobustGP
 
 NEIGHBOURS = 60  # readings shown round an entry; in a series, on each side

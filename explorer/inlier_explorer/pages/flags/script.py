@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from inlier_explorer.experiments.table_fit import TableProblem
-from inlier_explorer.experiments.verdicts import Verdicts
+from inlier_explorer.tables.regression import TableProblem
+from inlier_explorer.tables.verdicts import Verdicts
 from inlier_solvers.gp.estimator import RobustGP
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from inlier_data import faces, samples
 from inlier_data.media import ImageViews
 from inlier_data.views import corrupt
-from inlier_explorer.experiments.sketch import Sketch
 from inlier_explorer.pages.choices import NOISE_MODELS
 from inlier_explorer.pages.images.settings import ImagesSettings
+from inlier_explorer.pages.sketch import Sketch
 from inlier_explorer.plots.panels import panel_shape, panels
 
 CREDITS = {

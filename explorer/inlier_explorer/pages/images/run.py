@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from inlier_explorer.experiments.sketch import Sketch
 from inlier_explorer.pages.choices import NOISE_MODELS
 from inlier_explorer.pages.images import scene
 from inlier_explorer.pages.images.dataset import CREDITS, Dataset, OwnView, make_dataset
 from inlier_explorer.pages.images.settings import ImagesSettings
+from inlier_explorer.pages.sketch import Sketch
 from inlier_explorer.player.settings import OWN
 from inlier_explorer.plots.components import component_discs
 from inlier_explorer.plots.noise import AtomColors

@@ -18,7 +18,7 @@ from inlier_data.pairs import (
     image_size,
     make_pair,
 )
-from inlier_explorer.experiments.matching_features import Labels, label_matches, sift_matches
+from inlier_explorer.pages.matching.features import Labels, label_matches, sift_matches
 from inlier_explorer.pages.matching.settings import MatchingSettings
 from inlier_explorer.player.settings import OWN
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from inlier_data.pairs import Array
-from inlier_explorer.experiments.matching import PEERS, Score, accuracy, robust_gp, score
 from inlier_explorer.pages.matching import drawing, scene
+from inlier_explorer.pages.matching.contest import PEERS, Score, accuracy, robust_gp, score
 from inlier_explorer.pages.matching.dataset import Dataset, Photo, make_dataset
 from inlier_explorer.pages.matching.settings import MatchingSettings
 from inlier_explorer.plots import style

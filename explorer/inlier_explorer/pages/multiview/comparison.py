@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.base import clone
 
 from inlier_data.views import ViewsData
-from inlier_explorer.experiments.noise_models import MODELS, SVD, Score, count_atoms, truncated_svd
 from inlier_explorer.pages.multiview.heat_maps import centre_and_spread
 from inlier_explorer.pages.multiview.settings import WIDE_MODELS
+from inlier_explorer.papers.noise_models import MODELS, SVD, Score, count_atoms, truncated_svd
 from inlier_explorer.protocol.events import Draw, Event, Table
 from inlier_explorer.protocol.pacing import in_background
 from inlier_solvers.multiview.estimator import MultiViewSubspace

@@ -13,10 +13,10 @@ from inlier_data.layouts import SamplesInRows
 from inlier_data.parsing.names import matching
 from inlier_data.tables import Table
 from inlier_data.views import ViewsData, corrupt, make_views
-from inlier_explorer.experiments.table_views import TableViews
 from inlier_explorer.pages.multiview.settings import DIGITS, GENERATED, TABLES, MultiViewSettings
 from inlier_explorer.plots import style
 from inlier_explorer.plots.groups import Groups
+from inlier_explorer.tables.views import TableViews
 
 MOST_CELLS = 10_000_000
 _TRUE_GROUPS = {"subgroup": "subgroup", "failed-sample": "failed", "swap": "swapped"}

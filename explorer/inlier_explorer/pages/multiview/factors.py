@@ -7,17 +7,17 @@ from typing import Any, Self
 import numpy as np
 from bokeh.models import DataRange1d, HoverTool, Range1d
 
-from inlier_explorer.experiments.table_views import TableViews
-from inlier_explorer.experiments.view_findings import (
+from inlier_explorer.pages.multiview.heat_maps import evenly
+from inlier_explorer.plots import noise, style
+from inlier_explorer.plots.groups import Groups
+from inlier_explorer.protocol.events import Key, Plot, Table
+from inlier_explorer.tables.view_findings import (
     SUSPECT,
     highest_scores,
     top_loadings,
     usual_noise,
 )
-from inlier_explorer.pages.multiview.heat_maps import evenly
-from inlier_explorer.plots import noise, style
-from inlier_explorer.plots.groups import Groups
-from inlier_explorer.protocol.events import Key, Plot, Table
+from inlier_explorer.tables.views import TableViews
 
 MOST_POINTS = 4000
 LOADINGS, LISTED_FACTORS, LISTED_SAMPLES = 5, 8, 9

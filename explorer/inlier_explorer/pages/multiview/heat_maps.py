@@ -12,8 +12,8 @@ from bokeh.models import CustomJSTicker, CustomJSTickFormatter, LinearColorMappe
 from bokeh.palettes import interp_palette
 from bokeh.plotting import figure
 
-from inlier_explorer.experiments.table_views import TableViews
 from inlier_explorer.plots import noise, style
+from inlier_explorer.tables.views import TableViews
 
 DIVERGING = ("#08488a", "#5ba3d0", "#f4f2ee", "#ee8a5a", "#9c1c14")
 COLUMNS = ("observed", "recovered", "residual", "pinned")  # the last is in view when comparing

@@ -9,9 +9,6 @@ import numpy as np
 from inlier_data.samples import CREDITS
 from inlier_data.tables import Table
 from inlier_data.views import ViewsData
-from inlier_explorer.experiments.noise_models import PAPER_ITERATIONS, Score, estimator
-from inlier_explorer.experiments.verdicts import Verdicts
-from inlier_explorer.experiments.view_findings import doubts, name_suspects
 from inlier_explorer.pages.flags.cells import CellReview
 from inlier_explorer.pages.multiview import comparison, heat_maps, s_curve, scene
 from inlier_explorer.pages.multiview.dataset import Dataset, make_dataset
@@ -24,10 +21,13 @@ from inlier_explorer.pages.multiview.settings import (
     in_labels,
 )
 from inlier_explorer.pages.tables import notices
+from inlier_explorer.papers.noise_models import PAPER_ITERATIONS, Score, estimator
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.protocol.events import Draw, Event, Facts, Frame, Keep, Notice, Scene
 from inlier_explorer.protocol.pacing import numbered
+from inlier_explorer.tables.verdicts import Verdicts
+from inlier_explorer.tables.view_findings import doubts, name_suspects
 from inlier_solvers.multiview.estimator import MultiViewSubspace
 
 ALIVE = 1e-3  # the share of some view's variance that a factor must explain to count as in use

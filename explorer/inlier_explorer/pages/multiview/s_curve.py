@@ -9,7 +9,7 @@ from bokeh.palettes import Turbo256
 from bokeh.transform import transform
 
 from inlier_data.views import Noise, corrupt
-from inlier_explorer.experiments.noise_models import estimator, truncated_svd
+from inlier_explorer.papers.noise_models import estimator, truncated_svd
 from inlier_explorer.plots import noise, style
 from inlier_explorer.protocol.events import Key, Plot
 from inlier_solvers.metrics import rrse

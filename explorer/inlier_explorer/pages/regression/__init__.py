@@ -9,8 +9,6 @@ import numpy as np
 import pandas as pd
 
 from inlier_data.tables import Table
-from inlier_explorer.experiments.groups import group_rows
-from inlier_explorer.experiments.table_columns import joined_inputs, suggest_columns
 from inlier_explorer.pages import tables
 from inlier_explorer.pages.regression import drawing, exports
 from inlier_explorer.pages.regression.dataset import own_problem
@@ -21,6 +19,8 @@ from inlier_explorer.player.settings import OWN
 from inlier_explorer.player.uploads import Received
 from inlier_explorer.plots.pinned import compare_curves
 from inlier_explorer.protocol.events import Comparison, Tap, Updates, View
+from inlier_explorer.tables.columns import joined_inputs, suggest_columns
+from inlier_explorer.tables.groups import group_rows
 
 HIT_PIXELS = 6
 QUICK_POINTS = 10_000

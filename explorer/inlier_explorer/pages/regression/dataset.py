@@ -10,13 +10,13 @@ from inlier_data.curves import CurveData, make_curve
 from inlier_data.faults import Fault
 from inlier_data.samples import SERIES
 from inlier_data.tables import Table
-from inlier_explorer.experiments.groups import group_rows, several_series_warning
-from inlier_explorer.experiments.table_columns import joined_inputs
-from inlier_explorer.experiments.table_fit import TableProblem
 from inlier_explorer.pages.flags.listing import fingerprint
 from inlier_explorer.pages.flags.readings import ReadingReview, series_problem
 from inlier_explorer.pages.regression.settings import GENERATED, RegressionSettings
 from inlier_explorer.player.settings import OWN
+from inlier_explorer.tables.columns import joined_inputs
+from inlier_explorer.tables.groups import group_rows, several_series_warning
+from inlier_explorer.tables.regression import TableProblem
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from inlier_data.tables import Table
-from inlier_explorer.experiments.table_fit import TableProblem, curve_at, input_matrix
-from inlier_explorer.experiments.verdicts import decided_by
 from inlier_explorer.pages.flags.script import gp_script
 from inlier_explorer.pages.regression.dataset import Dataset
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.review import SUBJECT
+from inlier_explorer.tables.regression import TableProblem, curve_at, input_matrix
+from inlier_explorer.tables.verdicts import decided_by
 from inlier_solvers.gp.estimator import RobustGP
 
 

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from inlier_data.tables import Table
-from inlier_explorer.experiments.verdicts import Verdicts
 from inlier_explorer.pages.regression import drawing, scene
 from inlier_explorer.pages.regression.dataset import Dataset, make_dataset, review_of
 from inlier_explorer.pages.regression.frames import Film
@@ -23,6 +22,7 @@ from inlier_explorer.plots.curve import Window, point_size
 from inlier_explorer.plots.style import span
 from inlier_explorer.protocol.events import Draw, Event, Facts, Keep, Notice, Scene, Text
 from inlier_explorer.protocol.pacing import numbered
+from inlier_explorer.tables.verdicts import Verdicts
 from inlier_solvers.gp.estimator import RobustGP
 from inlier_solvers.gp.problem import FAULT, STUCK
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from inlier_data.curves import CurveData
-from inlier_explorer.experiments.race import BatchRace, cold_svi, curve_error
-from inlier_explorer.experiments.trials import GRID, Timed, true_curve
 from inlier_explorer.pages.svi import scene
 from inlier_explorer.pages.svi.settings import SVISettings
+from inlier_explorer.papers.race import BatchRace, cold_svi, curve_error
+from inlier_explorer.papers.trials import GRID, Timed, true_curve
 from inlier_explorer.plots.curve import point_size
 from inlier_explorer.plots.neal import WINDOW
 from inlier_explorer.protocol.events import Draw, Event, Facts, Frame, Keep, Scene, Table

@@ -4,10 +4,10 @@ from typing import Any, ClassVar
 
 import param
 
-from inlier_explorer.experiments import paper
-from inlier_explorer.experiments.race import BATCH_SIZE
-from inlier_explorer.experiments.trials import Sample
 from inlier_explorer.pages import choices
+from inlier_explorer.papers import paper
+from inlier_explorer.papers.race import BATCH_SIZE
+from inlier_explorer.papers.trials import Sample
 from inlier_explorer.player.settings import Group, Settings
 
 

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import ClassVar
 
-from inlier_explorer.experiments.sweep_results import Results
 from inlier_explorer.pages.sweeps.opening import nearest_fit, opened
 from inlier_explorer.pages.sweeps.run import run
 from inlier_explorer.pages.sweeps.settings import SweepsSettings
+from inlier_explorer.papers.sweep_results import Results
 from inlier_explorer.player.explorer import Explorer
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.protocol.events import Tap, Updates, View

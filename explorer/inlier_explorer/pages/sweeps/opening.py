@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from inlier_explorer.experiments.sweep_results import MEASURES, Results
-from inlier_explorer.experiments.trials import GRID, oracle_curve, true_curve
+from inlier_explorer.papers.sweep_results import MEASURES, Results
+from inlier_explorer.papers.trials import GRID, oracle_curve, true_curve
 from inlier_explorer.plots.curve import point_size
 from inlier_explorer.plots.neal import WINDOW
 from inlier_explorer.plots.sweep import FLOORS, x_position

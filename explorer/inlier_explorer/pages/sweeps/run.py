@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from inlier_explorer.experiments import trials
-from inlier_explorer.experiments.sweep_results import MEASURES, Results
 from inlier_explorer.pages.sweeps import scene
 from inlier_explorer.pages.sweeps.opening import opened
 from inlier_explorer.pages.sweeps.settings import SweepsSettings
+from inlier_explorer.papers import trials
+from inlier_explorer.papers.sweep_results import MEASURES, Results
 from inlier_explorer.plots.neal import WINDOW
 from inlier_explorer.plots.sweep import how_to_read, layers
 from inlier_explorer.protocol.events import (

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from inlier_explorer.experiments.sweep_results import Results
-from inlier_explorer.experiments.sweeps import INDUCING, SWEEPS
-from inlier_explorer.experiments.trials import Method
+from inlier_explorer.papers.sweep_results import Results
+from inlier_explorer.papers.sweeps import INDUCING, SWEEPS
+from inlier_explorer.papers.trials import Method
 from inlier_explorer.plots import style
 from inlier_explorer.plots.curve import CURVE_LEGEND, TRUTH_KEY, curve_figure, overlay
 from inlier_explorer.plots.sweep import chart, legend

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 import param
 
-from inlier_explorer.experiments import sweeps
-from inlier_explorer.experiments.trials import BASELINES, Sample
 from inlier_explorer.pages import choices
+from inlier_explorer.papers import sweeps
+from inlier_explorer.papers.trials import BASELINES, Sample
 from inlier_explorer.player.settings import Group, Settings
 
 

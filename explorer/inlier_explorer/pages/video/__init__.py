@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from inlier_data.media import MAX_VIDEO_BYTES, Video, read_video
-from inlier_explorer.experiments.foreground import Clip, background_model
 from inlier_explorer.pages.video import dataset, exports
+from inlier_explorer.pages.video.foreground import Clip, background_model
 from inlier_explorer.pages.video.run import run
 from inlier_explorer.pages.video.settings import LONGEST_SIDE, MOST_FRAMES, VideoSettings
 from inlier_explorer.player.explorer import Explorer

@@ -10,10 +10,10 @@ import numpy as np
 from inlier_data import samples
 from inlier_data.media import Video
 from inlier_data.views import Noise, corrupt
-from inlier_explorer.experiments.foreground import Array, Clip, Detection, median_filtered, shaken
-from inlier_explorer.experiments.sketch import Sketch
-from inlier_explorer.experiments.walkers import drawn_clip, with_visitor
+from inlier_explorer.pages.sketch import Sketch
+from inlier_explorer.pages.video.foreground import Array, Clip, Detection, median_filtered, shaken
 from inlier_explorer.pages.video.settings import VideoSettings
+from inlier_explorer.pages.video.walkers import drawn_clip, with_visitor
 from inlier_explorer.player.settings import OWN
 from inlier_explorer.plots.panels import panel_shape, panels
 

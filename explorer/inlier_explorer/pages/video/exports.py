@@ -3,8 +3,8 @@
 import numpy as np
 
 from inlier_data.downloads import csv_text, png_bytes, zip_bytes
-from inlier_explorer.experiments.foreground import median_filtered
 from inlier_explorer.pages.video import dataset
+from inlier_explorer.pages.video.foreground import median_filtered
 from inlier_explorer.player.outcome import Outcome
 
 

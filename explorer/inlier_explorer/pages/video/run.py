@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from inlier_data.media import Video
-from inlier_explorer.experiments.foreground import (
+from inlier_explorer.pages.sketch import Sketch
+from inlier_explorer.pages.video import dataset, scene
+from inlier_explorer.pages.video.foreground import (
     ITERATIONS,
     Array,
     Clip,
     background_model,
     median_filtered,
 )
-from inlier_explorer.experiments.sketch import Sketch
-from inlier_explorer.pages.video import dataset, scene
 from inlier_explorer.pages.video.settings import VideoSettings
 from inlier_explorer.plots.components import component_discs
 from inlier_explorer.plots.noise import AtomColors

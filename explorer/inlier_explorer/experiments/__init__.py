@@ -1,1 +1,0 @@
-"""Computations that pages, commands and benchmarks share. No user interface."""

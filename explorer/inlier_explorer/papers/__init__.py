@@ -1,0 +1,1 @@
+"""The papers' experiments, for pages, reports and benchmarks alike. No user interface."""
