@@ -9,7 +9,7 @@ import param
 
 from inlier_explorer.catalog import PAGES
 from inlier_explorer.lessons.format import bundled_lessons
-from inlier_explorer.player.assets import web_file
+from inlier_explorer.player.assets import script, web_file
 from inlier_explorer.protocol.encoding import to_base64
 
 
@@ -27,7 +27,7 @@ def _card(route: str) -> str:
 
 
 class Gallery(pn.custom.JSComponent):
-    _esm = "\n".join(web_file(f"{name}.js") for name in ("dom", "theme", "gallery"))
+    _esm = script("gallery.js", "render")
     cards = param.String()
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from bokeh.util.paths import static_path
 
-from inlier_explorer.player.assets import SCRIPT, STYLE
+from inlier_explorer.player.assets import STYLE, script
 from inlier_explorer.player.controls import summarise
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.page import Page
@@ -51,7 +51,7 @@ def _html(title: str, run: str) -> str:
 <script>{bokeh}</script>
 </head><body>
 <script type="application/json" id="run">{run}</script>
-<script type="module">{SCRIPT}
+<script type="module">{script("app.js", "replay")}
 replay(JSON.parse(document.getElementById("run").textContent))
 </script></body></html>
 """

@@ -12,14 +12,14 @@ from bokeh.models import LayoutDOM
 from panel.custom import JSComponent
 from panel.models.esm import ESMEvent
 
-from inlier_explorer.player.assets import SCRIPT, STYLE
+from inlier_explorer.player.assets import STYLE, script
 from inlier_explorer.player.conversation import Conversation
 from inlier_explorer.player.notebook import Still
 from inlier_explorer.player.page import Page
 
 
 class Shell(JSComponent):
-    _esm = SCRIPT
+    _esm = script("app.js", "render")
     _stylesheets: ClassVar[list[str]] = [STYLE]
 
     def __init__(

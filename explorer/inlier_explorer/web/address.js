@@ -1,7 +1,7 @@
 // The address of a page that fills the window: its settings, its look, the lesson, and the place in the run.
 const WRITE_PAUSE_MS = 350 // Safari refuses more than 100 changes of address in 30 seconds
 
-class Address {
+export class Address {
   constructor(app) {
     this.app = app
     const query = new URLSearchParams(location.search)

@@ -1,4 +1,21 @@
 // A page in the browser. `channel` reaches player/conversation.py, and is null in a saved replay.
+import {Address} from "./address.js"
+import {Channel} from "./channel.js"
+import {Controls} from "./controls.js"
+import {decode, fromBase64} from "./decode.js"
+import {el, emOf, fillWindow, onResize, saveBlob} from "./dom.js"
+import {lookButtons, Notices, pageHeader, Warnings} from "./header.js"
+import {LESSON_FILE, LessonCard} from "./lesson.js"
+import {rememberChoices, tabMemory} from "./memory.js"
+import {pictureOf} from "./picture.js"
+import {PinnedStrip} from "./pinned.js"
+import {Reconnector, takeHandover} from "./reconnect.js"
+import {Review} from "./review.js"
+import {Stage} from "./stage.js"
+import {Look} from "./theme.js"
+import {Transport} from "./transport.js"
+import {megabytes, Uploader} from "./uploads.js"
+
 const [NARROW_PIXELS, DRAWER_EMS, PHONE_PIXELS] = [1000, 56, 520]
 const UNPROMPTED = ["detail", "still", "ledger", "refit"] // requests that leave the notices alone
 
@@ -309,7 +326,7 @@ class App {
   }
 }
 
-function replay({title, settings, look, plots, messages, stopped, refit}) {
+export function replay({title, settings, look, plots, messages, stopped, refit}) {
   const app = new App(document.body, null)
   app.build({wholeWindow: true, look, plots})
   app.root.classList.add("bare")

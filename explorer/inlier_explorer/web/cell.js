@@ -1,14 +1,18 @@
 // One cell of the grid: a title, a legend, and a figure, a table or a text.
+import {el, emOf, iconButton, onResize, saveBlob, setIcon, tableElement} from "./dom.js"
+import {pictureOf} from "./picture.js"
+import {KeyboardPointer} from "./pointer.js"
+
 const SMALLEST_TYPE_PIXELS = 10
 
-function swatch({color, mark}) {
+export function swatch({color, mark}) {
   const paint = (name) => (name === "ink" ? "var(--ink)" : name)
   const node = el(`span.swatch.${Array.isArray(color) ? "ramp" : mark}`)
   node.style.setProperty("--mark", Array.isArray(color) ? `linear-gradient(90deg, ${color})` : paint(color))
   return node
 }
 
-class Cell {
+export class Cell {
   constructor(plot, stage) {
     this.plot = plot
     this.stage = stage

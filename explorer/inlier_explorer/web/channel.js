@@ -1,6 +1,6 @@
 // Requests to player/conversation.py. Each waits until the last has been heard, because the
 // ipywidgets transport keeps only the newest of the messages that a busy kernel has not taken.
-class Channel {
+export class Channel {
   constructor(send) {
     this.send = send
     this.unheard = []

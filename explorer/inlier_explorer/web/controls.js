@@ -1,4 +1,6 @@
 // The sidebar: native inputs for what player/controls.py describes. Python checks every value.
+import {el, iconButton, tableElement} from "./dom.js"
+
 function numberInput(control, set, optional) {
   const box = el("input.number", {
     type: "number", step: control.step, "aria-label": control.label, placeholder: optional ? "auto" : "",
@@ -94,7 +96,7 @@ const INPUTS = {
     return {nodes: [el("div.pair", {}, pin, unpin)], show}
   },
 
-  clicks(control, set) {
+  clicks(_control, set) {
     let clicks = []
     const undo = el("button", {onclick: () => set(clicks.slice(0, -1))}, "Undo")
     const clear = el("button", {onclick: () => set([])}, "Clear")
@@ -106,7 +108,7 @@ const INPUTS = {
   },
 }
 
-class Controls {
+export class Controls {
   constructor(page, ask, uploader) {
     this.rows = new Map()
     this.help = el("p.help", {}, "Point at a control, or tab to it, for help.")

@@ -1,7 +1,9 @@
 // The inverse of protocol/encoding.py.
+import {el} from "./dom.js"
+
 const ARRAY_TYPES = {uint8: Uint8Array, float32: Float32Array, float64: Float64Array}
 
-function fromBase64(text) {
+export function fromBase64(text) {
   if (Uint8Array.fromBase64) return Uint8Array.fromBase64(text)
   const characters = atob(text)
   const bytes = new Uint8Array(characters.length)
@@ -36,7 +38,7 @@ async function decodeGrey(text) {
   return bokehArray(greys, "uint8", shape)
 }
 
-async function decode(text) {
+export async function decode(text) {
   const pictures = []
   const message = JSON.parse(text, function (key, value) {
     if (value?.$array != null) {

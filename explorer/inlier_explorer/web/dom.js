@@ -1,5 +1,5 @@
 // Strings become text nodes, never markup, so users' text stays text.
-function el(selector, properties = {}, ...children) {
+export function el(selector, properties = {}, ...children) {
   const [tag, ...classes] = selector.split(".")
   const node = document.createElement(tag)
   node.classList.add(...classes)
@@ -25,18 +25,18 @@ const ICONS = {
   close: "M6.4 5L12 10.6 17.6 5 19 6.4 13.4 12l5.6 5.6-1.4 1.4L12 13.4 6.4 19 5 17.6l5.6-5.6L5 6.4z",
 }
 
-function setIcon(button, icon, label) {
+export function setIcon(button, icon, label) {
   button.innerHTML = `<svg viewBox="0 0 24 24" aria-hidden="true"><path fill-rule="evenodd" d="${ICONS[icon]}"/></svg>`
   button.title = label
   button.setAttribute("aria-label", label)
   return button
 }
 
-function iconButton(icon, label, onclick) {
+export function iconButton(icon, label, onclick) {
   return setIcon(el("button.icon", {onclick}), icon, label)
 }
 
-function tableElement({header, rows, strong}) {
+export function tableElement({header, rows, strong}) {
   const isStrong = (row, column) => strong.some(([r, c]) => r === row && c === column)
   const body = rows.map((cells, r) =>
     el("tr", {}, cells.map((cell, c) => el(isStrong(r, c) ? "td.strong" : "td", {}, cell))))
@@ -44,29 +44,29 @@ function tableElement({header, rows, strong}) {
   return el("div.table", {tabIndex: 0}, el("table", {}, el("thead", {}, head), el("tbody", {}, body)))
 }
 
-function emOf(node) {
+export function emOf(node) {
   return parseFloat(getComputedStyle(node).fontSize)
 }
 
 // Not within the observer's own turn, where a change of layout would be an error.
-function onResize(node, callback) {
+export function onResize(node, callback) {
   new ResizeObserver(() => requestAnimationFrame(callback)).observe(node)
 }
 
 // Panel's pages do not tell a phone to lay them out at its own width.
-function fillWindow(root) {
+export function fillWindow(root) {
   root.classList.add("whole-window")
   if (document.querySelector("meta[name=viewport]")) return
   document.head.append(el("meta", {name: "viewport", content: "width=device-width, initial-scale=1"}))
 }
 
 // For a button that brings up something new, which the second half of a double click would hit unseen.
-function onceOnly(action) {
+export function onceOnly(action) {
   return (event) => event.detail > 1 || action()
 }
 
 // A button that opens the file chooser.
-function fileButton(label, properties, onChoose) {
+export function fileButton(label, properties, onChoose) {
   const input = el("input", {
     type: "file", hidden: true, ...properties,
     onchange: () => {
@@ -78,7 +78,7 @@ function fileButton(label, properties, onChoose) {
   return [el("button", {onclick: () => input.click()}, label), input]
 }
 
-function saveBlob(name, blob) {
+export function saveBlob(name, blob) {
   const href = URL.createObjectURL(blob)
   el("a", {href, download: name}).click()
   setTimeout(() => URL.revokeObjectURL(href), 60000)

@@ -1,7 +1,7 @@
 // A Bokeh document that lives in the browser alone.
 const THEMED_COLORS = {"#1b1f24": "ink", "#fffffe": "paper"} // INK and PAPER of plots/style.py
 
-class Figures {
+export class Figures {
   constructor(json) {
     this.document = Bokeh.require("document").Document.from_json(JSON.parse(json))
     this.models = [...this.document.all_models]

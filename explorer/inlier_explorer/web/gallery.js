@@ -1,3 +1,6 @@
+import {el, fillWindow, iconButton} from "./dom.js"
+import {Look} from "./theme.js"
+
 // Panel's entry point for the front page. The cards are markup that gallery.py has escaped.
 export function render({model, el: parent}) {
   const root = el("div.lab.gallery")

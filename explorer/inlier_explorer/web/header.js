@@ -1,4 +1,6 @@
 // The top bar, and the notices at the bottom.
+import {el, fileButton, iconButton} from "./dom.js"
+
 function menu(label, items) {
   const close = () => {
     details.open = false
@@ -16,7 +18,7 @@ function menu(label, items) {
   return details
 }
 
-function lookButtons(look) {
+export function lookButtons(look) {
   const label = "Large type, for a projector (L)"
   return [
     el("button.icon.type", {title: label, "aria-label": label, onclick: () => look.switchType()}, "Aa"),
@@ -24,7 +26,7 @@ function lookButtons(look) {
   ]
 }
 
-function pageHeader(page, app) {
+export function pageHeader(page, app) {
   const link = (route, label) =>
     el("a", {"data-route": route, ...(route === page.route && {"aria-current": "page"})}, label)
   const action = (label, onclick) => el("button", {onclick}, label)
@@ -46,7 +48,7 @@ function pageHeader(page, app) {
 }
 
 // Why the fit may be wrong. These cannot be dismissed: they belong to the picture.
-class Warnings {
+export class Warnings {
   constructor() {
     Object.assign(this, {run: [], refit: null, pinned: [], element: el("div.warnings", {role: "status"})})
   }
@@ -59,7 +61,7 @@ class Warnings {
   }
 }
 
-class Notices {
+export class Notices {
   constructor() {
     this.element = el("div.notices", {role: "status"})
   }

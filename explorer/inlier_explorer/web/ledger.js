@@ -1,9 +1,12 @@
 // All the user's verdicts, as the steps that gave them. The browser holds them, not the server, so they
 // outlast the tab and the connection. player/ledger.py says which hold for the data on the page.
 // Every later release must read what is stored here: see docs/pages/review.md.
+import {recall, remember} from "./memory.js"
+import {megabytes} from "./uploads.js"
+
 const LEDGER = "inlier-lab-verdicts-v1"
 
-class Ledger {
+export class Ledger {
   // `known` is what the server has, as when a notebook shows an explorer in another browser.
   constructor(known, maxBytes, onChange) {
     Object.assign(this, {maxBytes, onChange, isUnsaved: false, listening: new AbortController()})

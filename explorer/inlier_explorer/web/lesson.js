@@ -1,7 +1,9 @@
 // A lesson's card: predict, play, explain. player/guide.py holds the student's progress.
-const LESSON_FILE = "inlier-lab-lesson" // where a tab remembers the file that it loaded, for a reload
+import {el, iconButton, onceOnly} from "./dom.js"
 
-class LessonCard {
+export const LESSON_FILE = "inlier-lab-lesson" // where a tab remembers the file that it loaded, for a reload
+
+export class LessonCard {
   constructor(ask, {onClose, onDownload}) {
     Object.assign(this, {ask, onClose, onDownload, card: null})
     this.element = el("section.lesson", {hidden: true, "aria-label": "Lesson", "aria-live": "polite"})
@@ -9,7 +11,7 @@ class LessonCard {
 
   // The player waits at the first frame while this is true.
   get awaitsPrediction() {
-    return this.card != null && this.card.on_track && this.card.prediction == null
+    return Boolean(this.card?.on_track) && this.card.prediction == null
   }
 
   // Returns whether the card is of a step that has just been entered.

@@ -1,7 +1,9 @@
 // What the review draws over a plot: markers for flags beyond its edge, the chosen entry, and a drag.
+import {el} from "./dom.js"
+
 const [MARKER_PIXELS, CHOSEN_PIXELS, DRAG_PIXELS] = [12, 9, 4]
 
-class Marks {
+export class Marks {
   constructor(cell, review) {
     Object.assign(this, {cell, review})
     this.layer = el("div")

@@ -3,7 +3,7 @@ const CHOICES = "inlier-lab-choices-v1"
 const REMEMBERED_UPLOADS = 50
 
 // Read or write a text that lasts through a reload of this tab.
-function tabMemory(key, text) {
+export function tabMemory(key, text) {
   try {
     return text == null ? sessionStorage.getItem(key) : sessionStorage.setItem(key, text)
   } catch {
@@ -11,7 +11,7 @@ function tabMemory(key, text) {
   }
 }
 
-function recall(key, storage = "localStorage") {
+export function recall(key, storage = "localStorage") {
   try {
     return JSON.parse(window[storage].getItem(key))
   } catch {
@@ -20,7 +20,7 @@ function recall(key, storage = "localStorage") {
 }
 
 // Returns whether it is stored.
-function remember(key, value, storage = "localStorage") {
+export function remember(key, value, storage = "localStorage") {
   try {
     window[storage].setItem(key, JSON.stringify(value))
     return true
@@ -33,21 +33,21 @@ function remember(key, value, storage = "localStorage") {
 // since two tabs may show two columns of one file.
 const STORAGES = ["sessionStorage", "localStorage"]
 
-function recallChoices() {
+export function recallChoices() {
   return STORAGES.flatMap((storage) => recall(CHOICES, storage) ?? [])
 }
 
-function rememberChoices(choices) {
+export function rememberChoices(choices) {
   for (const storage of STORAGES) {
     const others = (recall(CHOICES, storage) ?? []).filter(({key}) => key !== choices.key)
     remember(CHOICES, [choices, ...others].slice(0, REMEMBERED_UPLOADS), storage)
   }
 }
 
-function hasChoices() {
+export function hasChoices() {
   return recallChoices().length > 0
 }
 
-function forgetChoices() {
+export function forgetChoices() {
   for (const storage of STORAGES) remember(CHOICES, [], storage)
 }

@@ -1,5 +1,7 @@
 // Cells as one canvas, with their titles and legends, which Bokeh does not know of, where they are on the page.
-function pictureOf(cells, look) {
+import {el} from "./dom.js"
+
+export function pictureOf(cells, look) {
   const boxes = cells.map((cell) => cell.element.getBoundingClientRect())
   const [left, top] = ["left", "top"].map((edge) => Math.min(...boxes.map((box) => box[edge])))
   const [right, bottom] = ["right", "bottom"].map((edge) => Math.max(...boxes.map((box) => box[edge])))

@@ -1,5 +1,8 @@
 // The strip that sets the present run beside the pinned one. player/comparer.py fills it.
-class PinnedStrip {
+import {swatch} from "./cell.js"
+import {el, iconButton, tableElement} from "./dom.js"
+
+export class PinnedStrip {
   constructor(stage, onUnpin) {
     Object.assign(this, {stage, onUnpin})
     this.element = el("section.pinned", {hidden: true, "aria-label": "Comparison with the pinned run"})

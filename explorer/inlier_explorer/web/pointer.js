@@ -1,5 +1,7 @@
 // Clicking and zooming a plot without a mouse.
-class KeyboardPointer {
+import {el} from "./dom.js"
+
+export class KeyboardPointer {
   constructor(cell) {
     this.cell = cell
     this.mark = el("div.pointer", {hidden: true})

@@ -1,5 +1,7 @@
 // Coming back after a lost connection, as when a laptop has slept. The server has forgotten the tab by
 // then, so the page reloads: the address holds its state, and the browser hands the user's files over.
+import {tabMemory} from "./memory.js"
+
 const [RETRY_MS, BEAT_MS, ASLEEP_MS, PING_MS] = [2000, 5000, 30000, 15000]
 const HANDOVER = "inlier-lab-handover"
 
@@ -21,7 +23,7 @@ function withHandovers(action) {
 }
 
 // What this tab left for itself before it reloaded, if anything. It is deleted as it is read.
-async function takeHandover() {
+export async function takeHandover() {
   const key = tabMemory(HANDOVER)
   if (!key) return null
   tabMemory(HANDOVER, "")
@@ -32,7 +34,7 @@ async function takeHandover() {
   }).catch(() => null)
 }
 
-class Reconnector {
+export class Reconnector {
   constructor(app) {
     this.app = app
     // A socket that died in a sleep can look open for minutes, so ask after any gap in time.

@@ -1,4 +1,11 @@
 // The review panel: what the fit flagged, and the user's verdicts on it. See docs/pages/review.md.
+import {decode} from "./decode.js"
+import {el, emOf, fileButton, iconButton, onceOnly} from "./dom.js"
+import {Ledger} from "./ledger.js"
+import {Marks} from "./marks.js"
+import {StoredDialog} from "./stored.js"
+import {megabytes, pieceAsBase64} from "./uploads.js"
+
 const LISTED_AT_ONCE = 100
 const ROOM_FOR_CONTROLS_EMS = 110
 
@@ -19,7 +26,7 @@ function withTotal(flags) {
   return {...flags, total: Object.values(flags.unlisted).reduce((sum, count) => sum + count, flags.entries.length)}
 }
 
-class Review {
+export class Review {
   constructor(app) {
     Object.assign(this, {app, stage: app.stage, marks: new Map(), turn: 0, isOpen: false})
     const button = (label, title, onclick) => el("button", {title, onclick}, label)

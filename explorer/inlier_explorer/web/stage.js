@@ -1,4 +1,8 @@
 // The grid of plots. It shows a run's fixed parts, one frame on top, and any fetched detail on top of that.
+import {Cell} from "./cell.js"
+import {el, emOf, onResize} from "./dom.js"
+import {Figures} from "./figures.js"
+
 function sameFields(a, b) {
   const names = Object.keys(a)
   return names.length === Object.keys(b).length && names.every((name) => a[name] === b[name])
@@ -12,7 +16,7 @@ function chosenPlots(plots, names) {
   return chosen.map((plot) => ({...plot, width: 12 / columns, height}))
 }
 
-class Stage {
+export class Stage {
   constructor(look, ask, {plots, onMove}) {
     Object.assign(this, {look, onMove, plotNames: plots})
     this.ask = ask // null in a saved replay

@@ -1,4 +1,7 @@
 // What the browser has stored of the user's work, to see, save and clear.
+import {el, iconButton, onceOnly, tableElement} from "./dom.js"
+import {forgetChoices, hasChoices} from "./memory.js"
+
 const SHOWN_VERDICTS = 500 // of one file
 
 // Of several on the very same readings, only the last, which is what holds.
@@ -19,7 +22,7 @@ function verdictTable(entries) {
   return tableElement({header: ["Verdict", "Column", "Where", "Value"], rows, strong: []})
 }
 
-class StoredDialog {
+export class StoredDialog {
   constructor(ledger, app) {
     Object.assign(this, {ledger, app, cleared: []})
     this.body = el("div")

@@ -1,5 +1,5 @@
 // How a page looks, apart from its settings. On a served page the URL holds it.
-class Look {
+export class Look {
   constructor(root, search) {
     const query = new URLSearchParams(search)
     const notebook = document.body.dataset.jpThemeLight

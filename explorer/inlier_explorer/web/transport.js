@@ -1,7 +1,9 @@
 // Play, pause, step and scrub. Moving through frames never reaches Python.
+import {el, iconButton, setIcon} from "./dom.js"
+
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 8]
 
-class Transport {
+export class Transport {
   constructor(stage, {onStop, onAgain, onFinish, onRest, onDraw}) {
     Object.assign(this, {stage, onFinish, onRest, onDraw, position: 0, playing: true, ended: false, speed: 1, drawn: 0})
     this.scene = {frames_per_second: 15, equations: {}}

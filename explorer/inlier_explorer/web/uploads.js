@@ -1,7 +1,10 @@
 // Files go to Python in pieces, each after the last has been taken.
+import {fileButton} from "./dom.js"
+import {recallChoices} from "./memory.js"
+
 const PIECE_BYTES = 1500000
 
-function pieceAsBase64(blob) {
+export function pieceAsBase64(blob) {
   return new Promise((resolve, reject) => {
     const reader = new FileReader()
     reader.onload = () => resolve(reader.result.split(",")[1] ?? "")
@@ -10,11 +13,11 @@ function pieceAsBase64(blob) {
   })
 }
 
-function megabytes(bytes) {
+export function megabytes(bytes) {
   return `${Math.ceil(bytes / 1e5) / 10} MB`
 }
 
-class Uploader {
+export class Uploader {
   constructor(channel, notices) {
     Object.assign(this, {channel, notices})
     this.journal = [] // each choice of files and each removal, to do again after a lost connection
