@@ -1,16 +1,20 @@
 """Time and memory of the multi-view solver as features, or samples, grow tenfold.
 
-Then the cost of choosing the noise model, and of a wide table at a high rank.
+Then the cost of choosing the noise model, and of a wide table at a high rank, and
+the search for factors beside scikit-learn's.
 """
 
 import tracemalloc
 import warnings
+from functools import partial
 
 import numpy as np
 from multiview_peers import print_header, print_row, timed
+from sklearn.utils.extmath import randomized_svd
 
 from inlier_data.views import CASES, Noise, make_views
 from inlier_solvers import MultiViewSubspace
+from inlier_solvers.lowrank.svd import POWER_STEPS, top_singular
 
 PAIRS = [((200, 1_920), (200, 19_200)), ((3_840, 100), (38_400, 100))]
 AGAINST_HDP = {
@@ -57,6 +61,15 @@ def main():
             timed(MultiViewSubspace(name, max_rank=rank).fit, views)[1] for name in ("auto", "hdp")
         )
         print_row(title, rank, f"{auto:.1f}", f"{hdp:.1f}", f"{auto / hdp:.2f}")
+
+    print_header("Search for factors", "scikit-learn's randomized_svd over ours")
+    for shape in ((120, 150), (200, 300), (200, 57_600), (38_400, 300)):
+        table = np.random.default_rng(0).standard_normal(shape, np.float32)
+        scale = np.ones((len(table), 1), np.float32)
+        theirs = partial(randomized_svd, n_oversamples=3, n_iter=POWER_STEPS, random_state=0)
+        ours = min(timed(top_singular, table, scale, 36, 0)[1] for _ in range(3))
+        peer = min(timed(theirs, scale * table, 36)[1] for _ in range(3))
+        print_row(f"{shape[0]:,} × {shape[1]:,}", f"{peer / ours:.1f}")
 
 
 if __name__ == "__main__":

@@ -155,7 +155,7 @@ def test_warnings_and_refusals_name_flags_and_not_python(study, capsys):
     rna.to_csv("rna.csv")
     assert denoise("--max-rank", "2", "--max-iter", "2", "--noise", "hdp") == 0
     told = capsys.readouterr().err
-    for advice in ("Raise --max-rank", "raise --max-iter", "'g5'", "--missing", "--noise heavy"):
+    for advice in ("Raise --max-rank", "Raise --max-iter", "'g5'", "--missing", "--noise heavy"):
         assert advice in told
     assert denoise("--noise", "pink") == 1
     assert "--noise is 'pink'" in capsys.readouterr().err

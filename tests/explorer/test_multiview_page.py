@@ -163,7 +163,7 @@ def test_a_long_table_gets_advice_in_the_pages_words_which_works():
 def test_warnings_and_refusals_name_controls():
     own = as_tables(dirty_views().observed)
     told = " ".join(play("multiview", own, source="own", max_rank=1, max_iter=2).notices)
-    assert "Raise “Rank cap”" in told and "raise “Most iterations”" in told
+    assert "Raise “Rank cap”" in told and "Raise “Most iterations”" in told
     with pytest.raises(ValueError, match="Set “Method” to Fast"):
         play("multiview", noise="heavy-tailed", method="paper")
 

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from inlier_data.views import CASES, make_views
 from inlier_solvers import MultiViewSubspace
 from inlier_solvers.metrics import rrse
-from inlier_solvers.multiview import estimator, inputs
+from inlier_solvers.multiview import inputs, settings
 from inlier_solvers.multiview.view_noise import ViewNoise
 
 DATA = make_views(CASES["mixed, missing"], 120, 40, rank=3)
@@ -131,7 +131,7 @@ def test_a_bad_setting_is_named(setting):
 
 
 def test_the_papers_method_refuses_more_entries_than_it_can_hold(monkeypatch):
-    monkeypatch.setattr(estimator, "MOST_PAPER_ENTRIES", 1000)
+    monkeypatch.setattr(settings, "MOST_PAPER_ENTRIES", 1000)
     with pytest.raises(ValueError, match="14,400"):
         MultiViewSubspace(method="paper").fit(VIEWS)
 

@@ -114,8 +114,8 @@ def test_verdicts_go_by_labels_too():
     ("verdicts", "message"),
     [
         ([None], "a table or None for each"),
-        ([np.ones((3, 3)), None], r"give \(60, 12\)"),
-        ([np.full((60, 12), 0.5), None], "must be 1"),
+        ([np.ones((3, 3)), None], r"one value per reading, \(60, 12\)"),
+        ([np.full((60, 12), 0.5), None], "give 1 for right"),
         ([pd.DataFrame({"g0": [1]}, ["nobody"]), None], "nobody"),
     ],
 )

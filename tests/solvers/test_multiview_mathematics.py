@@ -11,12 +11,12 @@ from scipy.special import digamma, gammaln, xlogy
 
 from inlier_data.views import CASES, make_views
 from inlier_solvers import MultiViewSubspace
+from inlier_solvers.lowrank.gaussians import from_natural, positions, triangle
+from inlier_solvers.lowrank.relevance import VAGUE_SHAPE
 from inlier_solvers.multiview import inputs
 from inlier_solvers.multiview.feature_noise import FeatureNoise
-from inlier_solvers.multiview.gaussians import from_natural, positions, triangle
 from inlier_solvers.multiview.inference import Inference
 from inlier_solvers.multiview.mixture import PRECISION_RATE
-from inlier_solvers.multiview.priors import VAGUE_SHAPE
 from inlier_solvers.multiview.relevance import with_relevance_jumps
 from inlier_solvers.multiview.rotation import rotated
 from inlier_solvers.multiview.state import State
@@ -28,9 +28,13 @@ def small_views():
     return [views[0] + 3, 10 * views[1], views[2]]
 
 
+def prepared(views, feature_noise):
+    return inputs.prepare([*map(inputs.Readings.plain, views)], feature_noise)
+
+
 def state_after(iterations, paper, views=None, feature_noise="equal"):
-    state = State.start(inputs.prepare(views or small_views(), feature_noise), "hdp", paper)
-    inference = Inference(state, paper, 3, iterations, 0.0, False, 0, False)
+    state = State.start(prepared(views or small_views(), feature_noise), "hdp", paper)
+    inference = Inference(state, paper, 3, iterations, 0.0, False, 0, False, None)
     list(inference.run())
     return inference.state
 
@@ -141,7 +145,7 @@ def test_the_elbo_stays_exact_when_components_have_a_least_variance():
 
 @pytest.mark.parametrize("keep_scale", [False, True])
 def test_feature_levels_add_their_expected_log_and_lose_their_divergence(keep_scale):
-    view = inputs.prepare(small_views(), "separate")[0]
+    view = prepared(small_views(), "separate")[0]
     totals, earlier = np.random.default_rng(0).uniform(5, 50, (2, view.shape[1]))
     levels, shape = FeatureNoise.fitted(view, totals, earlier, keep_scale), 1 + view.counts / 2
     _, log_level, terms = gamma_terms(1, 1 / earlier.mean(), shape, shape / levels.precision)

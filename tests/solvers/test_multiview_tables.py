@@ -12,11 +12,9 @@ from scipy import stats
 
 from inlier_data.views import CASES, NOISE_KINDS, TABLE_KINDS, Noise, make_views
 from inlier_solvers import MultiViewSubspace
+from inlier_solvers.lowrank.gaussians import triangle
 from inlier_solvers.metrics import rrse
-from inlier_solvers.multiview import inputs, samples
-from inlier_solvers.multiview.gaussians import triangle
-from inlier_solvers.multiview.inference import Inference
-from inlier_solvers.multiview.state import State
+from inlier_solvers.multiview import samples
 from inlier_solvers.multiview.tails import Tails
 from shared_data import shared_file
 
@@ -50,11 +48,15 @@ WIDE = {
 }
 
 
-@pytest.mark.parametrize("kind", WIDE)
-def test_wide_features_keep_their_values_and_get_factors(kind):
+@pytest.mark.parametrize(
+    ("kind", "scale"),
+    [*((kind, "linear") for kind in WIDE), ("counts", "auto"), ("skewed", "auto")],
+)
+def test_wide_features_keep_their_values_and_get_factors(kind, scale):
     table, hidden = WIDE[kind], np.random.default_rng(1).random(SIGNAL.shape) < 0.1
-    model = fit([np.where(hidden, np.nan, table)])
-    assert model.noise_models_ == ["heavy-tailed"] and model.rank_ >= 2
+    model = fit([np.where(hidden, np.nan, table)], scale=scale)
+    assert model.scale_ == ["log"] if scale == "auto" else model.noise_models_ == ["heavy-tailed"]
+    assert model.rank_ >= 2
     assert flags(model).mean() < 0.01
     errors = [np.abs(fill - table)[hidden].mean() for fill in (model.repaired_[0], table.mean(0))]
     assert errors[0] < 0.9 * errors[1]
@@ -262,11 +264,13 @@ def test_tails_recover_a_student_t_and_the_rate_of_errors():
 
 
 def test_a_held_out_residual_is_that_of_a_refit_without_the_cell():
-    views = inputs.prepare(generated(Noise(strength=0.5), n=3000, d=8).observed, "equal")
-    inference = Inference(State.start(views, "gaussian", False), False, 3, 30, 0, False, 0, False)
-    list(inference.run())
-    state = inference.state
-    subspace, ((tile, weight),) = state.subspace.with_new_factors(state.weights), state.weights(0)
+    views = generated(Noise(strength=0.5), n=3000, d=8).observed
+    *_, last = MultiViewSubspace("gaussian", max_rank=3, feature_noise="equal").iterate(views)
+    fitted = last.posterior
+    subspace, ((tile, weight),) = (
+        fitted.subspace.with_new_factors(fitted.weights),
+        fitted.weights(0),
+    )
     residual = subspace.leave_one_out(0, tile, weight, weight[0])[0]
     refit = subspace.with_new_factors(lambda _: [(tile, weight * (np.arange(8) != 2))])
     assert_allclose(residual[:, 2], refit.residual(0, tile)[:, 2], rtol=0.02, atol=0.01)

@@ -121,22 +121,22 @@ def _fit(problem: "TableViews", settings: dict[str, Any], known: Any) -> Any:
     from inlier_solvers import MultiViewSubspace  # slow to load, so bad input is refused first
 
     try:
-        # Only the last fit's warnings hold, and `doubts` gives those.
+        # Only the last fit's warnings hold, and the model keeps those.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             model = MultiViewSubspace(**settings).fit(problem.frames())
             if known:
                 model.set_params(warm_start=True).fit(problem.frames(), verdicts=known)
     except ValueError as error:
-        raise ValueError(view_settings.in_flags(str(error))) from None
+        raise ValueError(view_settings.in_flags(error)) from None
     return model
 
 
 def _tell_findings(problem: "TableViews", model: Any) -> None:
-    from inlier_explorer.tables.view_findings import doubts, name_suspects
+    from inlier_explorer.tables.view_findings import name_suspects
 
     changed = model.changed_cells_["view"].value_counts()
     for name, view, noise in zip(problem.names, problem.views, model.noise_models_, strict=True):
         flagged = changed.get(name, 0)
         reading.tell(f"{name}: flagged {flagged:,} of {view.size:,} cells. Noise model: {noise}.")
     reading.tell(*name_suspects(model.sample_outlier_score_, problem.names, problem.labels))
-    reading.tell(*(f"Warning: {view_settings.in_flags(doubt)}" for doubt in doubts(model)))
+    reading.tell(*(f"Warning: {view_settings.in_flags(doubt)}" for doubt in model.warnings_))

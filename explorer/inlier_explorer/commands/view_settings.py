@@ -1,24 +1,32 @@
 """`MultiViewSubspace`'s settings as flags, and its messages in terms of those flags."""
 
 import argparse
-import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from inlier_solvers.core.findings import Finding
 
 # By the estimator's names: the value's name, its type, and help. The estimator checks the values.
 FLAGS: dict[str, tuple[str, type, str]] = {
     "max_rank": ("N", int, "the most factors (default: 30)"),
     "noise": ("MODEL", str, "auto (default), heavy-tailed, hdp, shared, per-view or gaussian"),
+    "scale": ("SCALE", str, "auto (default), linear, sqrt, log, degrees or radians"),
     "feature_noise": ("KIND", str, "a view's columns have equal or separate noise (default: auto)"),
     "method": ("NAME", str, "fast (default), or paper for the paper's updates alone"),
     "max_iter": ("N", int, "the most iterations (default: 500)"),
     "tol": ("NATS", float, "stop when an iteration gains less for each cell (default: 1e-5)"),
 }
-_NAMES = "|".join(FLAGS)
-# Plain words, such as "noise", are settings only with a value or at the start of a refusal.
-_SETTING = re.compile(rf'\b({_NAMES})="([\w-]+)"|(^(?:{_NAMES})(?= is )|\bmax_(?:rank|iter)\b)')
-_PHRASES = {
-    "sample_outlier_score_": "sample_scores.csv",
-    "replace it with NaN": "name it with --missing",
+_IF_REAL = "If they are real, say so in a file of --verdicts."
+_REMEDIES = {
+    "not_converged": "Raise --max-iter.",
+    "rank_at_cap": "Raise --max-rank, unless you want no more factors.",
+    "missing_code": "If it is one, name it with --missing.",
+    "coded_cells": f"If it is one, name it with --missing. {_IF_REAL}",
+    "off_scale": "If they are real, fit with --scale linear.",
+    "contradicted_bounds": "If they are wrong, say so in a file of --verdicts.",
+    "low_gaps": "Write those cells as bounds, such as <0.05.",
+    "heavy_tails_not_in_paper": "Leave out --method paper and --feature-noise equal.",
+    "not_for_paper": "Use --method fast.",
 }
 
 
@@ -38,13 +46,23 @@ def settings(arguments: argparse.Namespace) -> dict[str, Any]:
     return given
 
 
-def in_flags(message: str) -> str:
-    def flag(match: re.Match[str]) -> str:
-        return _as_flag(match[3]) if match[3] else f"{_as_flag(match[1])} {match[2]}"
+def in_flags(message: Any) -> str:
+    """One of the estimator's warnings or errors."""
+    from inlier_explorer.tables.view_findings import finding_in, worded
 
-    for python, plain in _PHRASES.items():
-        message = message.replace(python, plain)
-    return _SETTING.sub(flag, message)
+    if (finding := finding_in(message)) and finding.code == "bad_setting":
+        name, value, wanted = (finding.values[key] for key in ("name", "value", "wanted"))
+        return f"{_as_flag(name)} is {value!r}; {wanted}."
+    return worded(message, _remedy)
+
+
+def _remedy(finding: "Finding") -> str | None:
+    if "noise" not in finding.values:
+        return _REMEDIES.get(finding.code)
+    scores = "See sample_scores.csv. " * (finding.code == "flags_in_samples")
+    if finding.values["noise"] == "heavy-tailed":
+        return scores + _IF_REAL
+    return scores + "If they are real, fit with --noise heavy-tailed."
 
 
 def _as_flag(name: str) -> str:

@@ -26,8 +26,7 @@ def plot_noise(mv: MultiViewSubspace) -> Any:
     """Each view's residuals under its fitted noise, as a Layout with an Overlay for each view.
 
     An Overlay holds `Area.Residuals`, a Curve for each component, and their sum, `Curve.Mixture`.
-    Components that views share have one colour. Where a view's features have noise levels of their
-    own, residuals are divided by `noise_scales_`.
+    Components that views share have one colour. The residuals are `mv.residuals_`.
     """
     check_is_fitted(mv)
     colors = AtomColors()(mv.noise_components_)
@@ -57,17 +56,12 @@ def plot_factors(
 
 
 def _view_names(mv: MultiViewSubspace) -> list[str]:
-    return [name if isinstance(name, str) else f"view {name}" for name in mv._data.names]
+    return [name if isinstance(name, str) else f"view {name}" for name in mv.view_names_]
 
 
 def _noise(mv: MultiViewSubspace, view: int, colors: Any) -> Any:
-    values, parts, scales = (
-        mv._data.arrays[view],
-        mv.noise_components_[view],
-        mv.noise_scales_[view],
-    )
-    rows = slice(None, None, values.size // _MOST_CELLS + 1)
-    residuals = (values[rows] - mv._answer.reconstruction(view, rows)) / scales
+    residuals, parts = mv.residuals_[view], mv.noise_components_[view]
+    residuals = residuals[:: residuals.size // _MOST_CELLS + 1]
     residuals = residuals[np.isfinite(residuals)]
     usual = float(usual_noise(parts, np.ones(1))[0])
     furthest = np.quantile(np.abs(residuals), 0.9999) if residuals.size else 0.0
@@ -116,7 +110,7 @@ def _groups(samples: pd.Index, labels: Any) -> Groups:
 
 
 def _samples(mv: MultiViewSubspace, labels: Any, chosen: list[int]) -> Any:
-    samples, groups = mv._data.samples, _groups(mv._data.samples, labels)
+    samples, groups = mv.sample_names_, _groups(mv.sample_names_, labels)
     table = pd.DataFrame({f"factor {k}": mv.factors_[:, k - 1] for k in chosen})
     if len(chosen) == 1:
         table["position"] = np.arange(len(samples))
@@ -155,7 +149,7 @@ def _variance(mv: MultiViewSubspace) -> Any:
 def _loadings(mv: MultiViewSubspace, factor: int) -> Any:
     noises = [*map(usual_noise, mv.noise_components_, mv.noise_scales_)]
     top = top_loadings(mv.factors_, mv.components_, noises, factor - 1, _TOP_LOADINGS)
-    names, features = _view_names(mv), mv._data.features
+    names, features = _view_names(mv), mv.feature_names_
     rows = [
         (
             f"{features[one.view][one.feature]}" + f" · {names[one.view]}" * (len(names) > 1),

@@ -3,6 +3,7 @@
 import numpy as np
 
 from inlier_solvers.core.arrays import Array, Mask
+from inlier_solvers.core.tables import strips
 
 # Out of range on a Campbell logger, the ends of 16-bit numbers, and four nines or more.
 _WELL_KNOWN = (6999, 7999, 32767, 32768, 65535, *(10**digits - 1 for digits in range(4, 10)))
@@ -25,6 +26,26 @@ def find_codes(y: Array) -> Array:
     values, counts = np.unique(y, return_counts=True)
     is_code = _piled_at_a_known_code(values, counts) | _repeated_far_away(values, counts)
     return values[is_code & (counts >= _FEWEST_REPEATS)]
+
+
+def find_column_codes(table: np.ndarray) -> dict[int, Array]:
+    """By column, for those that hold any. NaN is an empty cell."""
+    may_hold = np.concatenate([_may_hold_codes(table[:, strip]) for strip in strips(table)])
+    columns = {at: table[:, at].astype(float) for at in np.flatnonzero(may_hold).tolist()}
+    found = {at: find_codes(y[~np.isnan(y)]) for at, y in columns.items()}
+    return {at: codes for at, codes in found.items() if len(codes)}
+
+
+def _may_hold_codes(table: np.ndarray) -> Mask:
+    """Spares most columns of a wide table the search: no value repeats, or none is far enough."""
+    ordered = np.sort(np.ascontiguousarray(table.T, dtype=float))
+    later = ordered[:, _FEWEST_REPEATS - 1 :]
+    repeats = (later == ordered[:, : later.shape[1]]) & (later != 0)
+    gaps = np.diff(ordered)
+    step, steps = np.min(gaps, axis=1, where=gaps > 0, initial=1e300), (gaps > 0).sum(axis=1)
+    is_wide = np.nansum(gaps, axis=1) / 20 > step * (steps // 2 - 1)
+    is_large = (repeats & (np.abs(later) >= min(_WELL_KNOWN))).any(axis=1)
+    return (repeats.any(axis=1) & is_wide) | is_large
 
 
 def _piled_at_a_known_code(values: Array, counts: np.ndarray) -> Mask:

@@ -8,6 +8,7 @@ from inlier_solvers.core.recording import Recording
 
 _FEWEST_ROWS = 15
 _BY_CHANCE = 0.2
+_UNLIKELY = 1e-3  # that any other row of a table equals a given one
 
 
 def find_copies(X: Array, y: Array) -> tuple[Index, Index] | None:
@@ -31,3 +32,26 @@ def find_copies(X: Array, y: Array) -> tuple[Index, Index] | None:
         return None
     order = np.argsort(first)
     return first[order], np.argsort(order)[place]
+
+
+def find_copied_rows(tables: list[np.ndarray]) -> tuple[Index, Index] | None:
+    """The same, for tables that stand side by side and have no inputs.
+
+    A few coarse columns agree by chance. So a row that comes again is a copy only if its values,
+    each as common as it is in its column, would hardly meet twice.
+    """
+    n = len(tables[0])
+    keys = pd.DataFrame([[hash(row.tobytes()) for row in table] for table in tables]).T
+    group = keys.groupby(list(keys), sort=False).ngroup().to_numpy()
+    _, first, counts = np.unique(group, return_index=True, return_counts=True)
+    if len(first) == n:
+        return None
+    repeated = first[counts > 1]
+    log_chance = np.full(len(repeated), np.log(len(first)))
+    for column in (column for table in tables for column in table.T):
+        ordered, own = np.sort(column[first]), column[repeated]
+        equal = np.searchsorted(ordered, own, "right") - np.searchsorted(ordered, own)
+        log_chance += np.where(np.isnan(own), 0.0, np.log(equal / len(first)))
+    is_copy = np.isin(first[group], repeated[log_chance < np.log(_UNLIKELY)])
+    kept, place = np.unique(np.where(is_copy, first[group], np.arange(n)), return_inverse=True)
+    return (kept, place) if len(kept) < n else None

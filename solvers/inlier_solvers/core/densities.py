@@ -1,9 +1,9 @@
 """The densities of good readings, of bounds and of outliers."""
 
-from math import lgamma, log, pi
+from math import log, pi
 
 import numpy as np
-from scipy.special import erfcx, log_ndtr
+from scipy.special import erfcx, gammaln, log_ndtr
 
 from inlier_solvers.core.arrays import Array
 
@@ -15,13 +15,13 @@ def normal_density(z: Array) -> Array:
     return np.exp(-(np.square(np.clip(z, -40, 40)) + LOG_2PI) / 2)
 
 
-def student_t(distance: Array, freedom: float, dimensions: int = 1) -> tuple[Array, Array]:
+def student_t(distance: Array, freedom: float | Array, dimensions: int = 1) -> tuple[Array, Array]:
     """The log density over that of a Gaussian's peak, at this squared standard distance.
 
     Also the expected precision of the reading, over that of a Gaussian (Bishop 2006, 2.3.7).
     """
     half = dimensions / 2
-    constant = lgamma(freedom / 2 + half) - lgamma(freedom / 2) - half * log(freedom / 2)
+    constant = gammaln(freedom / 2 + half) - gammaln(freedom / 2) - half * np.log(freedom / 2)
     log_density = constant - (freedom / 2 + half) * np.log1p(distance / freedom)
     return log_density, (freedom + dimensions) / (freedom + distance)
 

@@ -11,6 +11,7 @@ from scipy.special import ndtr
 
 from inlier_solvers.core.arrays import Array, Codes, Index
 from inlier_solvers.core.scales import Scale
+from inlier_solvers.core.tables import column_quantiles
 
 _RUBBISH = 0.05  # this share of the readings may be anything, and says nothing of the rest
 _HABIT = 3  # visits to one value
@@ -81,9 +82,14 @@ def natural_limits(good: Array) -> tuple[float, float]:
     """A quantity that rests at or near zero, and never passes it, stays on its side."""
     if len(good) == 0:
         return -np.inf, np.inf
-    low, near_low, near_high, high = np.quantile(good, [0, 0.02, 0.98, 1])
-    floor = 0.0 if low >= 0 and near_low <= 0.15 * high else -np.inf
-    return floor, 0.0 if low < high <= 0 and near_high >= 0.15 * low else np.inf
+    floor, ceiling = natural_limits_of_columns(good[:, None])
+    return float(floor[0]), float(ceiling[0])
+
+
+def natural_limits_of_columns(good: Array) -> tuple[Array, Array]:
+    low, near_low, near_high, high = column_quantiles(good, [0, 0.02, 0.98, 1])
+    floor = np.where((low >= 0) & (near_low <= 0.15 * high), 0.0, -np.inf)
+    return floor, np.where((low < high) & (high <= 0) & (near_high >= 0.15 * low), 0.0, np.inf)
 
 
 def _steps_above(scale: Scale, centre: Array, std: Array, floor: float, step: float) -> Array:

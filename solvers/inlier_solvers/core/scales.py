@@ -142,6 +142,6 @@ def plausible_scales(y: Array) -> list[Scale]:
     return scales
 
 
-def nearest_turn(z: Array, near: Array, turn: float | Array) -> Array:
+def nearest_turn(z: Array, near: float | Array, turn: float | Array) -> Array:
     """z, moved by whole turns to within half a turn of `near`."""
     return z + turn * np.rint((near - z) / turn)

@@ -95,7 +95,7 @@ def as_table(X: Any) -> Any:
     if hasattr(X, "dims") and hasattr(X, "to_pandas"):
         X = X.to_pandas() if X.ndim == 1 else X.to_numpy()
     if not isinstance(X, pd.DataFrame | pd.Series):
-        X = _through_narwhals(X)
+        X = through_narwhals(X)
     if isinstance(X, list | tuple) and len(X) and isinstance(X[0], date | timedelta):
         X = pd.Index(X)
     if isinstance(X, pd.MultiIndex):
@@ -154,8 +154,8 @@ def _holds_times(values: np.ndarray) -> bool:
     return values.dtype.kind in "mM" or (is_object and isinstance(values[0], date | timedelta))
 
 
-def _through_narwhals(X: Any) -> Any:
-    """Column by column, which unlike `to_pandas` needs no pyarrow."""
+def through_narwhals(X: Any) -> Any:
+    """Another library's frame or series in pandas. Column by column, which needs no pyarrow."""
     wrapped = nw.from_native(X, pass_through=True, eager_only=True, allow_series=True)
     if isinstance(wrapped, nw.Series):
         return _as_series(wrapped)

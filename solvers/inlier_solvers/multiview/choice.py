@@ -29,7 +29,7 @@ def mixture_holds(state: State, index: int) -> bool:
     A real tail is none of these. It runs on from the bulk, on one side or in some features.
     """
     view, separate = state.views[index], state.features[index].separate
-    if separate and view.shape[1] < FEW_FEATURES:
+    if separate and view.scaling.informative.sum() < FEW_FEATURES:
         return False  # a few unlike features have no reason to share one shape of noise
     flags = _Flags.of(state, index)
     gaussian = abs(flags.usual_kurtosis - 3) < KURTOSIS_SLACK
@@ -64,11 +64,14 @@ class _Flags:
         bins, precision = errors.histogram, noise.usual_precision
         is_gross = noise.is_gross @ noise.shares(bins.mean / errors.unit) > 0.5
         per_sample, (per_feature, at_median) = np.zeros(view.shape[0]), np.zeros((2, view.shape[1]))
-        upward, beside, second, fourth = 0, 0, 1e-100, 0.0
+        upward, beside, counted, second, fourth = 0, 0, 0, 1e-100, 0.0
         for tile, kind in errors.spread_out(view, np.where(is_gross, -1, 1)):
             flagged, usual, residual = kind < 0, kind > 0, state.subspace.residual(index, tile)
             if (right := view.known_right(tile)) is not None:
                 usual &= ~right
+            if tile.bounds:
+                usual[tile.bounds.cells] = False
+            counted += int(usual.sum())
             per_sample[tile.rows] += flagged.sum(axis=1)
             per_feature[tile.columns] += flagged.sum(axis=0)
             at_median[tile.columns] += (usual & (tile.values == 0)).sum(axis=0)
@@ -78,7 +81,7 @@ class _Flags:
             second, fourth = second + squares.sum(), fourth + np.square(squares).sum()
         gross = Histogram(bins.count[is_gross], bins.total[is_gross] / errors.unit)
         far = is_gross.any() and gross.quantiles([0.5])[0] > FAR**2 * noise.usual_variance
-        kurtosis = float(bins.count[~is_gross].sum() * fourth / second**2)
+        kurtosis = float(counted * fourth / second**2)
         counts = view.counts, per_feature, per_sample, at_median, upward, beside
         return cls(*counts, bool(far), kurtosis)
 
@@ -89,7 +92,7 @@ class _Flags:
 
     def fill_samples(self) -> bool:
         """Whether most are in failed samples, which says nothing of the features' tails."""
-        failed = self.per_sample > FAILED * len(self.observed)
+        failed = self.per_sample > FAILED * np.count_nonzero(self.observed)
         return bool(2 * self.per_sample[failed].sum() > self.per_sample.sum())
 
     def fall_at_random(self) -> bool:
@@ -102,5 +105,5 @@ class _Flags:
 
     def form_patches(self) -> bool:
         """Whether they cover runs of neighbouring features, as an occluder does."""
-        by_chance = self.per_sample @ (1 - self.per_sample / len(self.observed))
+        by_chance = self.per_sample @ (1 - self.per_sample / np.count_nonzero(self.observed))
         return bool(self.per_sample.sum() - self.beside_another < FEWER_EDGES * by_chance)

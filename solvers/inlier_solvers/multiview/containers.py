@@ -1,13 +1,17 @@
-"""Take views out of DataFrames, AnnData and MuData, match their rows, and keep their labels."""
+"""Take views out of data frames, xarray, AnnData and MuData, match their rows, and keep labels."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .inputs import RIGHT, WRONG, Array, as_table
+from inlier_solvers.core.findings import Finding
+from inlier_solvers.core.statements import checked_censoring, checked_verdicts
+from inlier_solvers.core.times import through_narwhals
+
+from .inputs import Array, as_table
 
 SHOWN = 3  # labels in a message
 
@@ -20,8 +24,11 @@ class Labelled:
     names: list[Hashable]
     samples: pd.Index
     features: list[pd.Index]
-    notes: list[str]
+    notes: list[Finding]
     """What the user should know about how the rows were matched."""
+    own_rows: dict[Hashable, Array] = field(default_factory=dict)
+    own_columns: dict[Hashable, Array] = field(default_factory=dict)
+    """For the views that were put in another order, where each row or column came from."""
 
     @classmethod
     def of(cls, views: Any) -> "Labelled":
@@ -53,12 +60,12 @@ class Labelled:
                 "Transpose a view whose samples are columns, or add rows of NaN for absent samples."
             )
         samples = pd.RangeIndex(len(arrays[0])) if samples is None else samples
-        return cls(arrays, list(tables), samples, features, notes)
+        return cls(arrays, list(tables), samples, features, notes, rows)
 
     def like(self, views: Any) -> "Labelled":
         """Other samples, with their views and columns put in this order. Absent views are NaN."""
         named = by_name(views)
-        if isinstance(views, Mapping) or _is_mudata(views):
+        if _is_keyed(views):
             if unknown := [name for name in named if name not in self.names]:
                 raise ValueError(f"The fitted views are {self.names}, not {unknown}.")
             names = list(named)
@@ -80,57 +87,83 @@ class Labelled:
                 f"ones had {widths}. "
                 "Give the same views in the same order, with None for one that is absent."
             )
-        return replace(self, arrays=arrays, samples=given.samples, notes=given.notes)
+        columns = {
+            name: own.get_indexer(fitted)
+            for name, own in zip(given.names, given.features, strict=True)
+            if _is_reordering(own, fitted := self.features[self.names.index(name)])
+        }
+        return Labelled(
+            arrays, self.names, given.samples, self.features, given.notes, given.own_rows, columns
+        )
 
     def verdicts(self, tables: Any) -> list[Array | None]:
         """Per view, the user's verdicts in the order of its cells; None where it has none."""
-        if tables is None:
-            return [None] * len(self.arrays)
-        named = by_name(tables)
-        if not isinstance(tables, Mapping) and len(named) == len(self.names):
-            named = dict(zip(self.names, named.values(), strict=True))
-        elif not (isinstance(tables, Mapping) and set(named) <= set(self.names)):
-            raise ValueError(f"verdicts needs a table or None for each of the views {self.names}.")
-        return [self._verdicts_on(index, named.get(name)) for index, name in enumerate(self.names)]
+        # They answer results, so without labels they are in the results' order.
+        found = replace(self, own_rows={})._statements("verdicts", tables, checked_verdicts)
+        return [known if known is None else known.astype(np.float32) for known in found]
 
-    def _verdicts_on(self, index: int, table: Any) -> Array | None:
-        if table is None:
-            return None
-        array, name = self.arrays[index], self.names[index]
+    def sides(self, tables: Any) -> list[Array | None]:
+        """Likewise, from `censored`."""
+        return self._statements("censored", tables, checked_censoring)
+
+    def for_each_view(self, argument: str, given: Any, what: str) -> list[Any]:
+        """From a list with an item for each view, or a dict by their names. None for the others."""
+        named = by_name(given)
+        if not _is_keyed(given) and len(named) == len(self.names):
+            return list(named.values())
+        if not (_is_keyed(given) and set(named) <= set(self.names)):
+            raise ValueError(f"{argument} needs {what} for each of the views {self.names}.")
+        return [named.get(name) for name in self.names]
+
+    def _statements(self, argument: str, tables: Any, checked: Callable[..., Any]) -> list[Any]:
+        """What is stated of an empty cell is ignored."""
+        stated: list[Any] = [None] * len(self.arrays)
+        given = () if tables is None else self.for_each_view(argument, tables, "a table or None")
+        for index, table in enumerate(given):
+            if table is not None:
+                array, name = self.arrays[index], f"{argument}[{self.names[index]!r}]"
+                cells = checked(self._lined_up(index, _as_frame(table), name), array.shape, name)
+                if cells is not None:
+                    cells = np.where(np.isnan(array), np.nan, cells)
+                    stated[index] = checked(cells, array.shape, name)
+        return stated
+
+    def _lined_up(self, index: int, table: Any, name: str) -> Array:
+        """Labels are matched. Without them, the table is in the order of the view as given."""
+        view, by_position = self.names[index], [True, True]
         if isinstance(table, pd.DataFrame):
+            is_boolean = all(kind.kind == "b" for kind in table.dtypes)
             for axis, labels in enumerate((self.samples, self.features[index])):
                 own = table.axes[axis]
-                if own.equals(labels) or (is_numbered(own) and not own.isin(labels).all()):
+                if is_numbered(own) and not own.isin(labels).all():
+                    continue
+                by_position[axis] = False
+                if own.equals(labels):
                     continue
                 if not (own.is_unique and labels.is_unique and own.isin(labels).all()):
                     raise ValueError(
-                        f"The verdicts on view {name!r} repeat a label, or have labels that the "
-                        f"view lacks: {listed(own[own.duplicated() | ~own.isin(labels)])}."
+                        f"{name} repeats a label, or has labels that the view lacks: "
+                        f"{listed(own[own.duplicated() | ~own.isin(labels)])}."
                     )
                 table = table.reindex(labels, axis=axis)
-        known = as_table(table, f"verdicts on {name}")
-        if known.shape != array.shape:
-            raise ValueError(
-                f"The verdicts on view {name!r} have shape {known.shape}; give {array.shape}."
-            )
-        if not (np.isin(known, (RIGHT, WRONG)) | np.isnan(known)).all():
-            raise ValueError(
-                f"The verdicts on view {name!r} must be 1 (right), 0 (wrong) or NaN (unknown)."
-            )
-        known = np.where(np.isnan(array), np.nan, known).astype(np.float32)
-        return None if np.isnan(known).all() else known
+            table = table.to_numpy() if is_boolean else table
+        cells, rows = as_table(table, name), self.own_rows.get(view)
+        if by_position[0] and rows is not None and len(cells) == rows.max() + 1:
+            cells = _taken(cells, rows)
+        columns = self.own_columns.get(view)
+        if by_position[1] and columns is not None and cells.shape[1] == len(columns):
+            cells = cells[:, columns]
+        return cells
 
     def _view_as(self, name: Hashable, features: pd.Index) -> Array:
         if name not in self.names:
             return np.full((len(self.samples), len(features)), np.nan)
         array, own = self.arrays[self.names.index(name)], self.features[self.names.index(name)]
-        if own.equals(features):
+        if _is_reordering(own, features):
+            return array[:, own.get_indexer(features)]
+        if own.equals(features) or is_numbered(own) or is_numbered(features):
             return array
         lacking, new = features.difference(own, sort=False), own.difference(features, sort=False)
-        if own.is_unique and features.is_unique and lacking.empty and new.empty:
-            return array[:, own.get_indexer(features)]
-        if is_numbered(own) or is_numbered(features):
-            return array
         if lacking.empty and new.empty:
             raise ValueError(f"View {name!r} repeats column names; give them in the fitted order.")
         raise ValueError(
@@ -142,7 +175,9 @@ class Labelled:
 def by_name(views: Any) -> dict[Hashable, Any]:
     if _is_mudata(views):
         views = views.mod
-    elif getattr(views, "ndim", None) == 2 or _is_anndata(views):
+    elif _is_keyed(views) and hasattr(views, "data_vars"):
+        views = _by_shared_dimension(views)
+    elif len(getattr(views, "shape", ())) == 2 or _is_anndata(views) or hasattr(views, "data_vars"):
         views = [views]
     if isinstance(views, str) or not hasattr(views, "__len__") or len(views) == 0:
         raise ValueError("views must be a non-empty list of (samples, features) arrays.")
@@ -160,6 +195,29 @@ def is_numbered(index: pd.Index) -> bool:
     return index.equals(pd.RangeIndex(len(index)))
 
 
+def _is_reordering(own: pd.Index, fitted: pd.Index) -> bool:
+    is_same_set = len(own) == len(fitted) and own.isin(fitted).all()
+    return is_same_set and own.is_unique and fitted.is_unique and not own.equals(fitted)
+
+
+def _is_keyed(views: Any) -> bool:
+    """An xarray Dataset of series is one table, and any other holds a view in each variable."""
+    if hasattr(views, "data_vars"):
+        return len(views.sizes) > 1
+    return isinstance(views, Mapping) or _is_mudata(views)
+
+
+def _by_shared_dimension(dataset: Any) -> dict[Hashable, Any]:
+    variables = list(dataset.data_vars.values())
+    shared = [name for name in variables[0].dims if all(name in one.dims for one in variables)]
+    if not shared:
+        raise ValueError("The Dataset's variables share no dimension that could be the samples.")
+    return {
+        one.name: one.to_pandas().to_frame() if one.ndim == 1 else one.transpose(shared[0], ...)
+        for one in variables
+    }
+
+
 def _is_mudata(views: Any) -> bool:
     return isinstance(getattr(views, "mod", None), Mapping) and hasattr(views, "obs_names")
 
@@ -169,8 +227,12 @@ def _is_anndata(view: Any) -> bool:
 
 
 def _as_frame(view: Any) -> Any:
+    if hasattr(view, "data_vars") and len(view.sizes) == 1:
+        return view.reset_coords(drop=True).to_pandas()
+    if hasattr(view, "dims") and getattr(view, "ndim", None) == 2:
+        return view.to_pandas()
     if not _is_anndata(view):
-        return view
+        return view if isinstance(view, pd.DataFrame) else through_narwhals(view)
     view = view.to_memory() if view.isbacked else view
     if view.X is None:
         raise ValueError(
@@ -181,7 +243,7 @@ def _as_frame(view: Any) -> Any:
 
 def _matched(
     indexes: dict[Hashable, pd.Index], order: pd.Index | None
-) -> tuple[pd.Index | None, dict[Hashable, Array], list[str]]:
+) -> tuple[pd.Index | None, dict[Hashable, Array], list[Finding]]:
     """All samples; for the views to reorder, each sample's row (−1 if it has none); and notes."""
     if not indexes:
         return None, {}, []
@@ -199,9 +261,11 @@ def _matched(
     samples = first.append(others).unique()
     if order is None and len(samples) == sum(index.nunique() for index in indexes.values()):
         examples = " and ".join(listed(index[:1]) for index in indexes.values())
-        note = (
+        note = Finding(
+            "paired_by_position",
             f"The views have no row label in common (they begin with {examples}), so their rows "
-            "were paired by position. Give them the same labels to match them by name."
+            "were paired by position.",
+            "Give them the same labels to match them by name.",
         )
         return first, {}, [note]
     for name, index in indexes.items():
@@ -213,9 +277,14 @@ def _matched(
     samples = samples if order is None else order
     rows = {name: index.get_indexer(samples) for name, index in indexes.items()}
     notes = [
-        f"View {name!r} lacks {np.count_nonzero(at < 0):,} of the {len(at):,} samples "
-        f"({listed(samples[at < 0])}), which are treated as missing there. If they are the same "
-        "samples under other labels, rename them."
+        Finding(
+            "absent_samples",
+            f"View {name!r} lacks {np.count_nonzero(at < 0):,} of the {len(at):,} samples "
+            f"({listed(samples[at < 0])}), which are treated as missing there.",
+            "If they are the same samples under other labels, rename them.",
+            view=name,
+            samples=samples[at < 0].tolist(),
+        )
         for name, at in rows.items()
         if (at < 0).any()
     ]

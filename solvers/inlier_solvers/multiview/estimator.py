@@ -1,12 +1,11 @@
 """`MultiViewSubspace`: the public face of the multi-view solver."""
 
 import sys
-import warnings
 from collections import deque
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -14,25 +13,20 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from . import checks, frames
+from inlier_solvers.core.findings import Finding, warn_of
+
+from . import checks, frames, settings
 from .containers import Labelled
 from .inference import Inference
-from .inputs import WRONG, Array, prepare
+from .inputs import Array, prepare
+from .intake import Intake
 from .snapshot import Snapshot
 from .state import State
 from .warm_start import Finished
 
-CHOICES = {
-    "noise": ("auto", "hdp", "heavy-tailed", "shared", "per-view", "gaussian"),
-    "method": ("fast", "paper"),
-    "feature_noise": ("auto", "equal", "separate"),
-}
-LARGEST_RANK = 100
-MOST_PAPER_ENTRIES = 20_000_000
 OUTPUTS = ("default", "pandas", "polars")
 QUIET_SECONDS = 2  # before a terminal shows progress
 
@@ -40,10 +34,10 @@ QUIET_SECONDS = 2  # before a terminal shows progress
 class MultiViewSubspace(BaseEstimator):
     """Find the low-rank signal that several noisy views of the same samples share (NIID-MSL).
 
-    View v is `factors @ components_[v] + means_[v]` plus noise. In the paper (Yue et al. 2019),
-    each view's noise is a mixture of Gaussians, which a hierarchical Dirichlet process lets views
-    share. Skewed, counted or mostly zero features need a model with tails of their own instead.
-    The rank and the noise are found from the data, which needs no scaling.
+    Each view is linear in the shared factors, plus noise. In the paper (Yue et al. 2019), each
+    view's noise is a mixture of Gaussians, which a hierarchical Dirichlet process lets views share.
+    Skewed, counted or mostly zero features need another scale, or tails of their own. The rank,
+    the scales and the noise are found from the data, and all results are in its units.
 
     Parameters
     ----------
@@ -53,6 +47,9 @@ class MultiViewSubspace(BaseEstimator):
     method : "fast", or "paper" for the paper's updates alone, with the rank fixed at `max_rank`.
     max_rank : The most factors to use.
     random_state : Seeds the search for new factors.
+    scale : On which the model holds: "linear", "sqrt", "log", or "degrees" or "radians" for
+        angles. "auto" chooses by the evidence, and is linear for the paper's noise models. A list
+        or dict gives one for each view.
     feature_noise : Whether a view's features have "equal" noise, as in the paper, or each a
         "separate" level. "auto" decides for each view; under method="paper" it means "equal".
     max_iter : The most iterations to run.
@@ -62,14 +59,19 @@ class MultiViewSubspace(BaseEstimator):
 
     Attributes
     ----------
-    reconstruction_, reconstruction_std_ : Lists shaped like the views, in their units: the signal,
-        with missing entries filled in, and its posterior std.
+    reconstruction_, reconstruction_std_ : Lists shaped like the views, in their units: the mean
+        of a good reading, in missing entries too, and its posterior std.
+    noise_std_ : Likewise: the std of a good reading about that mean.
+    residuals_ : Likewise: each entry's noise, as `noise_components_` describes it.
     outlier_probability_ : Likewise: the chance that an entry's noise is gross, far wider than its
-        usual noise. An entry is flagged above 0.5. Missing entries have 0.
+        usual noise. An entry is flagged above 0.5. Missing entries and bounds have 0.
     repaired_ : Likewise: the views as given, with only flagged and missing entries replaced.
     changed_cells_ : A DataFrame of the flagged entries, with their old and new values.
     sample_outlier_score_ : (samples, views): how suspect a whole sample is, in robust stds.
-    warnings_ : The reasons to doubt this fit, each with a remedy. `fit` issues them.
+    warnings_ : The reasons to doubt this fit, each with a remedy. `fit` issues them. Each is a
+        string that also has a `code`, a `statement`, a `remedy` and `values`.
+    scale_ : Per view, the name of its scale, or "mixed" if its features differ.
+    feature_scales_ : Per view (features,): the name of each feature's scale.
     noise_models_ : Per view, the value of `noise` that was used.
     noise_components_ : Per view, narrowest first, objects with `std` (in the view's units),
         `weight`, `atom` (equal in components that views share) and `gross`.
@@ -77,6 +79,9 @@ class MultiViewSubspace(BaseEstimator):
     factors_ : (samples, rank_), centred, strongest first. They have about unit variance, but are
         scaled by their strength, as in PCA, if a view is heavy-tailed.
     components_, means_ : Per view, the loadings (rank_, features) and the means (features,).
+        On a linear scale the signal is `factors @ components_[v] + means_[v]`. On another, that
+        is its tangent at the means.
+    view_names_, sample_names_, feature_names_ : The labels that the views came with, or numbers.
     explained_variance_ratio_ : (views, rank_): shares of a view's variance without gross errors.
     rank_, n_iter_, converged_ : The factors kept, the iterations run, and whether they sufficed.
     elbo_ : The lower bound on the log evidence, at the start and after each iteration.
@@ -89,6 +94,7 @@ class MultiViewSubspace(BaseEstimator):
         max_rank: int = 30,
         random_state: int | np.random.RandomState | None = 0,
         *,
+        scale: str | list[str] | dict[Any, str] = "auto",
         feature_noise: str = "auto",
         max_iter: int = 500,
         tol: float = 1e-5,
@@ -98,53 +104,49 @@ class MultiViewSubspace(BaseEstimator):
         self.method = method
         self.max_rank = max_rank
         self.random_state = random_state
+        self.scale = scale
         self.feature_noise = feature_noise
         self.max_iter = max_iter
         self.tol = tol
         self.warm_start = warm_start
 
-    def fit(self, views: Any, y: None = None, *, verdicts: Any = None) -> "MultiViewSubspace":
+    def fit(
+        self, views: Any, y: None = None, *, verdicts: Any = None, censored: Any = None
+    ) -> "MultiViewSubspace":
         """Fit a list or dict of (samples, features) tables, or a MuData. NaN is missing.
 
-        A table is an array, a sparse matrix, a DataFrame or an AnnData. Rows are matched by their
-        labels, if they have any. `verdicts` has a table or None for each view, in which 1 says
-        that a cell is right, 0 that it is wrong, and NaN leaves it to the model.
+        A table is an array, a sparse matrix, a data frame, an xarray or an AnnData. Rows are
+        matched by their labels, if they have any. `verdicts` and `censored` each have a table or
+        None for each view. In `verdicts`, 1 says that a cell is right, 0 that it is wrong, and NaN
+        leaves it to the model. In `censored`, −1 says that the truth is below the cell's value, 1
+        that it is above, and 0 that the value is exact.
         """
-        _run_with_progress(self.iterate(views, verdicts=verdicts))
-        if not self.converged_:
-            warnings.warn(
-                f"The fit was still improving after {self.max_iter} iterations; raise max_iter.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        for message in self.warnings_:
-            warnings.warn(message, stacklevel=2)
+        _run_with_progress(self.iterate(views, verdicts=verdicts, censored=censored))
+        warn_of(self.warnings_)
         return self
 
     def iterate(
-        self, views: Any, *, updates: bool = False, verdicts: Any = None
+        self, views: Any, *, updates: bool = False, verdicts: Any = None, censored: Any = None
     ) -> Iterator[Snapshot]:
         """Fit step by step: a snapshot of the start, then one per iteration.
 
         With `updates`, every single update gives one too. Once exhausted, the estimator is fitted.
         """
-        self._check_settings()
+        settings.check(self)
         data, paper = Labelled.of(views), self.method == "paper"
-        entries = sum(array.size for array in data.arrays)
-        if paper and entries > MOST_PAPER_ENTRIES:
-            raise ValueError(
-                f'method="paper" takes up to {MOST_PAPER_ENTRIES:,} entries, and these views have '
-                f'{entries:,}. Use method="fast".'
-            )
-        known = data.verdicts(verdicts)
-        arrays = _without_wrong_cells(data.arrays, known)
+        known, sides = data.verdicts(verdicts), data.sides(censored)
+        if paper:
+            settings.check_for_paper(data, sides)
+        scales, as_in_paper = settings.scale_names(self, data), settings.is_as_in_paper(self)
+        resumed = self._resumed_intake(data, sides, known)
+        intake = resumed or Intake.of(data.arrays, sides, known, scales, as_in_paper)
+        readings = intake.readings(data.arrays)
         levels = "equal" if paper and self.feature_noise == "auto" else self.feature_noise
         mixture = "hdp" if self.noise in ("auto", "heavy-tailed") else self.noise
-        earlier = self._fit_to_resume(data, known)
         inference = Inference(
-            earlier.resumed(arrays, known)
-            if earlier
-            else State.start(prepare(arrays, levels, known), mixture, paper),
+            self._finished.resumed(readings)
+            if resumed and self._finished
+            else State.start(prepare(readings, levels), mixture, paper),
             paper=paper,
             max_rank=self.max_rank,
             max_iter=self.max_iter,
@@ -152,34 +154,33 @@ class MultiViewSubspace(BaseEstimator):
             choose_levels=levels == "auto" and self.noise != "shared",
             seed=check_random_state(self.random_state).randint(2**31 - 1),
             updates=updates,
-            arrays=arrays if self._allows_heavy_tails() else (),
+            intake=intake,
+            allow_heavy_tails=settings.allows_heavy_tails(self),
             all_heavy_tailed=self.noise == "heavy-tailed",
-            resumed=earlier is not None,
+            resumed=resumed is not None,
         )
-        return self._follow(inference, data, known)
+        return self._follow(inference, data, sides)
 
-    def transform(self, views: Any) -> Any:
+    def transform(self, views: Any, *, censored: Any = None) -> Any:
         """The factors (samples, rank_) of any samples. Give None for a view that they lack."""
         check_is_fitted(self)
         data = self._data.like(views)
-        for note in data.notes:
-            warnings.warn(note, stacklevel=2)
-        return self._output(self._answer.transform(data.arrays), data.samples)
+        warn_of(data.notes)
+        return self._output(self._answer.transform(data.arrays, data.sides(censored)), data.samples)
 
-    def fit_transform(self, views: Any, y: None = None, *, verdicts: Any = None) -> Any:
-        self.fit(views, verdicts=verdicts)
+    def fit_transform(
+        self, views: Any, y: None = None, *, verdicts: Any = None, censored: Any = None
+    ) -> Any:
+        self.fit(views, verdicts=verdicts, censored=censored)
         return self._output(self.factors_.copy(), self._data.samples)
 
     def inverse_transform(self, factors: ArrayLike) -> list[Array]:
-        """The noiseless views of samples with these factors."""
+        """The mean views of samples with these factors."""
         check_is_fitted(self)
         factors = np.asarray(factors, dtype=float)
         if factors.ndim != 2 or factors.shape[1] != self.rank_:
             raise ValueError(f"factors has shape {factors.shape}; give (samples, {self.rank_}).")
-        return [
-            factors @ loadings + means
-            for loadings, means in zip(self.components_, self.means_, strict=True)
-        ]
+        return self._answer.inverse_transform(factors)
 
     def to_frames(self) -> dict[str, Any]:
         """The results as DataFrames with the user's labels, by their attributes' names less "_".
@@ -213,6 +214,14 @@ class MultiViewSubspace(BaseEstimator):
         return [self._answer.reconstruction_std(view) for view in self._fitted_views()]
 
     @cached_property
+    def noise_std_(self) -> list[Array]:
+        return [self._answer.noise_std(view) for view in self._fitted_views()]
+
+    @cached_property
+    def residuals_(self) -> list[Array]:
+        return [self._answer.residuals(at, self._data.arrays[at]) for at in self._fitted_views()]
+
+    @cached_property
     def outlier_probability_(self) -> list[Array]:
         return [self._answer.outlier_probability(view) for view in self._fitted_views()]
 
@@ -228,7 +237,7 @@ class MultiViewSubspace(BaseEstimator):
     @cached_property
     def changed_cells_(self) -> pd.DataFrame:
         check_is_fitted(self)
-        return frames.changed_cells(self, self._data, self._verdicts)
+        return frames.changed_cells(self, self._data, self._answer)
 
     @cached_property
     def sample_outlier_score_(self) -> Array:
@@ -236,32 +245,32 @@ class MultiViewSubspace(BaseEstimator):
         return self._answer.sample_outlier_score
 
     @cached_property
-    def warnings_(self) -> list[str]:
+    def warnings_(self) -> list[Finding]:
         check_is_fitted(self)
-        data = replace(self._data, arrays=_without_wrong_cells(self._data.arrays, self._verdicts))
         cap = None if self.method == "paper" else self.max_rank
-        return checks.findings(self._answer, data, cap)
+        return checks.findings(self._answer, self._data, cap)
 
     def _fitted_views(self) -> range:
         check_is_fitted(self)
         return range(len(self.means_))
 
-    def _fit_to_resume(self, data: Labelled, verdicts: list[Array | None]) -> Finished | None:
+    def _resumed_intake(
+        self, data: Labelled, sides: list[Array | None], verdicts: list[Array | None]
+    ) -> Intake | None:
+        """That of the last fit, if this one can go on from there."""
         earlier = getattr(self, "_finished", None)
         if not (self.warm_start and earlier and earlier.settings == self._model_settings()):
             return None
         same = len(data.arrays) == len(self._data.arrays) and all(
-            np.array_equal(new, old, equal_nan=True)
-            for new, old in zip(data.arrays, self._data.arrays, strict=True)
+            new is old or (not (new is None or old is None) and np.array_equal(new, old, True))
+            for new, old in zip(data.arrays + sides, self._data.arrays + self._sides, strict=True)
         )
-        return earlier if same and earlier.is_kept_by(verdicts) else None
+        return self._answer.intake.with_more_verdicts(verdicts) if same else None
 
     def _model_settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*CHOICES, "max_rank")}
-
-    def _allows_heavy_tails(self) -> bool:
-        as_in_paper = self.method == "paper" or self.feature_noise == "equal"
-        return self.noise in ("auto", "heavy-tailed") and not as_in_paper
+        return {
+            name: copy(getattr(self, name)) for name in (*settings.CHOICES, "max_rank", "scale")
+        }
 
     def _output(self, factors: Array, samples: pd.Index) -> Any:
         default = {"transform": get_config()["transform_output"]}
@@ -275,7 +284,7 @@ class MultiViewSubspace(BaseEstimator):
         return factors
 
     def _follow(
-        self, inference: Inference, data: Labelled, verdicts: list[Array | None]
+        self, inference: Inference, data: Labelled, sides: list[Array | None]
     ) -> Iterator[Snapshot]:
         trace = []
         for snapshot in inference.run():
@@ -285,9 +294,10 @@ class MultiViewSubspace(BaseEstimator):
                     self._keep(snapshot, trace)
                     # A copy, or editing the views later would change `repaired_`.
                     self._data = replace(data, arrays=[array.copy() for array in data.arrays])
-                    self._verdicts = verdicts
+                    self._sides, self.view_names_ = sides, data.names
+                    self.sample_names_, self.feature_names_ = data.samples, data.features
                     # The paper's noise holds a row for every entry, so it is not kept.
-                    self._finished = (
+                    self._finished: Finished | None = (
                         None
                         if inference.paper
                         else Finished.of(inference.state, self._model_settings())
@@ -303,34 +313,11 @@ class MultiViewSubspace(BaseEstimator):
         self.factors_, self.components_, self.means_ = answer.factors, answer.loadings, answer.means
         self.noise_components_, self.noise_scales_ = answer.noise_components, answer.noise_scales
         self.noise_models_ = answer.noise_models
+        self.feature_scales_ = [view.scales.names for view in answer.intake.views]
+        self.scale_ = [view.scales.name for view in answer.intake.views]
         self.explained_variance_ratio_ = answer.factor_strengths
         self.rank_, self.n_iter_, self.converged_ = answer.rank, answer.iteration, answer.converged
         self.elbo_ = np.array(trace)
-
-    def _check_settings(self) -> None:
-        for name, choices in CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise ValueError(f"{name} is {getattr(self, name)!r}; choose from {choices}.")
-        if self.noise == "heavy-tailed" and not self._allows_heavy_tails():
-            raise ValueError(
-                'noise is "heavy-tailed", which gives each feature a level of its own and is not '
-                'in the paper. Leave out method="paper" and feature_noise="equal".'
-            )
-        if not isinstance(self.max_rank, Integral) or not 0 <= self.max_rank <= LARGEST_RANK:
-            raise ValueError(
-                f"max_rank is {self.max_rank!r}; give a whole number from 0 to {LARGEST_RANK}."
-            )
-        if not isinstance(self.max_iter, Integral) or self.max_iter < 1:
-            raise ValueError(f"max_iter is {self.max_iter!r}; give a whole number of 1 or more.")
-        if not isinstance(self.tol, Real) or not self.tol >= 0:
-            raise ValueError(f"tol is {self.tol!r}; give a number of 0 or more.")
-
-
-def _without_wrong_cells(arrays: list[Array], verdicts: list[Array | None]) -> list[Array]:
-    return [
-        array if known is None else np.where(known == WRONG, np.nan, array)
-        for array, known in zip(arrays, verdicts, strict=True)
-    ]
 
 
 def _run_with_progress(snapshots: Iterator[Snapshot]) -> None:

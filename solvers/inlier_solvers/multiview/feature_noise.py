@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from inlier_solvers.lowrank.relevance import gamma_evidence
+
 from .inputs import Array, View
-from .priors import gamma_evidence
 
 PRIOR_SHAPE = 1.0
 
@@ -37,7 +38,9 @@ class FeatureNoise:
         one for the `earlier` precisions. `keep_scale` gives the best q of their geometric mean.
         """
         relative = (view.scaling.spread / view.scaling.unit) ** 2
-        shape, rate = PRIOR_SHAPE + view.counts / 2, PRIOR_SHAPE / np.mean(earlier * relative)
+        varies = view.scaling.informative | ~view.scaling.informative.any()
+        shape = PRIOR_SHAPE + view.counts / 2
+        rate = PRIOR_SHAPE / np.mean(earlier * relative, where=varies)
         precision = shape / (rate * relative + totals / 2)
         bound = gamma_evidence(PRIOR_SHAPE, rate, view.counts, totals / relative)
         bound += 0.5 * (precision @ totals - view.counts @ np.log(relative))

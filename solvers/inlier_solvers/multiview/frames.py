@@ -7,6 +7,7 @@ import pandas as pd
 
 from .containers import Labelled
 from .inputs import Array
+from .snapshot import Snapshot
 
 if TYPE_CHECKING:
     from .estimator import MultiViewSubspace
@@ -37,12 +38,10 @@ def all_results(model: "MultiViewSubspace", data: Labelled) -> dict[str, Any]:
     }
 
 
-def changed_cells(
-    model: "MultiViewSubspace", data: Labelled, verdicts: list[Array | None]
-) -> pd.DataFrame:
+def changed_cells(model: "MultiViewSubspace", data: Labelled, answer: Snapshot) -> pd.DataFrame:
     """The flagged cells, the furthest from the fit first. `size` is in stds of the usual noise."""
     tables = []
-    for view, (name, known) in enumerate(zip(data.names, verdicts, strict=True)):
+    for view, (name, known) in enumerate(zip(data.names, answer.intake.verdicts, strict=True)):
         rows, columns = cells = np.nonzero(model.outlier_probability_[view] > 0.5)
         old, new = data.arrays[view][cells].astype(float), model.repaired_[view][cells]
         usual = [part for part in model.noise_components_[view] if not part.gross]
@@ -51,6 +50,8 @@ def changed_cells(
             if usual
             else np.nan
         )
+        changed, at = np.unique(rows, return_inverse=True)
+        residuals = answer.residuals(view, data.arrays[view][changed], changed)[at, columns]
         by_user = np.zeros(len(rows), bool) if known is None else ~np.isnan(known[cells])
         table = {
             "view": pd.Index([name]).repeat(len(rows)).to_flat_index(),
@@ -58,7 +59,7 @@ def changed_cells(
             "feature": data.features[view][columns].to_flat_index(),
             "old": old,
             "new": new,
-            "size": np.abs(old - new) / (np.sqrt(variance) * model.noise_scales_[view][columns]),
+            "size": np.abs(residuals) / np.sqrt(variance),
             "outlier_probability": model.outlier_probability_[view][cells],
             "decided_by": np.where(by_user, "user", "model"),
         }

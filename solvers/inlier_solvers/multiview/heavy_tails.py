@@ -12,7 +12,7 @@ import numpy as np
 from . import rank
 from .errors import Histogram
 from .feature_noise import FeatureNoise
-from .inputs import LARGEST, Array, Scaling, Tile, View, least_variance
+from .inputs import Array, Scaling, Tile, View, least_variance
 from .noise import Noise
 from .rotation import rotated
 from .screen import Screen, describe_features, held_out_residuals
@@ -23,10 +23,10 @@ SPARE_FACTORS = 12
 STARTING_PRECISION, STARTING_STEPS = 100.0, 2
 
 
-def started(state: State, arrays: dict[int, Array], max_rank: int, seed: int) -> State:
-    """Move some views, given by index and as the user gave them, from the mixture to this model."""
-    for index, array in arrays.items():
-        state = _with_screen(state, index, _first_screen(state, index, array))
+def started(state: State, views: list[int], max_rank: int, seed: int) -> State:
+    """Move some views from the mixture to this model."""
+    for index in views:
+        state = _with_screen(state, index, _first_screen(state, index))
     subspace = state.subspace.with_new_loadings(state.weights)
     state = replace(state, subspace=subspace).with_new_feature_noise().with_new_noise()
     return _with_spare_factors(state, min(SPARE_FACTORS, max_rank - subspace.rank), seed)
@@ -54,23 +54,22 @@ def _residuals(state: State, index: int, view: View, least: Array) -> tuple[Arra
     return held_out_residuals(state.subspace, index, view, state.weights(index), precision, least)
 
 
-def _first_screen(state: State, index: int, array: Array) -> Screen:
+def _first_screen(state: State, index: int) -> Screen:
     """Judge by the mixture's fit, and standardise the view anew by the cells that pass."""
-    old, values = state.views[index], array.astype(float)
-    unit = old.scaling.unit
+    old = state.views[index]
+    values = old.dense().astype(float)
     least, plausible = describe_features(values)
-    least = np.maximum(least / unit, np.sqrt(old.scaling.floor))
+    least = np.maximum(least, np.sqrt(old.scaling.floor))
     screen = Screen.of(old, least, plausible, *_residuals(state, index, old, least))
     values[screen.probability > 0.5] = np.nan
-    scaling = _by_moments(old.scaling, values, old.dtype)
-    view = View.standardise(array, scaling, old.dtype, old.verdicts)
-    tails = screen.tails.scaled(unit / scaling.unit)
-    return replace(screen, view=view, least_scale=least * unit / scaling.unit, tails=tails)
+    view = old.with_scaling(_by_moments(old.scaling, values, old.dtype))
+    by = old.scaling.unit / view.scaling.unit
+    return replace(screen, view=view, least_scale=least * by, tails=screen.tails.scaled(by))
 
 
-def _by_moments(old: Scaling, values: Array, dtype: type) -> Scaling:
+def _by_moments(old: Scaling, standardised: Array, dtype: type) -> Scaling:
     """Means and stds: by its median deviation, a skewed feature would outweigh all the others."""
-    offsets = np.ma.masked_invalid((values - old.centre) / old.unit).clip(-LARGEST, LARGEST)
+    offsets = np.ma.masked_invalid(standardised)
     std = old.unit * offsets.std(axis=0).filled(0.0)
     unit = np.where(std > 1e-9 * old.spread, std, old.spread)
     centre = old.centre + old.unit * offsets.mean(axis=0).filled(0.0)

@@ -1,15 +1,17 @@
 """The one loop of coordinate ascent, and when it tries to change the model's structure."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from . import heavy_tails, misfit, moves, rank
 from .choice import mixture_holds
-from .inputs import Array
+from .intake import Intake
+from .latent import with_new_latent_cells
 from .noise import Noise
 from .noise_levels import with_best_levels
+from .posterior import Posterior
 from .relevance import with_relevance_jumps
 from .rotation import rotated
 from .snapshot import Snapshot
@@ -42,8 +44,8 @@ class Inference:
     choose_levels: bool
     seed: int
     updates: bool
-    arrays: Sequence[Array] = ()
-    """The views as given, where some may become heavy-tailed."""
+    intake: Intake
+    allow_heavy_tails: bool = False
     all_heavy_tailed: bool = False
     resumed: bool = False
 
@@ -123,14 +125,13 @@ class Inference:
     def _change_models(self, converged: bool) -> Generator[Snapshot, None, str]:
         """Once the mixture is fitted, replace it in the views that it does not describe."""
         due = converged or self.iteration == min(MIXTURE_ITERATIONS, self.max_iter // 2)
-        if not (due and self.arrays) or self.state.screens or self.resumed:
+        if not (due and self.allow_heavy_tails) or self.state.screens or self.resumed:
             return ""
-        chosen = {
-            index: array
-            for index, array in enumerate(self.arrays)
-            if self.state.views[index].counts.any()
-            and (self.all_heavy_tailed or not mixture_holds(self.state, index))
-        }
+        chosen = [
+            index
+            for index, view in enumerate(self.state.views)
+            if view.counts.any() and (self.all_heavy_tailed or not mixture_holds(self.state, index))
+        ]
         if not chosen:
             return ""
         self.state = heavy_tails.started(self.state, chosen, self.max_rank, self.seed)
@@ -170,7 +171,7 @@ class Inference:
         self._set(subspace=subspace.with_new_relevance() if self.paper else rotated(subspace))
         del subspace
         yield from self._update("relevance", "weighing each factor in each view", stale=True)
-        self.state = self.state.with_new_feature_noise().with_new_noise()
+        self.state = with_new_latent_cells(self.state).with_new_feature_noise().with_new_noise()
         yield from self._update("noise", "sorting the errors into noise components")
 
     def _look(self, each_view: bool = False) -> None:
@@ -235,7 +236,7 @@ class Inference:
         shareable = [
             index
             for index, view in enumerate(self.state.views)
-            if view.counts.any() and not self.state.features[index].separate
+            if view.counts.any() and not (self.state.features[index].separate or view.scales.bent)
         ]
         noise, done = moves.improved(self.state.noise, shareable, thorough, self.tolerance)
         phases = [phrase for move, phrase in MOVE_PHRASES.items() if move in done]
@@ -250,10 +251,11 @@ class Inference:
     def _update(self, name: str, phase: str, stale: bool = False) -> Iterator[Snapshot]:
         if self.updates:
             elbo = self.state.elbo_between_updates() if stale else self.state.elbo
-            yield Snapshot.of(self.state, self.iteration, phase, elbo, update=name)
+            yield Snapshot(Posterior.of(self.state), self.intake, self.iteration, phase, elbo, name)
 
     def _snapshot(self, phase: str, converged: bool = False) -> Snapshot:
-        return Snapshot.of(self.state, self.iteration, phase, self.state.elbo, converged=converged)
+        parts = Posterior.of(self.state), self.intake, self.iteration, phase, self.state.elbo
+        return Snapshot(*parts, converged=converged)
 
 
 def _count(number: int, noun: str) -> str:

@@ -3,13 +3,16 @@
 import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-Array = NDArray[Any]
+from inlier_solvers.core.densities import LOG_2PI, beyond_bound
+from inlier_solvers.core.tables import strips
+
+from .feature_scales import MIXED, Array, FeatureScales
 
 TILE_ENTRIES = 2**16
 SINGLE_PRECISION_FROM = 1_000_000  # entries
@@ -58,8 +61,23 @@ def as_table(view: Any, name: Hashable) -> Array:
 
 
 @dataclass(frozen=True)
+class Readings:
+    """One view on its scales, with NaN in every cell that the fit is not to use. All are (n, d)."""
+
+    values: Array
+    scales: FeatureScales
+    sides: Array | None = None
+    """As in `censored`."""
+    verdicts: Array | None = None
+
+    @classmethod
+    def plain(cls, values: Array) -> "Readings":
+        return cls(values, FeatureScales.linear(values.shape[1]))
+
+
+@dataclass(frozen=True)
 class Scaling:
-    """How one view is standardised: z = (x − centre) / unit. Arrays are (d,)."""
+    """How a view's readings x are standardised: z = (x − centre) / unit. Arrays are (d,)."""
 
     centre: Array
     unit: Array
@@ -74,7 +92,11 @@ class Scaling:
 
     @property
     def typical_unit(self) -> float:
-        return float(np.median(self.unit))
+        return self.typical(self.unit)
+
+    def typical(self, sizes: Array) -> float:
+        """The median over the features that vary, if any do."""
+        return float(np.median(sizes[self.informative] if self.informative.any() else sizes))
 
     @property
     def output_unit(self) -> Array:
@@ -86,11 +108,10 @@ class Scaling:
         return np.where(self.informative, -self.centre / self.unit, 0.0)
 
 
-def measure_scaling(view: Array, feature_noise: str, dtype: type) -> Scaling:
+def measure_scaling(readings: Readings, feature_noise: str, dtype: type) -> Scaling:
     """Medians and robust spreads, which no single entry can move."""
-    width = max(1, TILE_ENTRIES // len(view))
-    strips = [_describe(view[:, start : start + width]) for start in range(0, view.shape[1], width)]
-    centre, spread, reach, off_centre, step = np.concatenate(strips, axis=1)
+    described = [_describe(readings.values[:, strip]) for strip in strips(readings.values)]
+    centre, spread, reach, off_centre, step = np.concatenate(described, axis=1)
     empty, informative = np.isnan(centre), off_centre > 0
     centre[empty] = 0.0 if empty.all() else np.median(centre[~empty])
 
@@ -103,6 +124,7 @@ def measure_scaling(view: Array, feature_noise: str, dtype: type) -> Scaling:
     # Units show in how far a feature reaches: a dark pixel has a small spread, but a full reach.
     reaches = np.log(reach[reach > 0])
     unlike = reaches.size > 0 and bool(abs(reaches - np.median(reaches)).max() > np.log(UNLIKE))
+    unlike |= readings.scales.name == MIXED
     mixed_units = feature_noise == "separate" or (feature_noise == "auto" and unlike)
     unit = spread if mixed_units else np.full_like(spread, typical)
 
@@ -139,6 +161,24 @@ def _sorted_median(values: Array, start: Array | int, stop: Array) -> Array:
 
 
 @dataclass(frozen=True)
+class Bounds:
+    """The censored cells of a tile: the truth is on one side of a limit. Arrays are by cell."""
+
+    cells: tuple[Array, ...]
+    """Their rows and columns within the tile."""
+    limit: Array
+    side: Array
+    variance: Array
+    entropy: Array
+    """Both of q(truth), a truncated Gaussian whose mean stands in the tile."""
+
+    def of_rows(self, rows: Array) -> "Bounds":
+        at, cells = np.nonzero(rows[:, None] == self.cells[0])
+        parts = (part[cells] for part in (self.limit, self.side, self.variance, self.entropy))
+        return Bounds((at, self.cells[1][cells]), *parts)
+
+
+@dataclass(frozen=True)
 class Tile:
     """A rectangle of standardised values. Those that are `missing` are finite, and never used."""
 
@@ -147,11 +187,45 @@ class Tile:
     columns: slice
     values: Array
     missing: Array | None
+    bounds: Bounds | None = None
 
     def of_rows(self, rows: Array) -> "Tile":
         within = rows - self.rows.start
         missing = None if self.missing is None else self.missing[within]
-        return Tile(rows, self.columns, self.values[within], missing)
+        bounds = self.bounds and self.bounds.of_rows(within)
+        return Tile(rows, self.columns, self.values[within], missing, bounds)
+
+    @property
+    def exact(self) -> Array:
+        """The cells that are neither missing nor bounds."""
+        exact = np.ones(self.values.shape, dtype=bool) if self.missing is None else ~self.missing
+        if self.bounds:
+            exact[self.bounds.cells] = False
+        return exact
+
+    def mapped(self, by: Array, shift: Array) -> "Tile":
+        """Each feature's values, times `by` plus `shift`."""
+        values = (self.values * by + shift).clip(-LARGEST, LARGEST).astype(self.values.dtype)
+        if not (old := self.bounds):
+            return replace(self, values=values)
+        by, shift = by[old.cells[1]], shift[old.cells[1]]
+        parts = old.limit * by + shift, old.side, old.variance * by**2, old.entropy + np.log(by)
+        return replace(self, values=values, bounds=Bounds(old.cells, *parts))
+
+    def with_bounds_about(self, signal: Array, std: Array) -> "Tile":
+        """q(truth) of each bound, for this signal and each feature's noise."""
+        if not (old := self.bounds):
+            return self
+        signal, std, values = signal[old.cells], std[old.cells[1]], self.values.copy()
+        # Further off, q is the same to within rounding, and its entropy would cancel.
+        signal = old.limit + old.side * np.maximum(old.side * (signal - old.limit), -1e3 * std)
+        log_mass, mean, variance = beyond_bound(signal, std, old.limit, old.side)
+        entropy = (
+            log_mass + np.log(std) + (LOG_2PI + ((mean - signal) ** 2 + variance) / std**2) / 2
+        )
+        values[old.cells] = mean
+        bounds = replace(old, variance=variance, entropy=entropy)
+        return replace(self, values=values, bounds=bounds)
 
 
 @dataclass(frozen=True)
@@ -159,6 +233,7 @@ class View:
     """One standardised view."""
 
     scaling: Scaling
+    scales: FeatureScales
     tiles: list[Tile]
     shape: tuple[int, int]
     counts: Array
@@ -167,10 +242,8 @@ class View:
     """(n, d): the user's. Cells that are WRONG are missing from the tiles."""
 
     @classmethod
-    def standardise(
-        cls, view: Array, scaling: Scaling, dtype: type, verdicts: Array | None = None
-    ) -> "View":
-        tiles, counts = [], np.zeros(view.shape[1])
+    def standardise(cls, readings: Readings, scaling: Scaling, dtype: type) -> "View":
+        view, tiles, counts = readings.values, [], np.zeros(readings.values.shape[1])
         for rows, columns in _rectangles(*view.shape):
             with np.errstate(over="ignore"):
                 values = (view[rows, columns] - scaling.centre[columns]) / scaling.unit[columns]
@@ -178,8 +251,47 @@ class View:
             values[missing] = 0.0
             counts[columns] += len(values) - missing.sum(axis=0)
             values = np.ascontiguousarray(values.clip(-LARGEST, LARGEST), dtype=dtype)
-            tiles.append(Tile(rows, columns, values, missing if missing.any() else None))
-        return cls(scaling, tiles, (view.shape[0], view.shape[1]), counts, verdicts)
+            tile = Tile(rows, columns, values, missing if missing.any() else None)
+            if readings.sides is not None:
+                sides = readings.sides[rows, columns] * ~missing
+                tile = _with_bounds(tile, sides, (scaling.spread / scaling.unit)[columns])
+            tiles.append(tile)
+        shape = view.shape[0], view.shape[1]
+        return cls(scaling, readings.scales, tiles, shape, counts, readings.verdicts)
+
+    @property
+    def has_latent_cells(self) -> bool:
+        return any(tile.bounds for tile in self.tiles) or bool(self.scales.turns.any())
+
+    @cached_property
+    def log_jacobian(self) -> float:
+        """What the bound gains in going from standardised values to the user's.
+
+        An exact cell adds ln dz/dy. A bound has a probability in any unit, and adds its entropy.
+        """
+        scaling, total = self.scaling, -float(self.counts @ np.log(self.scaling.unit))
+        for tile in self.tiles:
+            if bounds := tile.bounds:
+                each = bounds.entropy + np.log(scaling.unit[tile.columns])[bounds.cells[1]]
+                total += each.sum(where=tile.missing is None or ~tile.missing[bounds.cells])
+        return total - self._log_stretch()
+
+    def _log_stretch(self) -> float:
+        if not self.scales.bent:
+            return 0.0
+        total, (centre, unit) = 0.0, (self.scaling.centre, self.scaling.unit)
+        for tile in self.tiles:
+            z, exact = centre[tile.columns] + unit[tile.columns] * tile.values, tile.exact
+            for scale, at in self.scales.bent:
+                own = np.isin(np.arange(self.shape[1])[tile.columns], at)
+                total -= np.log(scale.slope(scale.inverse(z[exact & own]))).sum()
+        return total
+
+    def with_scaling(self, scaling: Scaling) -> "View":
+        old = self.scaling
+        shift, by = (old.centre - scaling.centre) / scaling.unit, old.unit / scaling.unit
+        tiles = [tile.mapped(by[tile.columns], shift[tile.columns]) for tile in self.tiles]
+        return replace(self, scaling=scaling, tiles=tiles)
 
     def without(self, cells: Array) -> "View":
         """The same values, with these cells (a mask) missing as well."""
@@ -198,6 +310,13 @@ class View:
             values[tile.rows, tile.columns] = np.where(missing, np.nan, tile.values)
         return values
 
+    def bound_cells(self) -> Array:
+        cells = np.zeros(self.shape, dtype=bool)
+        for tile in self.tiles:
+            if tile.bounds:
+                cells[tile.rows, tile.columns][tile.bounds.cells] = True
+        return cells
+
     def known_right(self, tile: Tile) -> Array | None:
         if self.verdicts is None:
             return None
@@ -208,6 +327,16 @@ class View:
         return self.tiles[0].values.dtype
 
 
+def _with_bounds(tile: Tile, sides: Array, spread: Array) -> Tile:
+    """Before there is a signal, a bound's truth is about its feature's centre."""
+    cells = np.nonzero(sides)
+    if not cells[0].size:
+        return tile
+    unknown = np.zeros(cells[0].size)
+    tile = replace(tile, bounds=Bounds(cells, tile.values[cells], sides[cells], unknown, unknown))
+    return tile.with_bounds_about(np.zeros(tile.values.shape), spread)
+
+
 def _rectangles(height: int, width: int) -> Iterator[tuple[slice, slice]]:
     across = min(width, max(256, TILE_ENTRIES // height))
     down = TILE_ENTRIES // across
@@ -216,15 +345,12 @@ def _rectangles(height: int, width: int) -> Iterator[tuple[slice, slice]]:
             yield slice(top, top + down), slice(left, left + across)
 
 
-def prepare(
-    arrays: list[Array], feature_noise: str, verdicts: list[Array | None] | None = None
-) -> list[View]:
+def prepare(views: list[Readings], feature_noise: str) -> list[View]:
     """Standardise checked views for a fit."""
-    if all(np.isnan(array).all() for array in arrays):
+    if all(np.isnan(view.values).all() for view in views):
         raise ValueError("Every entry of every view is missing (NaN), so there is nothing to fit.")
-    large = sum(array.size for array in arrays) >= SINGLE_PRECISION_FROM
+    large = sum(view.values.size for view in views) >= SINGLE_PRECISION_FROM
     dtype = np.float32 if large else np.float64
     return [
-        View.standardise(array, measure_scaling(array, feature_noise, dtype), dtype, known)
-        for array, known in zip(arrays, verdicts or [None] * len(arrays), strict=True)
+        View.standardise(view, measure_scaling(view, feature_noise, dtype), dtype) for view in views
     ]

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import digamma, xlogy
 
+from inlier_solvers.lowrank.relevance import VAGUE_SHAPE, gamma_evidence
+
 from .errors import Histogram
 from .inputs import Array
-from .priors import VAGUE_SHAPE, Sticks, gamma_evidence
+from .sticks import Sticks
 
 # f0. So small that the prior is flat in ln ξ whatever the unit: views need no common scale.
 PRECISION_RATE = 1e-100

@@ -5,7 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from inlier_solvers.core.densities import student_t
+
 from .inputs import Array, Tile, View
+from .latent import completed
 from .screen import Screen, held_out_residuals
 from .subspace import Subspace, no_factors
 from .view_noise import ViewNoise
@@ -19,7 +22,7 @@ def new_factors(
     fitted: Subspace, noises: list[ViewNoise], screens: dict[int, Screen], whole: list[View]
 ) -> Array:
     """(n, 1 + rank) for views that are standardised as the fitted ones were."""
-    n, views = whole[0].shape[0], list(whole)
+    n, whole, views = whole[0].shape[0], list(whole), list(whole)
     start = no_factors(n, fitted.rank, whole[0].dtype, 1 / fitted.relevance[-1, 1:])
     start.mean[:] = fitted.factors.mean.mean(axis=0)
     subspace = replace(fitted, factors=start)
@@ -28,7 +31,8 @@ def new_factors(
         precision = noises[view].usual_precision
         for tile in views[view].tiles:
             squared = subspace.squared_error(view, tile, views[view].scaling.floor)
-            weight = (DEGREES + 1) / (DEGREES / precision[tile.columns] + squared)
+            own = precision[tile.columns]
+            weight = own * student_t(own * squared, DEGREES)[1]
             weight *= tile.missing is None or ~tile.missing
             yield tile, weight.astype(tile.values.dtype)
 
@@ -43,10 +47,13 @@ def new_factors(
         for _ in range(MOST_ITERATIONS):
             old = subspace.factors.mean
             subspace = replace(fitted, factors=fitted.infer_factors(weights, n))
+            for view, noise in enumerate(noises):
+                views[view] = completed(views[view], view, subspace, noise.usual_precision)
             if np.abs(subspace.factors.mean - old).max() < TOLERANCE:
                 break
         for view, screen in screens.items() if stage < len(stages) else ():
             precision, least = noises[view].usual_precision, screen.least_scale
+            whole[view] = completed(whole[view], view, subspace, precision)
             found = held_out_residuals(subspace, view, whole[view], weights(view), precision, least)
             left_out[view] = left_out[view] & screen.doubts(*found)
             views[view] = whole[view].without(left_out[view])

@@ -9,7 +9,7 @@ import numpy as np
 from .errors import Histogram
 from .inputs import Array
 from .mixture import Mixture, atom_bound, atom_moments, responsibilities, starting_variances
-from .priors import Sticks
+from .sticks import Sticks
 
 STARTING_COMPONENTS = 4
 EMPTY = 1e-3  # entries

@@ -9,7 +9,7 @@ from scipy.special import softmax, xlogy
 from .errors import Histogram
 from .inputs import Array
 from .mixture import Mixture, atom_bound, atom_moments, responsibilities, starting_variances
-from .priors import Sticks
+from .sticks import Sticks
 
 COMPONENTS = 5  # T. Every component starts on an atom of its own, so K is T times the views.
 

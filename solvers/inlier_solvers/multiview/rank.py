@@ -8,7 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .gaussians import Gaussians, positions
+from inlier_solvers.lowrank.gaussians import Gaussians, positions
+from inlier_solvers.lowrank.svd import top_singular
+
 from .inputs import Array
 from .state import State
 from .subspace import Subspace
@@ -17,7 +19,6 @@ ABOVE_NOISE = 1.05  # times the largest singular value of pure noise
 ABOVE_NOISE_IN_ONE_VIEW = 1.1
 NEAR_LARGEST = 0.7  # weaker directions wait until the stronger ones are fitted
 SPARE = 6  # directions sought beyond those that there is room for
-POWER_STEPS = 6  # even: every second one ends orthonormal
 NEW_VARIANCE = 1e-2
 DEAD, DOUBTFUL = 0.1, 0.7  # a factor's signal share
 
@@ -108,22 +109,10 @@ def _leading(
     scale = np.divide(np.sqrt(width), size, out=np.zeros_like(size), where=size > 1e-15)
     scale = scale.astype(np.float32)
     seen = np.count_nonzero(scale)
-    left, values = _top_singular(scores, scale, count, seed)
+    left, values = top_singular(scores, scale, count, seed)
     directions = left * size
     directions /= np.maximum(np.sqrt(np.mean(directions**2, axis=0)), 1e-30)
     return directions, values / max(np.sqrt(seen) + np.sqrt(width), 1.0)
-
-
-def _top_singular(scores: Array, scale: Array, count: int, seed: int) -> tuple[Array, Array]:
-    """Of `scale * scores`, by subspace iteration and without forming that product."""
-    shape = (len(scores), min(count + 3, *scores.shape))
-    basis = np.random.default_rng(seed).standard_normal(shape, dtype=np.float32)
-    for step in range(POWER_STEPS):
-        basis = scale * (scores @ (scores.T @ (scale * basis)))
-        basis = np.linalg.qr(basis)[0] if step % 2 else basis
-    image = scores.T @ (scale * basis)
-    squares, turn = np.linalg.eigh((image.T @ image).astype(float))
-    return basis @ turn[:, ::-1][:, :count], np.sqrt(np.abs(squares[::-1][:count]))
 
 
 def with_factors(subspace: Subspace, directions: Array) -> Subspace:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .gaussians import from_natural
+from inlier_solvers.lowrank.gaussians import from_natural
+
 from .inputs import Array, View
 from .subspace import Subspace, Weights
 from .tails import column_medians

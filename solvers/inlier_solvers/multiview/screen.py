@@ -15,6 +15,7 @@ SUSPECT = 8.0  # scales
 DOUBT = 0.05  # one missed error costs the refit more than many good cells left out
 BULK = 0.9  # quantile of a feature's deviations from its median
 WIDEST_BULK = 1000.0  # spreads; beyond it, that quantile is itself an error
+MANY_SAMPLES = 0.25
 PLAUSIBLE = 4.0  # times the bulk
 WILD = 1000.0  # stds
 LEAST_SCALE = 0.05  # of the bulk
@@ -52,7 +53,7 @@ class Screen:
     ) -> "Screen":
         usual_inflation = np.maximum(column_medians(inflation), 1.0)
         residuals = residuals / np.sqrt(inflation / usual_inflation)
-        tails = Tails.fitted(residuals, least_scale)
+        tails = Tails.fitted(np.where(view.bound_cells(), np.nan, residuals), least_scale)
         probability = tails.gross_probability(residuals)
         suspect = (probability > 0.5) | (np.abs(residuals - tails.centre) > SUSPECT * tails.scale)
         if view.verdicts is not None:
@@ -73,6 +74,12 @@ class Screen:
         unchanged = new.round > TRIAL and changes <= FEW_CHANGES * np.count_nonzero(left_out)
         settled = bool(unchanged) or new.round == LAST_ROUND or not left_out.any()
         return replace(new, probability=probability, left_out=left_out, settled=settled)
+
+    def with_values_of(self, view: View) -> "Screen":
+        """`view` is this one, with other latent cells and some cells left out."""
+        pairs = zip(view.tiles, self.view.tiles, strict=True)
+        tiles = [replace(new, missing=old.missing) for new, old in pairs]
+        return replace(self, view=replace(self.view, tiles=tiles))
 
     def reopened(self, view: View) -> "Screen":
         """For the same cells with new verdicts. A cell that is right may clear others in its
@@ -146,6 +153,9 @@ def describe_features(values: Array) -> tuple[Array, Array]:
     deviations = np.abs(values - column_medians(values))
     bulk = np.sort(deviations, axis=0)[(BULK * (count - 1)).astype(int), np.arange(len(count))]
     spread = 1.4826 * column_medians(np.where(deviations > 0, deviations, np.nan))
-    bulk = np.minimum(bulk, WIDEST_BULK * spread)
+    # Many samples that are far off throughout are large ones, as countries are among rates.
+    sizes = column_medians((deviations / np.where(spread > 0, spread, np.nan)).T)
+    if np.mean(sizes > WIDEST_BULK) < MANY_SAMPLES:
+        bulk = np.minimum(bulk, WIDEST_BULK * spread)
     least = np.fmax(TIED_SCALE * spread * tie_chance, LEAST_SCALE * bulk)
     return least, deviations <= PLAUSIBLE * bulk

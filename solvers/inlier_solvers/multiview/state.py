@@ -109,7 +109,7 @@ class State:
     @cached_property
     def _binned_elbo(self) -> float:
         change_of_units = sum(
-            view.counts @ (0.5 * np.log(errors.unit) - np.log(view.scaling.unit))
+            0.5 * view.counts.sum() * np.log(errors.unit) + view.log_jacobian
             for view, errors in zip(self.views, self.errors, strict=True)
         )
         features = sum(feature.bound for feature in self.features)

@@ -9,9 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from .gaussians import Gaussians, from_natural, multiplicity, positions
+from inlier_solvers.lowrank.gaussians import Gaussians, from_natural, multiplicity, positions
+from inlier_solvers.lowrank.relevance import VAGUE_SHAPE, gamma_evidence
+
 from .inputs import Array, Tile, View
-from .priors import VAGUE_SHAPE, gamma_evidence
 
 RELEVANCE_RATE = 1e-8  # b0 and d0, for standardised data
 LEAST_KEPT = 1e-5  # of 1 − leverage, against rounding
@@ -161,6 +162,8 @@ class Subspace:
         squared *= squared
         squared += self.variance(view, tile)
         squared += floor[tile.columns].astype(squared.dtype)
+        if tile.bounds:
+            squared[tile.bounds.cells] += tile.bounds.variance
         return squared
 
     @cached_property

@@ -10,7 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import gammaln, logit
+from scipy.special import logit
+
+from inlier_solvers.core.densities import LOG_2PI, student_t
 
 from .inputs import LARGEST, Array
 
@@ -83,8 +85,7 @@ def column_medians(values: Array) -> Array:
 
 
 def _log_student(x: Array | float, scale: Array, degrees: Array) -> Array:
-    constant = gammaln((degrees + 1) / 2) - gammaln(degrees / 2) - np.log(np.pi * degrees) / 2
-    return constant - np.log(scale) - (degrees + 1) / 2 * np.log1p((x / scale) ** 2 / degrees)
+    return student_t(np.square(x / scale), degrees)[0] - np.log(scale) - LOG_2PI / 2
 
 
 def _histograms(offsets: Array) -> tuple[Array, Array]:

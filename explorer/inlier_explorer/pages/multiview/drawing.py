@@ -44,7 +44,7 @@ class Painter:
         data, errors, units = self._data, [], []
         for v, view in enumerate(data.views):
             rows, scales = self._counted[v], snapshot.noise_scales[v]
-            errors.append((view[rows] - snapshot.reconstruction(v, rows)) / scales)
+            errors.append(snapshot.residuals(v, view[rows], rows))
             units.append(1.0 if data.truth else float(np.median(self.maps.scales[v][1] / scales)))
         fitted = [snapshot.reconstruction(v, self.maps.samples) for v in range(len(data.views))]
         parts = snapshot.noise_components

@@ -13,12 +13,12 @@ from inlier_explorer.pages.flags.cells import CellReview
 from inlier_explorer.pages.multiview import comparison, heat_maps, s_curve, scene
 from inlier_explorer.pages.multiview.dataset import Dataset, make_dataset
 from inlier_explorer.pages.multiview.drawing import Painter
+from inlier_explorer.pages.multiview.remedies import in_labels
 from inlier_explorer.pages.multiview.settings import (
     DIGITS,
     GENERATED,
     WIDE_MODELS,
     MultiViewSettings,
-    in_labels,
 )
 from inlier_explorer.pages.tables import notices
 from inlier_explorer.papers.noise_models import PAPER_ITERATIONS, Score, estimator
@@ -27,7 +27,7 @@ from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.protocol.events import Draw, Event, Facts, Frame, Keep, Notice, Scene
 from inlier_explorer.protocol.pacing import numbered
 from inlier_explorer.tables.verdicts import Verdicts
-from inlier_explorer.tables.view_findings import doubts, name_suspects
+from inlier_explorer.tables.view_findings import name_suspects
 from inlier_solvers.multiview.estimator import MultiViewSubspace
 
 ALIVE = 1e-3  # the share of some view's variance that a factor must explain to count as in use
@@ -40,7 +40,7 @@ def run(settings: MultiViewSettings, tables: Sequence[Table] | None) -> Iterator
     try:
         snapshots = model.iterate(data.problem.frames(), updates=stepwise)
     except ValueError as error:
-        raise ValueError(in_labels(str(error))) from None
+        raise ValueError(in_labels(error)) from None
     if stepwise:  # the snapshot that closes an iteration repeats its last update
         snapshots = _without_summaries(snapshots)
     painter = Painter(data)
@@ -130,13 +130,12 @@ def _scene(settings: MultiViewSettings, data: Dataset) -> Scene:
 
 
 def _findings(model: MultiViewSubspace, data: Dataset) -> Iterator[Event]:
-    # The paper's updates are cut short on purpose, and no control would give them more time.
-    found = model.warnings_ if model.method == "paper" else doubts(model)
     suspects = name_suspects(model.sample_outlier_score_, data.names, data.problem.labels)
     yield Keep("model", model)
-    yield from (Notice(in_labels(doubt), warning=True) for doubt in found)
-    if model.method == "paper" and not model.converged_:
-        yield Notice(f"The fit was still improving when it stopped at {model.n_iter_} iterations.")
+    for doubt in model.warnings_:
+        # The paper's updates are cut short on purpose, and no control would give them more time.
+        is_meant = model.method == "paper" and doubt.code == "not_converged"
+        yield Notice(doubt.statement) if is_meant else Notice(in_labels(doubt), warning=True)
     if data.is_like_real_tables:
         yield Draw({"samples": {"count": max(model.rank_ - 1, 1), "value": 0}})
     elif suspects:  # which no plot lists

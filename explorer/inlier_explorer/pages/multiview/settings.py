@@ -34,26 +34,6 @@ _SIGNAL = ("n_views", "n_samples", "n_features", "rank", "amplitude", "seed")
 _LAYOUT = ("layout", "long_columns", "id_column", "by_position", "ignore")
 _EACH_TABLE = tuple(f"{name}{table}" for table in TABLES for name in ("id", "layout"))
 _FITTING = ("feature_noise", "max_iter", "tol", "random_state")
-# The estimator's messages, with this page's controls in the place of its Python.
-_PHRASES = {
-    'fit with noise="heavy-tailed"': "set “Noise model” to Heavy tails",
-    'noise is "heavy-tailed"': "“Noise model” is Heavy tails",
-    'Leave out method="paper" and feature_noise="equal"': (
-        "Set “Method” to Fast, and “Feature noise” to Suit the data"
-    ),
-    'method="paper"': "The paper's method",
-    'Use method="fast"': "Set “Method” to Fast",
-    "max_rank": "“Rank cap”",
-    "max_iter": "“Most iterations”",
-    "sample_outlier_score_": "Review",
-    "replace it with NaN": "choose it under “Missing codes”",
-}
-
-
-def in_labels(message: str) -> str:
-    for python, plain in _PHRASES.items():
-        message = message.replace(python, plain)
-    return message
 
 
 def _kind(default: str) -> param.Selector:

@@ -1,4 +1,4 @@
-"""The conjugate pieces of the model: Gamma precisions and stick-breaking weights."""
+"""Stick-breaking weights and their concentration."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,19 +7,6 @@ import numpy as np
 from scipy.special import betaln, digamma, gammaln
 
 from .inputs import Array
-
-VAGUE_SHAPE = 1e-4  # a0, c0 and e0
-
-
-def gamma_evidence(shape: float, rate: float, count: Array, total: Array) -> float:
-    """Σ ln ∫ Gam(p | shape, rate) p^(count/2) exp(−p total/2) dp.
-
-    This is all that a precision p adds to the bound once q(p) is at its optimum,
-    Gam(shape + count/2, rate + total/2), as in equations 15, 16, 40, 41, 43 and 44.
-    """
-    posterior_shape = shape + count / 2
-    terms = gammaln(posterior_shape) - posterior_shape * np.log(rate + total / 2)
-    return float(np.sum(terms + (shape * np.log(rate) - gammaln(shape))))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Many small Gaussians at once, with symmetric matrices packed as their upper triangles.
 
-Packing turns the sums over entries in equations 33, 36 and 57 into matrix products.
+Packing turns sums over a table's entries into matrix products.
 """
 
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from .inputs import Array
+from inlier_solvers.core.arrays import Floats as Array
 
 BATCH_ENTRIES = 2**17
 LARGE = 24  # from this size on, unpacked matrices are faster to invert and to map
@@ -63,7 +63,7 @@ class Gaussians:
         return (mean[rows] * mean[columns]).T
 
     def second_moment(self, which: slice) -> Array:
-        """Packed E[xx'] of some rows (eq. 53, 54)."""
+        """Packed E[xx'] of some rows."""
         return self.outer(which) + self.covariance[which]
 
     @cached_property
