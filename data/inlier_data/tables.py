@@ -9,6 +9,7 @@ import io
 import re
 import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -28,11 +29,13 @@ from inlier_data.parsing.text import TextFile
 
 MAX_TABLE_BYTES = 50 * 2**20  # of an upload
 MAX_FILE_BYTES = 2 * 2**30  # of a file on the user's own disk
+MAX_FILE_CELLS = 200_000_000  # of a file that states its shape
 
 _WORKBOOK_EXPANSION = 10  # a sheet's XML against the same table as text
 # With a larger share of unreadable cells, the column is misunderstood rather than dirty.
 _MAX_UNREADABLE = 0.2
 _BARE_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_PADDED = re.compile(r"\s*0\d")  # a code, such as 007
 _KIND_TESTS = {
     "time": dates.is_time_of_day,  # first, since "6 PM" is also a number with a unit
     "number": numbers.is_number,
@@ -108,6 +111,7 @@ class Table:
     labels: tuple[str, ...] = ()
     units: Mapping[str, str] = field(default_factory=dict)  # from the line below the header
     utc_offsets: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)  # of a DataFrame
+    source: Any = None  # a DataFrame, or what else a writer needs to give the same form back
     _parsed: dict[tuple[str, bool, bool], Column] = field(default_factory=dict, init=False)
     _kinds: dict[str, str] = field(default_factory=dict, init=False)
 
@@ -125,7 +129,8 @@ class Table:
             for name, (_, s) in zip(names, frame.items(), strict=True)
             if isinstance(s.dtype, pd.DatetimeTZDtype)
         }
-        return cls(name, Cells(cells), options=ReadOptions(**options), utc_offsets=offsets)
+        settings, source = ReadOptions(**options), frame.set_axis(names, axis=1)
+        return cls(name, Cells(cells), options=settings, utc_offsets=offsets, source=source)
 
     def __len__(self) -> int:
         return len(next(iter(self.cells.stored.values())))
@@ -206,12 +211,35 @@ class Table:
         own = (self.plain_cells(n) if n in fitted else self.written(n) for n in self.cells)
         return csv_text({**dict(zip(names, own, strict=True)), **extra})
 
+    def typed(self, replaced: Mapping[str, NDArray[Any]]) -> pd.DataFrame:
+        """For formats that have types: a DataFrame's own, or else dates, numbers and text."""
+        return pd.DataFrame(
+            {n: replaced[n] if n in replaced else self._typed(n) for n in self.cells}
+        )
+
+    def _typed(self, name: str) -> Any:
+        if isinstance(self.source, pd.DataFrame):
+            return self.source[name].array
+        if not self.is_text(name):
+            return self.cells[name]
+        with suppress(ValueError):
+            if self.holds_dates(name) and not (column := self.numbers(name)).unreadable:
+                in_utc = column.utc_offsets is not None
+                return pd.to_datetime(np.rint(column.values * 1e6), unit="us", utc=in_utc)
+            cells = self.plain_cells(name)
+            if self.holds_numbers(name) and not any(map(_PADDED.match, cells)):
+                return pd.to_numeric(cells)
+        return self.written(name)
+
     def written(self, name: str) -> NDArray[np.object_]:
         """A column's cells as text."""
         cells = self.cells[name]
         if cells.dtype == object:
             return cells
-        text = pd.Series(cells).astype(str) if cells.dtype.kind == "M" else cells.astype(str)
+        if cells.dtype.kind == "M":
+            text = (self.source[name] if name in self.utc_offsets else pd.Series(cells)).astype(str)
+        else:
+            text = cells.astype(str)
         return np.where(pd.isna(cells), "", text).astype(object)
 
     def plain_cells(self, name: str) -> NDArray[np.object_]:
@@ -385,6 +413,13 @@ class Table:
 def _is_exact(column: Column) -> bool:
     """Whether it reads the same with and without bounds."""
     return column.censored is None and not column.unreadable
+
+
+def require_cells(count: int, name: str) -> None:
+    if count > MAX_FILE_CELLS:
+        raise ValueError(
+            f"{name} has {count:,} cells, over the limit of {MAX_FILE_CELLS:,}. Split the file."
+        )
 
 
 def _require_size(size: int, limit: int) -> None:

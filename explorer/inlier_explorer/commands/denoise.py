@@ -69,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
     problem = _read(arguments)
     known = verdicts.for_cells(problem)
     reading.tell(*problem.notes, *verdicts.notes([problem]))
-    arguments.out.mkdir(parents=True, exist_ok=True)
+    output.make_folder(arguments.out)
     inputs = [*arguments.files, *filter(None, [arguments.verdicts])]
     output.check_writable((arguments.out / name for name in problem.result_names(known)), inputs)
 

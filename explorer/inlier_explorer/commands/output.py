@@ -12,6 +12,13 @@ from pathlib import Path
 _BYTE_ORDER_MARK = "\ufeff"
 
 
+def make_folder(path: Path) -> None:
+    if path.exists() and not path.is_dir():
+        raise ValueError(f"{path} is a file, and --out must name a folder.")
+    with _naming(path, "Choose another --out."):
+        path.mkdir(parents=True, exist_ok=True)
+
+
 def check_writable(outputs: Iterable[Path], inputs: Iterable[Path], flag: str = "--out") -> None:
     existing = [path for path in inputs if path.exists()]
     for path in outputs:
@@ -31,19 +38,20 @@ def check_writable(outputs: Iterable[Path], inputs: Iterable[Path], flag: str = 
                 path.open("ab").close()  # fails on Windows while Excel has it open
 
 
-def write_files(files: Mapping[Path, str]) -> None:
+def write_files(files: Mapping[Path, str | bytes]) -> None:
     """No file is replaced until all are whole on the disk."""
     drafts: dict[Path, Path] = {}
     try:
         for path, text in files.items():
+            content = text.encode() if isinstance(text, str) else text
             with _naming(path):
                 if _is_device(path):
-                    path.write_bytes(text.removeprefix(_BYTE_ORDER_MARK).encode())
+                    path.write_bytes(content.removeprefix(_BYTE_ORDER_MARK.encode()))
                     continue
                 name = f".inlier-lab-{os.getpid()}-{len(drafts)}.tmp"
                 drafts[path] = path.resolve().with_name(name)  # a link stays a link
                 with drafts[path].open("wb") as draft:
-                    draft.write(text.encode())
+                    draft.write(content)
                     draft.flush()
                     os.fsync(draft.fileno())
                 if path.exists():

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,8 @@ from inlier_data.parsing.options import DATE_ORDERS, DECIMAL_MARKS
 
 if TYPE_CHECKING:
     from inlier_data.tables import Table
+
+FORMATS = {".parquet": "parquet", ".pq": "parquet", ".nc": "netcdf", ".nc4": "netcdf"}
 
 _FLAGS = {
     "Decimal mark": "--decimal",
@@ -23,6 +26,10 @@ _FLAGS = {
     "Fit anyway": "--include",
     "Layout": "--layout",
     "Long columns": "--long-columns",
+    "Time": "--time",
+    "Sensor": "--sensor",
+    "Readings": "--value",
+    "Quantity": "--quantity",
 }
 
 
@@ -47,13 +54,17 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
 def read(path: Path, arguments: argparse.Namespace, *, layout: bool = True) -> "Table":
     """Without `layout`, --header and --sheet are taken to be meant for another file."""
     from inlier_data.h5ad import read_h5ad
+    from inlier_data.netcdf import read_netcdf
+    from inlier_data.parquet import read_parquet
     from inlier_data.tables import read_table_file
 
-    if path.suffix.lower() == ".h5mu":
+    if (suffix := path.suffix.lower()) == ".h5mu":
         raise ValueError(f"{path.name} is a MuData file; save each of its modalities as .h5ad.")
     names = ["decimal", "date_order", "encoding", *(["header", "sheet"] if layout else [])]
     options = {name: getattr(arguments, name) for name in names}
-    read_file = read_h5ad if path.suffix.lower() == ".h5ad" else read_table_file
+    readers: dict[str, Callable[..., Table]]
+    readers = {".h5ad": read_h5ad, "parquet": read_parquet, "netcdf": read_netcdf}
+    read_file = readers.get(FORMATS.get(suffix, suffix), read_table_file)
     return read_file(path, missing=tuple(arguments.missing), **options)
 
 

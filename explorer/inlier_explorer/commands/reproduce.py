@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     sections = []
     with workers:
-        arguments.out.mkdir(parents=True, exist_ok=True)
+        output.make_folder(arguments.out)
         for name in (name for name in EXPERIMENTS if name in (arguments.only or EXPERIMENTS)):
             sections.append(run_experiment(name, arguments.repeats, arguments.seed, each))
             write(sections[-1].files)  # kept, should a later experiment be interrupted

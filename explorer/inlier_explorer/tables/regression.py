@@ -49,7 +49,7 @@ class TableProblem:
             raise ValueError(
                 f"Choose different columns for x, y and the errors; got {', '.join(chosen)}."
             )
-        inputs = [*map(table.numbers, x_names)] if as_map else _inputs(table, x_names)
+        inputs = [*map(table.numbers, x_names)] if as_map else input_columns(table, x_names)
         readings = [table.numbers(name, packed_dates=False) for name in chosen[len(x_names) :]]
         for column in readings:
             if column.is_date:
@@ -105,7 +105,7 @@ class TableProblem:
     def at(self, table: Table) -> "Prediction":
         """Prepare to predict at another table's rows, which needs the same x columns."""
         names = [table.find(name) for name in self.x_names]
-        inputs = _inputs(table, names)
+        inputs = input_columns(table, names)
         if [c.is_date for c in inputs] != [c.is_date for c in self.x_columns]:
             raise ValueError(
                 f"{', '.join(self.x_names)} holds dates in only one of {self.table.name} and "
@@ -139,7 +139,7 @@ class Prediction:
         return self.table.to_csv(results, self.fitted_names)
 
 
-def _inputs(table: Table, names: Sequence[str]) -> list[Column]:
+def input_columns(table: Table, names: Sequence[str]) -> list[Column]:
     """The x columns, where those that hold the parts of a time make one."""
     times = find_times(table, names)
     uses = Counter(name for time in times for name in time.names)
