@@ -13,10 +13,13 @@ from scipy import sparse
 from inlier_data.h5ad import read_h5ad
 from inlier_data.tables import Table, read_table
 from inlier_data.views import Noise, make_views
+from inlier_explorer import MultiViewExplorer
 from inlier_explorer.cli import main
+from inlier_explorer.pages.multiview.exports import script_file
 from inlier_explorer.tables.verdicts import Verdicts
 from inlier_explorer.tables.views import TableViews
 from inlier_solvers import MultiViewSubspace
+from page_runs import upload
 
 
 def views(*texts, **options):
@@ -193,7 +196,7 @@ def results(problem):
         changed_cells_=pd.DataFrame(),
         sample_outlier_score_=np.zeros((len(problem.labels), len(problem.views))),
         noise_components_=[[part] for _ in problem.views],
-        noise_scales_=[np.ones(view.shape[1]) for view in problem.views],
+        noise_std_=[np.full(view.shape, 3.0) for view in problem.views],
         reconstruction_std_=[np.full(view.shape, 4.0) for view in problem.views],
     )
     return problem.result_files(model)
@@ -425,3 +428,22 @@ def test_a_sample_sheet_is_no_view_and_a_repair_adds_no_sample():
     files = results(views(genes, sheet, include=["age"]))
     assert [files[f"a_{kind}.csv"].count("\n") for kind in ("repaired", "cleaned")] == [21, 31]
     assert views(genes, measured("p", 4, id=ids[:20], group=["a", "b"] * 10)).names == ["a", "b"]
+
+
+def test_bounds_are_fitted_as_bounds_and_kept_as_typed(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    truth = 5 + rng.normal(size=(80, 1)) * rng.uniform(0.5, 1, 8)
+    frame = pd.DataFrame(truth + rng.normal(0, 0.05, truth.shape)).round(3).add_prefix("m")
+    is_low = frame.m0 < 4.7
+    frame["m0"] = frame.m0.astype(str).mask(is_low, "<4.7")
+    monkeypatch.chdir(tmp_path)
+    frame.to_csv("a.csv", index=False)
+    assert main(["denoise", "a.csv", "--out", "out"]) == 0
+    assert list(pd.read_csv("out/a_repaired.csv").m0) == list(frame.m0) and is_low.mean() > 0.25
+    cleaned = pd.read_csv("out/a_cleaned.csv")
+    assert_allclose(cleaned.m0, truth[:, 0], atol=0.15)
+
+    page = upload(MultiViewExplorer(), Path("a.csv").read_bytes(), "a.csv")
+    assert_allclose(page.model.reconstruction_[0], cleaned, atol=1e-6)
+    exec(script_file(page.reviewed())[1], script := {})
+    assert_allclose(script["model"].reconstruction_[0], cleaned, atol=1e-6)

@@ -123,9 +123,10 @@ def _fit(problem: "TableViews", settings: dict[str, Any], known: Any) -> Any:
     try:
         # Only the last fit's warnings hold, and the model keeps those.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            model = MultiViewSubspace(**settings).fit(problem.frames())
+            views, censored = problem.frames(), problem.censored()
+            model = MultiViewSubspace(**settings).fit(views, censored=censored)
             if known:
-                model.set_params(warm_start=True).fit(problem.frames(), verdicts=known)
+                model.set_params(warm_start=True).fit(views, verdicts=known, censored=censored)
     except ValueError as error:
         raise ValueError(view_settings.in_flags(error)) from None
     return model

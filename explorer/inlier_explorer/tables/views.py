@@ -1,7 +1,7 @@
 """Multi-view learning on users' tables: rows lined up going in, labels restored coming out."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
@@ -27,7 +27,6 @@ from inlier_explorer.tables.rows import (
     rows_of_samples,
     share_of_own_samples,
 )
-from inlier_explorer.tables.view_findings import usual_noise
 
 Array = NDArray[np.float64]
 PerTable = str | Sequence[str | None] | None  # one choice for all tables, or one for each
@@ -56,6 +55,8 @@ class TableViews:
     notes: list[str]
     annotations: dict[str, NDArray[np.object_]] = field(default_factory=dict)
     """By sample, the columns of tables that hold only labels, and so are not views."""
+    bounded: Sequence[Mapping[str, NDArray[np.int8]]] = ()
+    """For each view, the features that have cells such as <0.05, with each sample's side."""
 
     @classmethod
     def from_tables(
@@ -113,15 +114,24 @@ class TableViews:
         except ValueError as error:
             raise ValueError(" ".join(advice) or error) from None
 
-        views = [
-            _take(_feature_values(table, own, notes), order)
-            for table, own, order in zip(wide, features, rows, strict=True)
-        ]
+        parts = list(zip(wide, features, rows, strict=True))
+        views = [_take(_feature_values(table, own, notes), order) for table, own, order in parts]
+        bounded = [_bounded_columns(table, own, order) for table, own, order in parts]
         if advice and sum(map(len, features)) == 1:  # one column alone has no factors to find
             raise ValueError(" ".join(advice))
         (label_name, cells), names = _labels(wide, ids, rows), _view_names(wide)
         return cls(
-            layouts, names, views, features, ids, rows, label_name, cells, notes, annotations
+            layouts,
+            names,
+            views,
+            features,
+            ids,
+            rows,
+            label_name,
+            cells,
+            notes,
+            annotations,
+            bounded,
         )
 
     @property
@@ -147,6 +157,21 @@ class TableViews:
         samples = pd.Index(self.labels, dtype=object)
         parts = zip(self.names, self.views, self.features, strict=True)
         return {name: pd.DataFrame(view, samples, own, copy=False) for name, view, own in parts}
+
+    def censored(self) -> list[NDArray[np.int8] | None] | None:
+        """The estimator's `censored`, or None if every cell is exact."""
+        if not any(self.bounded):
+            return None
+        exact = np.zeros(len(self.id_cells), np.int8)
+        return [
+            np.column_stack([sides.get(name, exact) for name in names]) if sides else None
+            for sides, names in zip(self.bounded, self.features, strict=True)
+        ]
+
+    def exact_views(self) -> list[Array]:
+        """The views, with their bounds as missing."""
+        pairs = zip(self.views, self.censored() or [None] * len(self.views), strict=True)
+        return [view if sides is None else np.where(sides, np.nan, view) for view, sides in pairs]
 
     def label_columns(self) -> dict[str, NDArray[np.object_]]:
         """What the tables say of each sample besides its id and measurements, such as a group."""
@@ -183,8 +208,8 @@ class TableViews:
             probability = np.where(np.isnan(observed), np.nan, model.outlier_probability_[view])
             is_text = self._unreadable(view)
             kept = is_text | (probability <= 0.5)
-            usual = usual_noise(model.noise_components_[view], model.noise_scales_[view])
-            std = np.where(kept, 0.0, np.hypot(model.reconstruction_std_[view], usual))
+            std = np.hypot(model.reconstruction_std_[view], model.noise_std_[view])
+            std[kept] = 0
             std[is_text] = np.nan
             files[f"{name}_cleaned.csv"] = self._table_csv(view, cleaned, is_text)
             files[f"{name}_repaired.csv"] = self._table_csv(view, cleaned, kept, own_rows=True)
@@ -220,7 +245,7 @@ class TableViews:
         table, rows = self.tables[view], self.rows[view]
         found = np.zeros((len(table) + 1, len(self.features[view])), bool)  # and row −1
         for index in np.flatnonzero(np.isnan(self.views[view][rows >= 0]).any(axis=0)):
-            column = table.numbers(self.features[view][index], packed_dates=False)
+            column = table.readings(self.features[view][index])
             found[list(column.unreadable), index] = True
         return found[rows]
 
@@ -368,17 +393,24 @@ def _found(table: Table, names: Sequence[str]) -> set[str]:
 
 
 def _feature_values(table: Table, names: list[str], notes: list[str]) -> Array:
-    columns = [table.numbers(name, packed_dates=False) for name in names]
+    columns = [table.readings(name) for name in names]
     remarks = [note for column in columns for note in column.notes]
     notes += remarks[:3]
     if len(remarks) > 3:
         notes.append(f"{table.name}: {len(remarks) - 3:,} more columns have unreadable cells.")
     values = np.column_stack([column.values for column in columns])
+    if bounds := sum(np.count_nonzero(c.censored) for c in columns if c.censored is not None):
+        notes.append(Routine(f"{table.name}: {bounds:,} cells with < or > are taken as bounds."))
     if empty := np.isnan(values).sum():
         notes.append(
             Routine(f"{table.name}: {empty:,} of {values.size:,} cells are empty, to be filled in.")
         )
     return values
+
+
+def _bounded_columns(table: Table, names: list[str], rows: Rows) -> dict[str, NDArray[np.int8]]:
+    sides = ((name, table.readings(name).censored) for name in names)
+    return {name: own[rows] * (rows >= 0) for name, own in sides if own is not None}
 
 
 def _deciders(observed: Array, known: Array | None) -> NDArray[np.object_]:

@@ -59,8 +59,8 @@ class CellReview:
     def refit(self, model: MultiViewSubspace, verdicts: Verdicts) -> Generator[Event, None, Any]:
         """Take the fitted `model` on from where it was. Returns the last snapshot."""
         model.warm_start = True
-        known = verdicts.for_cells(self.data)
-        return listing.refitted(model.iterate(self.data.frames(), verdicts=known))
+        known, sides = verdicts.for_cells(self.data), self.data.censored()
+        return listing.refitted(model.iterate(self.data.frames(), verdicts=known, censored=sides))
 
     def flags(self, model: MultiViewSubspace, verdicts: Verdicts | None = None) -> Iterator[Event]:
         """Yield these after the last frame of a run, and of a refit: whole columns, samples, and

@@ -1,5 +1,8 @@
 """What /multiview offers for download."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from inlier_data.downloads import zip_bytes
@@ -43,16 +46,16 @@ def script_file(outcome: Outcome) -> tuple[str, str]:
         f'views[{name!a}] = table({features!a}, """\n{_lines(view)}\n""")\n'
         for name, features, view in zip(problem.names, problem.features, problem.views, strict=True)
     )
-    fit = f"model = MultiViewSubspace({', '.join(arguments)}).fit(views)\n"
+    fit, given = "", "views"
+    if sides := problem.censored():
+        fit += "# Cells that are bounds, by row and column: -1 is below, and 1 is above.\n"
+        fit += _cells("censored", problem.names, sides, (-1, 1))
+        given += ", censored=censored"
+    fit += f"model = MultiViewSubspace({', '.join(arguments)}).fit({given})\n"
     if known := outcome.verdicts.for_cells(problem):
         fit += "\n# Your verdicts, by row and column: 1 is right, and 0 is wrong.\n"
-        fit += "verdicts = {name: np.full(view.shape, np.nan) for name, view in views.items()}\n"
-        for name, own in zip(problem.names, known, strict=True):
-            for code in (1, 0):
-                if own is not None and (own == code).any():
-                    rows, columns = (at.tolist() for at in np.nonzero(own == code))
-                    fit += f"verdicts[{name!a}][{rows}, {columns}] = {code}\n"
-        fit += "model.set_params(warm_start=True).fit(views, verdicts=verdicts)\n"
+        fit += _cells("verdicts", problem.names, known, (1, 0))
+        fit += f"model.set_params(warm_start=True).fit({given}, verdicts=verdicts)\n"
     script = f"""import numpy as np
 import pandas as pd
 
@@ -70,6 +73,17 @@ def table(columns, rows):
 {fit}print(f"{{len(model.changed_cells_)}} cells flagged; {{model.rank_}} factors")
 """
     return "repeat_fit.py", script
+
+
+def _cells(variable: str, views: Sequence[str], tables: Sequence[Any], codes: Sequence[int]) -> str:
+    """Code that sets a table for each view, with NaN in the cells that have none of the `codes`."""
+    lines = f"{variable} = {{name: np.full(view.shape, np.nan) for name, view in views.items()}}\n"
+    for name, own in zip(views, tables, strict=True):
+        for code in codes:
+            if own is not None and (own == code).any():
+                rows, columns = (at.tolist() for at in np.nonzero(own == code))
+                lines += f"{variable}[{name!a}][{rows}, {columns}] = {code}\n"
+    return lines
 
 
 def _lines(view: np.ndarray) -> str:

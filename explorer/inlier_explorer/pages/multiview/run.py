@@ -38,7 +38,8 @@ def run(settings: MultiViewSettings, tables: Sequence[Table] | None) -> Iterator
     data, model = make_dataset(settings, tables), _estimator(settings)
     truth, stepwise = data.truth, settings.single_updates
     try:
-        snapshots = model.iterate(data.problem.frames(), updates=stepwise)
+        views, censored = data.problem.frames(), data.problem.censored()
+        snapshots = model.iterate(views, updates=stepwise, censored=censored)
     except ValueError as error:
         raise ValueError(in_labels(error)) from None
     if stepwise:  # the snapshot that closes an iteration repeats its last update
@@ -82,7 +83,7 @@ def run(settings: MultiViewSettings, tables: Sequence[Table] | None) -> Iterator
         facts |= _flags_against_truth(model, truth)
         facts |= yield from comparison.against_truth(model, truth)
     else:
-        facts |= yield from comparison.on_held_out_cells(model, data.views)
+        facts |= yield from comparison.on_held_out_cells(model, data.problem.exact_views())
     if not data.is_like_real_tables:
         picture, s_curve_errors = s_curve.recover(settings.noise, settings.seed)
         facts |= s_curve_errors
