@@ -1,6 +1,7 @@
 """Imports point one way: between packages, between a package's folders, and between modules."""
 
 import ast
+from collections import defaultdict
 from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -9,20 +10,13 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PLOTTING = {"bokeh", "holoviews", "panel", "param"}
-# A folder imports only those before it. "" stands for the modules beside a package's folders.
+# Each imports only those before it. A module that is not listed comes last, but a folder must be.
 LAYERS = {
-    "inlier_solvers": [
-        *("core", "chains", "series", "lowrank", "gp", "multiview", "network", "matching", ""),
-    ],
-    "inlier_data": ["parsing", ""],
-    "inlier_explorer": [
-        *("protocol", "tables", "papers", "plots", "runs", "lessons", "player", "report", "pages"),
-        *("commands", ""),
-    ],
+    "inlier_solvers": "metrics core chains series lowrank gp multiview network matching",
+    "inlier_data": "parsing",
+    "inlier_explorer": "catalog protocol tables papers plots runs lessons player report pages "
+    "gallery server commands",
 }
-# These stand outside the order: the list of pages imports each only when it is asked for, and the
-# error measures import nothing.
-SHARED = {"inlier_explorer.catalog", "inlier_solvers.metrics"}
 
 
 @cache
@@ -46,11 +40,19 @@ def imports():
     return found
 
 
-def folder_of(module, depth=1):
-    parts = module.split(".")[: depth + 1]
-    return (
-        parts[depth] if len(parts) > depth and any(ROOT.glob(f"*/{'/'.join(parts)}/*.py")) else ""
-    )
+def part_of(module, package):
+    """The folder or module, right below the package, that holds this module."""
+    return f"{module}.".removeprefix(f"{package}.").partition(".")[0]
+
+
+def folders(package):
+    return {path.parent.name for path in ROOT.glob(f"*/{package.replace('.', '/')}/*/__init__.py")}
+
+
+def crossings(package):
+    """(module, import) within the package, with the part that holds each."""
+    own = [(a, b) for a, b in pairs(package) if b.startswith(f"{package}.")]
+    return [(part_of(a, package), part_of(b, package), f"{a} imports {b}") for a, b in own]
 
 
 def pairs(package):
@@ -74,18 +76,16 @@ def test_mathematics_and_files_need_no_user_interface(package, forbidden):
 
 @pytest.mark.parametrize("package", LAYERS)
 def test_a_folder_imports_only_those_before_it(package):
-    place = LAYERS[package].index  # a new folder must be given a place
-    ours = [(a, b) for a, b in pairs(package) if b.split(".")[0] == package and b not in SHARED]
-    assert ours and not [(a, b) for a, b in ours if place(folder_of(a)) < place(folder_of(b))]
+    order = LAYERS[package].split()
+    place = defaultdict(lambda: len(order), {name: at for at, name in enumerate(order)})
+    assert folders(package) <= set(order) and crossings(package)
+    assert not [line for a, b, line in crossings(package) if place[a] < place[b]]
 
 
 def test_no_page_imports_another():
-    pages = {folder_of(module, 2) for module, _ in pairs("inlier_explorer.pages")} - {"", "flags"}
-    within = [
-        (a, b) for a, b in pairs("inlier_explorer.pages") if b.startswith("inlier_explorer.p")
-    ]
-    crossing = [(a, b) for a, b in within if folder_of(b, 2) in pages - {folder_of(a, 2)}]
-    assert "regression" in pages and not crossing
+    pages, found = folders("inlier_explorer.pages") - {"flags"}, crossings("inlier_explorer.pages")
+    assert "regression" in pages and found
+    assert not [line for a, b, line in found if b in pages - {a}]
 
 
 def test_no_module_of_the_explorer_imports_itself_by_way_of_others():
