@@ -3,13 +3,17 @@ from pathlib import Path
 
 import pytest
 
-from browser.driver import Lab, chromium, find_chromium, lab_server, panel_server
+from browser.driver import Lab, chromium, find_chromium, firefox, lab_server, panel_server
 
 HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="session")
 def browser():
+    if os.environ.get("TEST_BROWSER") == "firefox":
+        with firefox() as launched:
+            yield launched
+        return
     if find_chromium() is None:
         reason = "Chromium is not on PATH; install it, or name it in the variable CHROMIUM"
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

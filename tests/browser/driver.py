@@ -1,4 +1,4 @@
-"""Drives pages in Chromium as a user would, and reads back what they have drawn."""
+"""Drives pages in a browser as a user would, and reads back what they have drawn."""
 
 import json
 import os
@@ -23,6 +23,19 @@ def find_chromium():
     # The headless shell opens a tab in far less time, since it builds no window around it.
     names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     return next(filter(None, map(shutil.which, (os.environ.get("CHROMIUM", ""), *names))), None)
+
+
+def find_firefox():
+    return shutil.which("firefox-esr") or shutil.which("firefox")
+
+
+@contextmanager
+def firefox():
+    """The system's own, over WebDriver BiDi, and not Playwright's patched build."""
+    with sync_playwright() as playwright:
+        browser = playwright.firefox.launch(channel="moz-firefox", executable_path=find_firefox())
+        yield browser
+        browser.close()
 
 
 @contextmanager
@@ -99,6 +112,7 @@ class Lab:
 
     def __init__(self, browser, url, width=1366, height=768, **options):
         self.url = url
+        self.is_firefox = browser.browser_type.name == "firefox"
         self.context = browser.new_context(viewport={"width": width, "height": height}, **options)
         self.context.set_default_timeout(PATIENCE_MS)
         self.context.route(_is_outside, self._refuse)
@@ -110,19 +124,26 @@ class Lab:
         self.page = self.context.new_page()
         self.root = self.page.locator(".lab")
         self.page.on("pageerror", lambda error: self.problems.append(f"{error}\n{error.stack}"))
-        self.page.on(
-            "console", lambda line: line.type == "error" and self.problems.append(line.text)
-        )
+        self.page.on("console", self._note)
+
+    def _note(self, line):
+        # Firefox closes a leaving page's socket before the page can say goodbye.
+        is_goodbye = self.is_firefox and "not connected so cannot send" in line.text
+        if line.type == "error" and not is_goodbye:
+            self.problems.append(line.text)
 
     def _refuse(self, route):
         self.problems.append(f"outside request: {route.request.url}")
         route.abort()
 
     def hold_socket(self):
-        """From the next page on, `window.socket` is its connection, which a test may close."""
+        """From the next page on, `window.socket` is its connection, which a test may close, and
+        `window.sent` counts its messages.
+        """
         self.page.add_init_script(
             """window.WebSocket = class extends WebSocket {
-              constructor(...given) { super(...given); window.socket = this }
+              constructor(...given) { super(...given); window.socket = this; window.sent = 0 }
+              send(message) { window.sent++; super.send(message) }
             }"""
         )
 

@@ -20,15 +20,11 @@ OLD_BROWSER = """for (const [owner, names] of [
 
 def test_an_old_browser_plays_and_scrubs_and_never_reaches_the_server(lab):
     lab.page.add_init_script(OLD_BROWSER)
-    sent = []
-    lab.page.on(
-        "websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame))
-    )
+    lab.hold_socket()
     assert lab.open(SMALL).source("field")["image"].max() > 200
     assert lab.root.get_by_label("Outlier ratio").count() == 2
     last, final = lab.evaluate("app.transport.last"), lab.source("curve")["mean"]
-    assert sent
-    sent.clear()
+    assert (sent := lab.page.evaluate("sent"))
     lab.page.keyboard.press("ArrowLeft")
     lab.wait_for("app.stage.index === argument", last - 1)
     lab.root.get_by_label("Frame", exact=True).fill("2")
@@ -39,7 +35,7 @@ def test_an_old_browser_plays_and_scrubs_and_never_reaches_the_server(lab):
     lab.root.get_by_label("Play (space)").click()
     lab.wait_for("app.stage.index === argument && !app.transport.playing", last)
     np.testing.assert_array_equal(lab.source("curve")["mean"], final)
-    assert sent == []
+    assert lab.page.evaluate("sent") == sent
 
 
 @pytest.mark.slow

@@ -50,12 +50,14 @@ class Conversation:
         send: Callable[[Any], None],
         fills_window: Callable[[], bool],
         still: Still | None = None,
+        host_is_dark: bool = False,
     ) -> None:
         self._page = page
         self._settings = page.settings
         self._send = send
         self._fills_window = fills_window
         self._still = still
+        self._host_is_dark = host_is_dark
         self._comparer = Comparer(page, send)
         self._guide = Guide(page, self._comparer, self._tell)
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -205,6 +207,7 @@ class Conversation:
             route=page.route,
             title=page.title,
             whole_window=whole_window,
+            host_is_dark=self._host_is_dark,
             has_controls=page.controls,
             plots=page.plots,
             still=self._still and self._still.name,

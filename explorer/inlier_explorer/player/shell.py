@@ -27,7 +27,8 @@ class Shell(JSComponent):
     ) -> None:
         super().__init__(**layout)
         self._may_fill_window = may_fill_window
-        self._conversation = Conversation(page, self._send, self._fills_window, still)
+        is_dark = pn.config.theme == "dark"
+        self._conversation = Conversation(page, self._send, self._fills_window, still, is_dark)
         if pn.state.curdoc and pn.state.curdoc.session_context:
             pn.state.on_session_destroyed(self._on_closed)
 

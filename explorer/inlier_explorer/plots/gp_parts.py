@@ -9,6 +9,7 @@ import holoviews as hv
 import holoviews.plotting.bokeh
 import numpy as np
 import pandas as pd
+import panel as pn
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
@@ -345,4 +346,6 @@ def styled(element: Any, color: str, **options: Any) -> Any:
     """Options sit on the elements, where they outlive being overlaid with the user's own."""
     if "matplotlib" in hv.Store.renderers:
         element = element.opts(backend="matplotlib", color=color, alpha=options.get("alpha", 1))
+    if color == style.INK and pn.config.theme == "dark":
+        color = style.LIGHT_INK
     return element.opts(backend="bokeh", color=color, show_legend=len(element) > 0, **options)

@@ -27,6 +27,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = PALETTE = (
 GREY = "#8b949e"
 # The browser swaps these two for the theme's text and background colours.
 INK, PAPER = "#1b1f24", "#fffffe"
+LIGHT_INK = "#e6edf3"
 # From outlier to inlier.
 PROBABILITY_COLORS = (RED, "#b3a79e", "#1a90dd")
 PROBABILITY = interp_palette(PROBABILITY_COLORS, 64)

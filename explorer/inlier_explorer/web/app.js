@@ -17,6 +17,7 @@ import {Transport} from "./transport.js"
 import {megabytes, Uploader} from "./uploads.js"
 
 const [NARROW_PIXELS, DRAWER_EMS, PHONE_PIXELS] = [1000, 56, 520]
+const [LEAST_PLOT_EMS, SCROLLED_PLOT_EMS] = [24, 32] // heights of a plot with its title and legend
 const UNPROMPTED = ["detail", "still", "ledger", "refit"] // requests that leave the notices alone
 
 class App {
@@ -33,11 +34,12 @@ class App {
   }
 
   // Lay out the parts that live pages and replays share. `look` is a URL query.
-  build({wholeWindow, look, plots}) {
+  build({wholeWindow, look, plots, hostIsDark}) {
     const ask = (name, fields) => this.ask(name, fields)
     const onMove = () => this.address?.writeSoon()
     if (wholeWindow) fillWindow(this.root)
     this.look = new Look(this.root, look)
+    if (!wholeWindow) this.look.followHost(hostIsDark)
     this.stage = new Stage(this.look, this.channel && ask, {plots, onMove})
     this.lesson = new LessonCard(ask, {
       onClose: () => this.followLesson(),
@@ -65,7 +67,7 @@ class App {
       this.stage.restyle()
       this.writeLinks()
     }
-    onResize(this.root, () => this.fit())
+    for (const part of [this.root, ...this.main.children]) onResize(part, () => this.fit())
     // Empty plots make Bokeh warn at every paint.
     if (wholeWindow) Bokeh.set_log_level("error")
     const keyboard = wholeWindow ? document : this.root
@@ -83,6 +85,20 @@ class App {
     classList.toggle("narrow", width < NARROW_PIXELS)
     classList.toggle("phone", width < PHONE_PIXELS)
     classList.toggle("drawer", width < DRAWER_EMS * emOf(this.root))
+    this.fitHeight()
+  }
+
+  // Where a lesson, a comparison and warnings leave the plots too little, the page scrolls.
+  fitHeight() {
+    const {main, root, stage, notices} = this
+    const [whole, em] = [main.clientHeight, emOf(root)]
+    const others = [...main.children].filter((part) => !part.contains(stage.element))
+    const left = whole - others.reduce((sum, part) => sum + part.offsetHeight, 0)
+    const isShort = left < Math.min(LEAST_PLOT_EMS * em, 0.75 * whole)
+    const room = whole - notices.element.offsetHeight
+    root.classList.toggle("short", isShort)
+    root.style.setProperty("--room", `${room}px`)
+    stage.fit(isShort && !root.matches(".reviewing") ? Math.min(SCROLLED_PLOT_EMS * em, room) : null)
   }
 
   switchControls() {
@@ -153,7 +169,7 @@ class App {
   onPage(page) {
     if (this.main) return
     const wholeWindow = page.whole_window
-    this.build({wholeWindow, look: wholeWindow ? location.search : "", plots: page.plots})
+    this.build({wholeWindow, look: wholeWindow ? location.search : "", plots: page.plots, hostIsDark: page.host_is_dark})
     if (wholeWindow) Object.assign(this, {address: new Address(this), reconnector: new Reconnector(this)})
     this.review.enable(page)
     if (page.still) {
@@ -260,6 +276,7 @@ class App {
     if (isNewStep) {
       if (this.review.isOpen) this.review.setOpen(false)
       this.stage.resetView()
+      this.main.scrollTop = 0
       this.root.classList.remove("drawer-open")
       if (this.address || this.root.matches(":focus-within")) this.lesson.focus()
     }

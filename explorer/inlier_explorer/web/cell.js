@@ -75,9 +75,25 @@ export class Cell {
   attach(figures, figure) {
     this.view = figures.views.get(figure)
     if (this.plot.tap && this.stage.isLive) this.listen()
+    if (navigator.maxTouchPoints > 0) this.leaveSwipes(figure.toolbar)
     if (this.plot.zoom) {
       figure.on_event("rangesupdate", () => this.reportZoom())
       figure.on_event("reset", () => this.stage.lookAt({zoom: null}))
+    }
+  }
+
+  // A swipe scrolls the page. The tool that drags is on under a mouse, or once its button is pressed.
+  leaveSwipes({gestures}) {
+    const usual = gestures.pan.active
+    if (!usual) return
+    let isLent = false
+    usual.active = false
+    this.canvas.onpointerenter = ({pointerType}) => {
+      isLent = pointerType === "mouse" && !gestures.pan.active
+      if (isLent) usual.active = true
+    }
+    this.canvas.onpointerleave = () => {
+      if (isLent) usual.active = false
     }
   }
 

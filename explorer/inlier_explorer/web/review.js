@@ -148,6 +148,8 @@ export class Review {
       this.shownOn[0]?.cell.listen()
     } else if (this.isZoomed) this.zoomOut()
     this.render()
+    this.app.fit()
+    if (isOpen) this.element.parentElement.scrollIntoView({block: "nearest"})
     ;(isOpen ? this.list : root).focus({preventScroll: true})
   }
 

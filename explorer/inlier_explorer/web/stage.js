@@ -31,11 +31,13 @@ export class Stage {
     onResize(this.element, () => this.fit())
   }
 
-  fit() {
+  // `screen` is the height that the first screen of plots fills. By default, that is the stage's own.
+  fit(screen = this.screen) {
+    this.screen = screen
     const {clientHeight, offsetWidth, style, classList} = this.element
     if (!offsetWidth) return
     const ems = offsetWidth / emOf(this.element)
-    style.setProperty("--screen", `${clientHeight}px`)
+    style.setProperty("--screen", `${screen ?? clientHeight}px`)
     classList.toggle("halves", ems < 50)
     classList.toggle("single", ems < 36)
   }
@@ -86,7 +88,8 @@ export class Stage {
   }
 
   cellsInView() {
-    const {top, bottom} = this.element.getBoundingClientRect()
+    const {top} = this.element.getBoundingClientRect()
+    const bottom = top + (this.screen ?? this.element.clientHeight)
     return [...this.cells.values()].filter(({view, canvas}) => {
       const box = canvas.getBoundingClientRect()
       return view && box.width > 0 && box.height > 0 && box.bottom > top && box.top < bottom

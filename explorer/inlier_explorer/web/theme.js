@@ -1,16 +1,34 @@
 // How a page looks, apart from its settings. On a served page the URL holds it.
+import {el} from "./dom.js"
+
 export class Look {
   constructor(root, search) {
     const query = new URLSearchParams(search)
-    const notebook = document.body.dataset.jpThemeLight
-    const prefersDark = notebook ? notebook === "false" : matchMedia("(prefers-color-scheme: dark)").matches
     this.root = root
     this.theme = query.get("theme")
-    this.dark = this.theme ? this.theme === "dark" : prefersDark
+    this.dark = this.theme ? this.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches
     this.large = query.get("type") === "large"
     this.toggled = new Set(query.get("toggled")?.split(",") ?? [])
     this.onchange = () => {}
     this.apply()
+  }
+
+  // Within an app or a notebook, whose own text is light if its theme is dark. A probe inherits that
+  // colour, and its transition tells of a change, whichever way the host switches its theme.
+  followHost(isDark) {
+    const probe = el("i", {style: "position: absolute; transition: color 1ms"})
+    const hasLightText = () => {
+      const [red, green, blue] = getComputedStyle(probe).color.match(/[\d.]+/g)?.map(Number) ?? []
+      return red + green + blue > 1.5 * 255
+    }
+    const follow = (dark) => {
+      if (this.theme) return
+      this.dark = dark
+      this.apply()
+    }
+    this.root.before(probe)
+    probe.addEventListener("transitionend", () => follow(hasLightText()))
+    follow(isDark || hasLightText())
   }
 
   apply() {
