@@ -54,6 +54,7 @@ SERIES = {
 
 CREDITS = {
     "stations": "NOAA Aviation Weather Center, reports of 18 November 2026. Public domain.",
+    "vlinder": "VLINDER, Ghent University. From the MetObs toolkit (MIT).",
     "astronaut": "NASA. Public domain.",
     "camera": "Lav Varshney. CC0.",
     "chelsea": "Stefan van der Walt. CC0.",
@@ -72,6 +73,13 @@ DISPARITY_STEPS = 32  # per pixel in the stored picture, where 0 is unknown
 def stations() -> Table:
     """Weather stations in and near the US: station, longitude, latitude, temperature (°C)."""
     return _table("stations")
+
+
+def vlinder() -> tuple[Table, Table]:
+    """The air's temperature at 28 stations in Flanders, every half hour for 15 days; and each
+    station's longitude and latitude.
+    """
+    return _table("vlinder"), _table("vlinder_places")
 
 
 def photograph(name: str) -> Pixels:
