@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 from inlier_explorer.commands.reading import tell
 
-COMMANDS = ("serve", "fit", "denoise", "reproduce")
+COMMANDS = ("serve", "fit", "denoise", "reproduce", "sample")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -2,7 +2,7 @@
 
     python tests/benchmarks/matching.py PAIRS_FOLDER [--cache FOLDER]
 
-docs/methods/matching.md describes the folder. Exits with 1 if a target is missed.
+docs/results/matching.md describes the folder. Exits with 1 if a target is missed.
 """
 
 import argparse

@@ -25,7 +25,7 @@ _README = """Use the repaired tables as your data. Each of your tables has these
     For each cell, the probability that it is wrong. Over 0.5, it is replaced.
 
 changed_cells.csv lists the wrong cells, and sample_scores.csv says how suspect each sample is.
-The manual's page "files" describes the rest.
+The manual's page "Commands" describes the rest.
 """
 
 
