@@ -6,10 +6,11 @@ from typing import Any
 _HOMES = {
     "RobustGP": "inlier_solvers.gp.estimator",
     "MultiViewSubspace": "inlier_solvers.multiview.estimator",
+    "SensorNetwork": "inlier_solvers.network.estimator",
     "filter_matches": "inlier_solvers.matching",
     "iterate_matches": "inlier_solvers.matching",
 }
-__all__ = ["MultiViewSubspace", "RobustGP", "filter_matches", "iterate_matches"]
+__all__ = ["MultiViewSubspace", "RobustGP", "SensorNetwork", "filter_matches", "iterate_matches"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,191 @@
+"""What is known of each reading before the sensors are compared."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from inlier_solvers.core.arrays import Array, Codes, Index, Mask
+from inlier_solvers.core.codes import bulk, find_codes
+from inlier_solvers.core.recording import Recording, natural_limits
+from inlier_solvers.core.scales import LINEAR, named_scale
+from inlier_solvers.core.statements import checked_range
+from inlier_solvers.network.grid import Grid
+from inlier_solvers.network.repeats import stuck_probability
+from inlier_solvers.network.table import Table
+from inlier_solvers.network.warps import Warp, likeliest_warp
+
+FEWEST_READINGS = 5
+_LARGEST = 1e6  # spreads from the centre; squares of more would swamp every sum
+
+
+@dataclass(frozen=True)
+class Readings:
+    """The table in order of time. `z` is warped and standardised, and NaN where the model is not
+    to look: at no reading, one that is invalid or stuck, or a sensor with next to none.
+    """
+
+    table: Table
+    order: Index
+    grid: Grid
+    y: Array
+    z: Array
+    is_invalid: Mask  # a code, out of range, or wrong by verdict
+    is_confirmed: Mask
+    is_wild: Mask  # far from all else that its sensor reads; a guess to start from
+    stuck: Array
+    sides: Codes
+    warps: dict[Any, Warp]
+    centres: Array
+    spreads: Array
+    resolutions: Array  # in z
+    limits: Array  # (2, sensors), which no result leaves
+
+    @classmethod
+    def of(
+        cls, table: Table, scale: Any, valid_range: Any, verdicts: Array | None, sides: Codes | None
+    ) -> "Readings":
+        order = np.argsort(table.times, kind="stable")
+        y = table.values[order]
+        day = table.clock.natural_periods[0] if table.clock else None
+        grid = Grid.of(table.times[order], ~np.isnan(y), day)
+        sides = np.zeros(y.shape, dtype=np.int8) if sides is None else sides[order]
+        stated = np.broadcast_to(np.nan, y.shape) if verdicts is None else verdicts[order]
+        is_confirmed = (stated == 1) & np.isfinite(y)
+
+        limits = np.empty((2, y.shape[1]))
+        for name, one in table.per_quantity(valid_range, "valid_range", None).items():
+            limits[:, table.quantities[name]] = np.array(checked_range(one))[:, None]
+        is_invalid = np.isinf(y) | (y < limits[0]) | (y > limits[1]) | (stated == 0)
+        is_invalid = (is_invalid | _codes(y, table)) & ~is_confirmed & ~np.isnan(y)
+        good = np.where(is_invalid, np.nan, y)
+
+        may_rest, resolutions = _rests(good, limits)
+        stuck = stuck_probability(good, may_rest | (sides != 0) | is_confirmed)
+        good[stuck > 0.5] = np.nan
+        good[:, np.count_nonzero(~np.isnan(good), axis=0) < FEWEST_READINGS] = np.nan
+        is_wild = _wild(good) & ~is_confirmed
+        tame = np.where(is_wild, np.nan, good)
+
+        warps, z = {}, np.empty(y.shape)
+        for name, one in table.per_quantity(scale, "scale", "auto").items():
+            columns = table.quantities[name]
+            warp = warps[name] = _warp(one, tame[:, columns], grid)
+            z[:, columns] = warp.forward(good[:, columns])
+            resolutions[columns] *= warp.slope(np.nan_to_num(_quantile(tame[:, columns], 0.5)))
+            _narrow(limits, columns, tame[:, columns], warp)
+        centres, spreads = _location(np.where(is_wild, np.nan, z), resolutions)
+        z = np.clip((z - centres) / spreads, -_LARGEST, _LARGEST)
+        known = is_invalid, is_confirmed, is_wild, stuck, sides
+        units = warps, centres, spreads, resolutions / spreads, limits
+        return cls(table, order, grid, y, z, *known, *units)
+
+    @property
+    def is_usable(self) -> Mask:
+        return np.asarray(~np.isnan(self.z).all(axis=0))
+
+    def unwarped(self, z: Array) -> Array:
+        """In the readings' units, with no regard to limits or to an angle's turn."""
+        y = z * self.spreads + self.centres
+        for name, columns in self.table.quantities.items():
+            y[:, columns] = self.warps[name].inverse(y[:, columns])
+        return y
+
+    def restored(self, z: Array) -> Array:
+        """As a sensor would write it."""
+        y = self.unwarped(z)
+        for name, columns in self.table.quantities.items():
+            if self.warps[name].scale.turn:
+                y[:, columns] = self.warps[name].scale.inverse(y[:, columns])
+        return np.where(self.is_usable, np.clip(y, *self.limits), np.nan)
+
+    def restored_std(self, z: Array, variance: Array) -> Array:
+        """The root mean square distance from `restored(z)`, by Gauss-Hermite quadrature."""
+        centre, reach = self.unwarped(z), np.sqrt(3 * variance)
+        squares = sum(np.square(self.unwarped(z + side * reach) - centre) for side in (-1, 1))
+        return np.where(self.is_usable, np.sqrt(squares / 6), np.nan)
+
+    def log_jacobian(self) -> float:
+        total, is_seen = 0.0, ~np.isnan(self.z)
+        for name, columns in self.table.quantities.items():
+            total += np.log(self.warps[name].slope(self.y[:, columns][is_seen[:, columns]])).sum()
+        return float(total - is_seen.sum(axis=0) @ np.log(self.spreads))
+
+    def unsorted(self, rows: np.ndarray) -> np.ndarray:
+        """Back in the order of the user's rows."""
+        return rows if (np.diff(self.order) == 1).all() else rows[np.argsort(self.order)]
+
+
+def _codes(y: Array, table: Table) -> Mask:
+    """A code shows in one sensor's readings, or in those of all the quantity's sensors."""
+    is_code = np.zeros(y.shape, dtype=bool)
+    for columns in table.quantities.values():
+        sample = y[:: 1 + y.size // 500_000, columns]
+        sample = sample[np.isfinite(sample)]
+        shared = find_codes(sample) if len(sample) else sample
+        for at in columns:
+            finite = y[np.isfinite(y[:, at]), at]
+            if len(finite):
+                is_code[:, at] = np.isin(y[:, at], np.append(shared, find_codes(finite)))
+    return is_code
+
+
+def _rests(good: Array, limits: Array) -> tuple[Mask, Array]:
+    """Which readings are at a limit of their quantity or sensor, and each sensor's resolution."""
+    may_rest, resolutions = (good == limits[0]) | (good == limits[1]), np.zeros(good.shape[1])
+    for at, column in enumerate(good.T):
+        finite = column[~np.isnan(column)]
+        if len(finite):
+            recording = Recording.of(finite, in_order=True)
+            others = finite[finite != 0]
+            near_zero = natural_limits(others) if len(others) else (0.0,)
+            is_mostly_zero = len(others) < len(finite) / 2
+            rests = [recording.floor, recording.ceiling, *near_zero, *[0.0] * is_mostly_zero]
+            may_rest[:, at] |= np.isin(column, rests)
+            resolutions[at] = recording.rounding
+    return may_rest, resolutions
+
+
+def _wild(good: Array) -> Mask:
+    """Outside its sensor's bulk, at a time when most sensors see nothing unusual."""
+    is_wild, is_unusual = np.zeros((2, *good.shape), dtype=bool)
+    for at, column in enumerate(good.T):
+        rows = np.flatnonzero(~np.isnan(column))
+        if len(rows):
+            is_wild[rows, at] = ~bulk(column[rows])
+            distance = np.abs(column[rows] - np.median(column[rows]))
+            is_unusual[rows, at] = distance > 4 * np.median(distance)
+    reading = np.count_nonzero(~np.isnan(good), axis=1)
+    is_shared = (is_wild | is_unusual).sum(axis=1) > np.maximum(reading / 2, 1)
+    return is_wild & ~is_shared[:, None]
+
+
+def _warp(name: Any, tame: Array, grid: Grid) -> Warp:
+    finite = tame[~np.isnan(tame)]
+    scale = named_scale(name, finite)
+    if scale is None and len(finite):
+        return likeliest_warp(tame, grid)
+    return Warp.of(scale or LINEAR, finite)
+
+
+def _narrow(limits: Array, columns: Index, tame: Array, warp: Warp) -> None:
+    """To one side of zero, for each sensor that keeps to it."""
+    for at, column in zip(columns, tame.T, strict=True):
+        finite = column[~np.isnan(column)]
+        low, high = (-np.inf, np.inf) if warp.scale.turn else natural_limits(finite)
+        low = max(low, warp.scale.lowest)
+        limits[:, at] = np.clip([low, high], *limits[:, at])
+
+
+def _location(z: Array, resolutions: Array) -> tuple[Array, Array]:
+    """Each sensor's median, and a standard deviation that its farthest readings do not set."""
+    low, centres, high = np.nan_to_num(_quantile(z, [0.05, 0.5, 0.95]))
+    mean_distance = np.nansum(np.abs(z - centres), axis=0) / (np.isfinite(z).sum(axis=0) + 1)
+    spreads = np.maximum(np.where(high > low, (high - low) / 3.3, mean_distance), resolutions)
+    return centres, np.where(spreads > 0, spreads, 1.0)
+
+
+def _quantile(table: Array, shares: Any) -> Array:
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of empty columns
+        return np.nanquantile(table, shares, axis=0)

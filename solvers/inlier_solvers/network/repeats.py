@@ -1,0 +1,79 @@
+"""The chance that a run of equal readings is a frozen sensor, or a frozen logger.
+
+A good sensor repeats itself too, if it is coarse or the quantity is calm. Its runs then have a
+geometric length, with a chance of repeating that the runs nearby tell roughly (a beta prior), and
+they end in a change of the usual size. A frozen sensor's run has a heavy-tailed length, and ends in
+a jump to wherever the quantity has gone. None of this depends on the rest of the model.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import betaln, expit
+
+from inlier_solvers.core.arrays import Array, Mask
+from inlier_solvers.core.densities import student_t
+from inlier_solvers.network.grid import runs
+
+_NEARBY = 8  # runs on each side, and the weight that they have in the prior
+_FREEZES = 1e-4  # the chance, at each change of the reading
+_FEWEST_IN_A_LOGGER = 3
+
+
+def stuck_probability(values: Array, may_rest: Mask) -> Array:
+    """For a table in order of time. A run's first reading is not in doubt, and nor is a run at a
+    value where the quantity `may_rest`, such as no rain.
+    """
+    probability, surprise = np.zeros(values.shape), np.zeros(len(values))
+    repeating, moving = np.zeros(len(values)), np.zeros(len(values))
+    for sensor, column in enumerate(values.T):
+        rows = np.flatnonzero(~np.isnan(column))
+        if len(rows) < 2:
+            continue
+        is_repeat = np.append(False, np.diff(column[rows]) == 0)
+        firsts = np.flatnonzero(~is_repeat)
+        repeats = np.diff(firsts, append=len(rows)) - 1
+        log_odds, usual = _log_odds(column[rows[firsts]], repeats)
+        is_open = is_repeat & ~may_rest[rows, sensor]
+        probability[rows, sensor] = is_open * np.repeat(expit(log_odds), repeats + 1)
+        surprise[rows] += is_open * np.repeat(np.log1p(1 / usual), repeats + 1)
+        repeating[rows] += is_open
+        moving[rows] += ~is_repeat
+
+    # Sensors that all repeat at once pool their evidence. Calm may come to all, so it counts half.
+    for start, stop in runs((moving == 0) & (repeating >= _FEWEST_IN_A_LOGGER)):
+        evidence = surprise[start:stop].mean() / 2 * np.log2(1 + stop - start)
+        is_open = ~np.isnan(values[start:stop]) & ~may_rest[start:stop]
+        frozen = is_open * expit(evidence + np.log(_FREEZES / 10))
+        probability[start:stop] = np.maximum(probability[start:stop], frozen)
+    return probability
+
+
+def _log_odds(levels: Array, repeats: np.ndarray) -> tuple[Array, Array]:
+    """Of each run, with the number of repeats that is usual about it."""
+    at = np.flatnonzero(repeats > 0)
+    overall = (np.minimum(repeats, 1).sum() + 0.5) / (len(repeats) + _NEARBY)
+    log_odds, usual = np.full(len(repeats), -np.inf), np.full(len(repeats), overall)
+    if len(at) == 0:
+        return log_odds, usual
+    count = repeats[at]
+    sides = np.sort(np.stack(_beside(repeats.astype(float), at, 0.0)))
+    sides[..., -1] = sides[..., -2]  # the longest may be frozen too
+    usual[at] = (sides.mean(axis=-1).max(axis=0) * _NEARBY + overall) / (_NEARBY + 1)
+    prior = _NEARBY * usual[at]
+    good = betaln(prior + count, _NEARBY + 1) - betaln(prior, _NEARBY)
+    log_odds[at] = np.log(_FREEZES / 2) - 1.5 * np.log(count) - good
+
+    if len(levels) > 2:
+        jumps = np.abs(np.diff(levels))
+        jumps = np.append(jumps, np.median(jumps))
+        typical = np.mean(_beside(jumps, at, float(jumps[-1])), axis=(0, 2))
+        distance, widening = (jumps[at] / typical) ** 2, 1 + count / (1 + usual[at])
+        frozen = student_t(distance / widening, 4)[0] - np.log(widening) / 2
+        log_odds[at] += (frozen - student_t(distance, 4)[0]) * (at < len(levels) - 1)
+    return np.where(repeats > 1, log_odds, -np.inf), usual
+
+
+def _beside(values: Array, at: np.ndarray, beyond: float) -> tuple[Array, Array]:
+    """The few values before each of `at`, and the few after it."""
+    windows = sliding_window_view(np.pad(values, _NEARBY, constant_values=beyond), _NEARBY)
+    return windows[at], windows[at + _NEARBY + 1]

@@ -1,0 +1,73 @@
+"""The process at the cells that have no trusted reading, given those that have.
+
+With m the gaps, the mean solves Q_mm z_m = −Q_mo z_o, and the solution of Q_mm d = N(0, Q)_m is a
+draw about it (Papandreou and Yuille 2010). Both come from conjugate gradients. The preconditioner
+takes each sensor alone, as an autoregression, whose precision is banded.
+"""
+
+import numpy as np
+from scipy.fft import irfft
+from scipy.linalg import cho_solve_banded, cholesky_banded, solve_toeplitz
+
+from inlier_solvers.chains.banded import inverse_diagonal
+from inlier_solvers.core.arrays import Array, Mask
+from inlier_solvers.network.process import Process
+
+_ORDER = 10
+
+
+class Smoother:
+    def __init__(self, process: Process, is_gap: Mask) -> None:
+        self.process, self.is_gap = process, is_gap
+        sensors, nodes = np.nonzero(is_gap.T)
+        self._cells = nodes * is_gap.shape[1] + sensors
+        self._factor = _banded_factor(process.own_spectrum, is_gap)
+
+    def solve(
+        self, start: Array, steps: int, pull: Array | None = None, within: float = 1e-5
+    ) -> Array:
+        """`start`, with its gaps moved until Q z equals `pull` there, or 0.
+
+        It stops once the error is `within` this share of a cell's own variance.
+        """
+        result, probe = start.copy(), np.zeros(start.shape)
+        error = -self.process.times_precision(start).ravel()[self._cells]
+        if pull is not None:
+            error += pull.ravel()[self._cells]
+        direction, size = np.zeros(len(error)), 1.0
+        for _ in range(steps):
+            guess = cho_solve_banded((self._factor, True), error, check_finite=False)
+            size, before = error @ guess, size
+            if size <= within * len(error):
+                break
+            direction = guess + size / before * direction
+            probe.ravel()[self._cells] = direction
+            response = self.process.times_precision(probe).ravel()[self._cells]
+            length = size / (direction @ response)
+            result.ravel()[self._cells] += length * direction
+            error -= length * response
+        return result
+
+
+def gap_variance(spectrum: Array, is_gap: Mask) -> Array:
+    """For each sensor as a process of its own with this spectrum, given its own readings."""
+    variance = np.zeros(is_gap.shape)
+    variance.T[is_gap.T] = inverse_diagonal(_banded_factor(spectrum, is_gap))
+    return variance
+
+
+def _banded_factor(spectrum: Array, is_gap: Mask) -> Array:
+    """The Cholesky factor of the gaps' precision, sensor after sensor (Yule and Walker)."""
+    order = min(_ORDER, len(is_gap) // 4)
+    covariances = irfft(spectrum, len(is_gap), axis=0)[: order + 1].T.copy()
+    covariances[:, 0] *= 1 + 1e-9
+    banded, done = np.zeros((order + 1, np.count_nonzero(is_gap)), order="F"), 0
+    for covariance, column in zip(covariances, is_gap.T, strict=True):
+        taps = np.append(1, -solve_toeplitz(covariance[:-1], covariance[1:]))
+        by_lag = np.append(np.correlate(taps, taps, "full")[order:] / (taps @ covariance), 0)
+        nodes = np.flatnonzero(column)
+        for apart in range(min(order + 1, len(nodes))):
+            lags = nodes[apart:] - nodes[: len(nodes) - apart]
+            banded[apart, done : done + len(lags)] = by_lag[np.minimum(lags, order + 1)]
+        done += len(nodes)
+    return cholesky_banded(banded, overwrite_ab=True, lower=True, check_finite=False)
