@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 from inlier_explorer.commands.reading import tell
 
-COMMANDS = ("serve", "fit", "denoise", "reproduce", "sample")
+COMMANDS = ("serve", "fit", "network", "denoise", "reproduce", "sample")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         module = import_module(f"inlier_explorer.commands.{name}")
         subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(subparser)
-        subparser.set_defaults(run=module.run)
+        subparser.set_defaults(run=module.run, words=words)
     arguments = parser.parse_args(words)
     try:
         return arguments.run(arguments)

@@ -104,10 +104,14 @@ def _clear_earlier_results(
 
 
 def _read(arguments: argparse.Namespace) -> "TableViews":
+    from inlier_explorer.commands.network_hint import network_hint
     from inlier_explorer.tables.views import TableViews
 
+    tables = [reading.read(path, arguments) for path in arguments.files]
+    hints = (network_hint(*pair) for pair in zip(arguments.files, tables, strict=True))
+    reading.tell(*next(filter(None, hints), []))
     return TableViews.from_tables(
-        [reading.read(path, arguments) for path in arguments.files],
+        tables,
         arguments.id,
         by_position=arguments.by_position,
         ignore=arguments.ignore,

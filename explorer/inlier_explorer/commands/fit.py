@@ -42,11 +42,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from inlier_data.downloads import guard_note
+    from inlier_explorer.commands.network_hint import network_hint
+    from inlier_explorer.tables.network_columns import FEWEST_SENSORS
 
     workers = parallel.workers(arguments)
     _check_outputs(arguments)
     data = _read(arguments)
     reading.tell(*data.notes, *(f"Warning: {warning}" for warning in data.warnings))
+    if len(data.series) >= FEWEST_SENSORS:
+        reading.tell(*network_hint(arguments.file, data.table, data.x))
     if arguments.events and len(data.inputs) > 1:
         raise ValueError(f"--events needs one input, such as time; --x gives {len(data.inputs)}.")
 

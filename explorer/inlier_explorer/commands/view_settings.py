@@ -3,6 +3,8 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
+from inlier_explorer.commands import model_flags
+
 if TYPE_CHECKING:
     from inlier_solvers.core.findings import Finding
 
@@ -33,7 +35,7 @@ _REMEDIES = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the model", "Needed only where a warning asks for one.")
     for name, (metavar, kind, about) in FLAGS.items():
-        group.add_argument(_as_flag(name), type=kind, metavar=metavar, help=about)
+        group.add_argument(model_flags.as_flag(name), type=kind, metavar=metavar, help=about)
     group.add_argument("--seed", type=int, metavar="N", help="for finding factors (default: 0)")
 
 
@@ -48,12 +50,7 @@ def settings(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def in_flags(message: Any) -> str:
     """One of the estimator's warnings or errors."""
-    from inlier_explorer.tables.view_findings import finding_in, worded
-
-    if (finding := finding_in(message)) and finding.code == "bad_setting":
-        name, value, wanted = (finding.values[key] for key in ("name", "value", "wanted"))
-        return f"{_as_flag(name)} is {value!r}; {wanted}."
-    return worded(message, _remedy)
+    return model_flags.in_flags(message, _remedy)
 
 
 def _remedy(finding: "Finding") -> str | None:
@@ -63,7 +60,3 @@ def _remedy(finding: "Finding") -> str | None:
     if finding.values["noise"] == "heavy-tailed":
         return scores + _IF_REAL
     return scores + "If they are real, fit with --noise heavy-tailed."
-
-
-def _as_flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"

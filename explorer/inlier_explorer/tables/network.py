@@ -226,6 +226,7 @@ def _network(
             f"{table.name} has {count:,} sensors in one network, over the limit of "
             f"{MOST_SENSORS:,}. Check “Sensor”, or fit them in parts with “Readings” or “Group by”."
         )
+    members = dict(sorted(members.items()))  # so that the order of the rows changes nothing
     rows = np.concatenate(list(members.values()))
     turns = np.concatenate([_turns(time, readings, own) for own in members.values()])
     _account_for_repeats(table, time, rows, turns, notes)

@@ -121,7 +121,8 @@ def suggest_network(table: Table) -> NetworkColumns | None:
     except ValueError:
         return None
     rows = pd.DataFrame({name: table.cells.stored[name].tolist() for name in columns.sensor})
-    sensors = len(columns.values) * (len(rows.drop_duplicates()) if columns.sensor else 1)
+    varying = sum(len(np.unique(table.cells.stored[name])) > 2 for name in columns.values[:50])
+    sensors = varying * (len(rows.drop_duplicates()) if columns.sensor else 1)
     distinct = len(np.unique(times))
     is_one_clock = bool(columns.sensor) or distinct > (1 - MOST_REPEATED) * len(table)
     texts = set(table.columns).difference(table.usable_columns())

@@ -47,8 +47,8 @@ class NetworkFit:
     If there is an `error`, there is nothing else.
     """
 
-    error: Any = ""  # a message, or the estimator's finding
-    expected: Array = field(default_factory=_no_cells)
+    error: str = ""
+    expected: Array = field(default_factory=_no_cells)  # by the other sensors
     repaired: Array = field(default_factory=_no_cells)
     repaired_std: Array = field(default_factory=_no_cells)
     flags: NDArray[np.int8] = field(default_factory=_no_cells)
@@ -61,15 +61,16 @@ class NetworkFit:
     def of(cls, model: Any, frames: Mapping[str, pd.DataFrame]) -> Self:
         """Of a SensorNetwork that was fitted to `frames`."""
         names = pd.Index([name for frame in frames.values() for name in frame.columns])
-        times, events = as_seconds(next(iter(frames.values())).index), model.events_
+        times = as_seconds(next(iter(frames.values())).index)
+        events, sensors = (own.drop(columns="quantity") for own in (model.events_, model.sensors_))
         ends = {end: nearest(times, as_seconds(events[end])) for end in ("start", "end")}
         return cls(
-            expected=model.reconstruction_,
+            expected=model.expected_,
             repaired=model.repaired_,
             repaired_std=model.repaired_std_,
             flags=model.flags_,
             events=events.assign(sensor=names.get_indexer(events["sensor"]), **ends, is_new=True),
-            sensors=model.sensors_.assign(sensor=names.get_indexer(model.sensors_["sensor"])),
+            sensors=sensors.assign(sensor=names.get_indexer(sensors["sensor"])),
             rank=int(model.rank_),
             warnings=tuple(model.warnings_),
         )
