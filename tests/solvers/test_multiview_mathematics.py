@@ -13,7 +13,7 @@ from inlier_data.views import CASES, make_views
 from inlier_solvers import MultiViewSubspace
 from inlier_solvers.lowrank.gaussians import from_natural, positions, triangle
 from inlier_solvers.lowrank.relevance import VAGUE_SHAPE
-from inlier_solvers.multiview import inputs
+from inlier_solvers.multiview import inputs, rank
 from inlier_solvers.multiview.feature_noise import FeatureNoise
 from inlier_solvers.multiview.inference import Inference
 from inlier_solvers.multiview.mixture import PRECISION_RATE
@@ -32,11 +32,22 @@ def prepared(views, feature_noise):
     return inputs.prepare([*map(inputs.Readings.plain, views)], feature_noise)
 
 
-def state_after(iterations, paper, views=None, feature_noise="equal"):
-    state = State.start(prepared(views or small_views(), feature_noise), "hdp", paper)
-    inference = Inference(state, paper, 3, iterations, 0.0, False, 0, False, None)
+def state_after(iterations):
+    state = State.start(prepared(small_views(), "equal"), "hdp")
+    inference = Inference(state, 3, iterations, 0.0, False, 0, False, None)
     list(inference.run())
     return inference.state
+
+
+def unpolished(sweeps):
+    """With a spare factor, after plain updates."""
+    state = State.start(prepared(small_views(), "equal"), "hdp")
+    subspace = rank.with_factors(state.subspace, rank.leading_directions(state, 3, 0))
+    for _ in range(sweeps):
+        subspace = subspace.with_new_loadings(state.weights).with_new_factors(state.weights)
+        state = replace(state, subspace=subspace.with_new_relevance()).with_new_noise()
+        subspace = state.subspace
+    return state
 
 
 def dense(state, view, tiles):
@@ -105,8 +116,7 @@ def signal_terms(subspace):
 def written_out_elbo(state):
     """E ln of equation 5, plus the entropy of equation 6, entry by entry."""
     noise, (order, top) = state.noise, state.noise.top_level
-    pointers = getattr(noise, "pointers", None) or [a[:, None] == order for a in noise.atoms]
-    pointers = [phi.astype(float) for phi in pointers]
+    pointers = [(atoms[:, None] == order).astype(float) for atoms in noise.atoms]
     shares, squares, elbo = [], [], signal_terms(state.subspace)
     for index, (view, errors) in enumerate(zip(state.views, state.errors, strict=True)):
         rows = noise.mixtures[index].responsibility
@@ -127,16 +137,15 @@ def written_out_elbo(state):
     return elbo + atom_terms + top_terms
 
 
-@pytest.mark.parametrize("paper", [True, False])
 @pytest.mark.parametrize("iterations", [2, 12])
-def test_the_elbo_is_the_expected_log_joint_plus_the_entropy(paper, iterations):
-    state = state_after(iterations, paper)
+def test_the_elbo_is_the_expected_log_joint_plus_the_entropy(iterations):
+    state = state_after(iterations)
     assert state.subspace.rank > 0
     assert state.elbo == pytest.approx(written_out_elbo(state), abs=1e-6)
 
 
 def test_the_elbo_stays_exact_when_components_have_a_least_variance():
-    state = state_after(12, paper=False)
+    state = state_after(12)
     least = np.full(3, 3 / state.noise.moments(0)[0].max())
     held_up = replace(state, noise=replace(state.noise, least_variances=least))
     assert held_up.elbo < state.elbo - 1
@@ -154,7 +163,7 @@ def test_feature_levels_add_their_expected_log_and_lose_their_divergence(keep_sc
 
 def test_updates_over_tiles_are_equations_33_to_37_and_57(monkeypatch):
     monkeypatch.setattr(inputs, "TILE_ENTRIES", 40)
-    state = state_after(3, paper=True)
+    state = unpolished(3)
     old, views = state.subspace, range(3)
     assert len(state.views[0].tiles) > 3
     weights = [dense(state, view, state.weights(view)) for view in views]
@@ -194,7 +203,7 @@ def test_batched_inversion_and_mapping_agree_with_lapack(count, size):
 
 
 def test_rotation_raises_the_bound_and_leaves_every_expected_error_unchanged():
-    state = state_after(2, paper=True)
+    state = unpolished(2)
     turned = replace(state, subspace=rotated(state.subspace))
     assert turned.elbo > state.elbo + 0.1
     assert turned.elbo == pytest.approx(written_out_elbo(turned), abs=1e-6)
@@ -202,7 +211,7 @@ def test_rotation_raises_the_bound_and_leaves_every_expected_error_unchanged():
 
 
 def test_a_relevance_jump_lands_on_the_loadings_optimum():
-    state = state_after(4, paper=True)
+    state = unpolished(4)
     updated = state.subspace.with_new_loadings(state.weights)
     jumped = with_relevance_jumps(updated)
     assert (jumped.relevance / updated.relevance).max() > 1.2
@@ -220,7 +229,8 @@ def test_no_single_update_lowers_the_bound_unless_it_adds_factors(noise, method,
     views = make_views(CASES["mixed, missing"], 60, 20, rank=3).observed
     model = MultiViewSubspace(noise, method, 4, feature_noise=levels, max_iter=15)
     snapshots = list(model.iterate(views, updates=True))
-    assert {"rank", "loadings", "factors", "relevance", "noise"} <= {s.update for s in snapshots}
+    own = {"atoms"} if method == "paper" else {"rank", "relevance", "noise"}
+    assert {"loadings", "factors", *own} <= {snapshot.update for snapshot in snapshots}
     gains = [b.elbo - a.elbo for a, b in pairwise(snapshots) if b.rank <= a.rank]
     assert min(gains) > (-1e-7 if method == "paper" else -5e-3)  # new bins may cost a little
 

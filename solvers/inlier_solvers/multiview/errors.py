@@ -68,18 +68,6 @@ class Errors:
         occupied = 1 + np.flatnonzero(count[1:])
         return cls(Histogram(count[occupied], unit * total[occupied]), slots, occupied, unit)
 
-    @classmethod
-    def exact(cls, view: View, squared: Iterable[Array], unit: float) -> "Errors":
-        """A bin for every entry, as in the paper."""
-        totals, slots, used = [], [], 0
-        for tile, errors in zip(view.tiles, squared, strict=True):
-            seen = np.ones(errors.shape, dtype=bool) if tile.missing is None else ~tile.missing
-            slots.append((used + seen.cumsum().reshape(seen.shape)) * seen)
-            totals.append(errors[seen].astype(float))
-            used += len(totals[-1])
-        histogram = Histogram(np.ones(used), unit * np.concatenate(totals))
-        return cls(histogram, slots, np.arange(1, used + 1), unit)
-
     def spread_out(self, view: View, per_bin: Array) -> Iterator[tuple[Tile, Array]]:
         """Each tile with its entries' values of `per_bin`, and 0 for missing entries."""
         table = np.zeros(self.occupied.max(initial=0) + 1, view.dtype)

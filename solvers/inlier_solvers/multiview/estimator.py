@@ -2,7 +2,7 @@
 
 import sys
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -20,9 +20,11 @@ from inlier_solvers.core.findings import Finding, warn_of
 
 from . import checks, frames, settings
 from .containers import Labelled
+from .equations import FORMULAS
 from .inference import Inference
 from .inputs import Array, prepare
 from .intake import Intake
+from .paper import PaperFit
 from .snapshot import Snapshot
 from .state import State
 from .warm_start import Finished
@@ -56,6 +58,8 @@ class MultiViewSubspace(BaseEstimator):
     tol : Stop when an iteration gains less than this many nats per observed entry.
     warm_start : Whether a fitted model that is given the same views, with more `verdicts`, goes on
         from where it was. With other views or settings, or a verdict withdrawn, it starts anew.
+    updates : With method="paper", your own functions in place of those that are named, such as
+        {"responsibilities": mine}. `inlier_solvers.multiview.equations` holds ours.
 
     Attributes
     ----------
@@ -99,6 +103,7 @@ class MultiViewSubspace(BaseEstimator):
         max_iter: int = 500,
         tol: float = 1e-5,
         warm_start: bool = False,
+        updates: Mapping[str, Callable[..., Any]] | None = None,
     ) -> None:
         self.noise = noise
         self.method = method
@@ -109,6 +114,7 @@ class MultiViewSubspace(BaseEstimator):
         self.max_iter = max_iter
         self.tol = tol
         self.warm_start = warm_start
+        self.updates = updates
 
     def fit(
         self, views: Any, y: None = None, *, verdicts: Any = None, censored: Any = None
@@ -133,6 +139,7 @@ class MultiViewSubspace(BaseEstimator):
         With `updates`, every single update gives one too. Once exhausted, the estimator is fitted.
         """
         settings.check(self)
+        own = FORMULAS.checked(self.updates, self.method)
         data, paper = Labelled.of(views), self.method == "paper"
         known, sides = data.verdicts(verdicts), data.sides(censored)
         if paper:
@@ -143,23 +150,26 @@ class MultiViewSubspace(BaseEstimator):
         readings = intake.readings(data.arrays)
         levels = "equal" if paper and self.feature_noise == "auto" else self.feature_noise
         mixture = "hdp" if self.noise in ("auto", "heavy-tailed") else self.noise
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        if paper:
+            fit = PaperFit(prepare(readings, levels), mixture, self.max_rank, seed, own)
+            return self._follow(fit.run(intake, self.max_iter, self.tol, updates), data, sides)
         inference = Inference(
             self._finished.resumed(readings)
             if resumed and self._finished
-            else State.start(prepare(readings, levels), mixture, paper),
-            paper=paper,
+            else State.start(prepare(readings, levels), mixture),
             max_rank=self.max_rank,
             max_iter=self.max_iter,
             tol=self.tol,
             choose_levels=levels == "auto" and self.noise != "shared",
-            seed=check_random_state(self.random_state).randint(2**31 - 1),
+            seed=seed,
             updates=updates,
             intake=intake,
             allow_heavy_tails=settings.allows_heavy_tails(self),
             all_heavy_tailed=self.noise == "heavy-tailed",
             resumed=resumed is not None,
         )
-        return self._follow(inference, data, sides)
+        return self._follow(inference.run(), data, sides, inference)
 
     def transform(self, views: Any, *, censored: Any = None) -> Any:
         """The factors (samples, rank_) of any samples. Give None for a view that they lack."""
@@ -284,23 +294,25 @@ class MultiViewSubspace(BaseEstimator):
         return factors
 
     def _follow(
-        self, inference: Inference, data: Labelled, sides: list[Array | None]
+        self,
+        snapshots: Iterator[Snapshot],
+        data: Labelled,
+        sides: list[Array | None],
+        inference: Inference | None = None,
     ) -> Iterator[Snapshot]:
-        trace = []
-        for snapshot in inference.run():
+        """A warm start can go on from the state of an `inference`."""
+        trace, max_iter = [], self.max_iter
+        for snapshot in snapshots:
             if not snapshot.update:
                 trace.append(snapshot.elbo)
-                if snapshot.converged or snapshot.iteration == inference.max_iter:
+                if snapshot.converged or snapshot.iteration == max_iter:
                     self._keep(snapshot, trace)
                     # A copy, or editing the views later would change `repaired_`.
                     self._data = replace(data, arrays=[array.copy() for array in data.arrays])
                     self._sides, self.view_names_ = sides, data.names
                     self.sample_names_, self.feature_names_ = data.samples, data.features
-                    # The paper's noise holds a row for every entry, so it is not kept.
                     self._finished: Finished | None = (
-                        None
-                        if inference.paper
-                        else Finished.of(inference.state, self._model_settings())
+                        Finished.of(inference.state, self._model_settings()) if inference else None
                     )
             yield snapshot
             del snapshot  # or its posterior stays in memory through the next iteration

@@ -13,7 +13,6 @@ from . import rank
 from .errors import Histogram
 from .feature_noise import FeatureNoise
 from .inputs import Array, Scaling, Tile, View, least_variance
-from .noise import Noise
 from .rotation import rotated
 from .screen import Screen, describe_features, held_out_residuals
 from .state import State
@@ -89,7 +88,6 @@ def _with_screen(state: State, index: int, screen: Screen) -> State:
         screens={**state.screens, index: screen},
     )
     errors = state.measured_errors(index, features)
-    assert isinstance(state.noise, Noise)
     noise = replace(
         state.noise,
         gaussian=frozenset(state.screens),

@@ -1,15 +1,16 @@
-"""The one loop of coordinate ascent, and when it tries to change the model's structure."""
+"""The loop of method="fast": coordinate ascent, and when it tries another structure."""
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from . import heavy_tails, misfit, moves, rank
 from .choice import mixture_holds
+from .inputs import View
 from .intake import Intake
 from .latent import with_new_latent_cells
-from .noise import Noise
 from .noise_levels import with_best_levels
 from .posterior import Posterior
 from .relevance import with_relevance_jumps
@@ -32,12 +33,16 @@ MOVE_PHRASES = {
 }
 
 
+def tolerance_for(views: list[View], tol: float) -> float:
+    """In nats."""
+    return max(tol * sum(view.counts.sum() for view in views), LEAST_TOLERANCE)
+
+
 @dataclass
 class Inference:
     """One fit, from a state at rank 0 or, if `resumed`, from where another ended."""
 
     state: State
-    paper: bool
     max_rank: int
     max_iter: int
     tol: float
@@ -52,9 +57,8 @@ class Inference:
     def __post_init__(self) -> None:
         views = self.state.views
         self.iteration = 0
-        self.tolerance = max(self.tol * sum(view.counts.sum() for view in views), LEAST_TOLERANCE)
-        width = sum(int(view.scaling.informative.sum()) for view in views)
-        self.max_rank = max(0, min(self.max_rank, views[0].shape[0] - 1, width - 1))
+        self.tolerance = tolerance_for(views, self.tol)
+        self.max_rank = rank.largest(views, self.max_rank)
         self.room = self.max_rank  # falls when a factor is dropped
         self.next_screening: int | None = None
         self.growing = True  # the last look at the residual found a factor
@@ -74,8 +78,7 @@ class Inference:
         )
         while self.iteration < self.max_iter:
             self.iteration += 1
-            step = self._paper_iteration() if self.paper else self._fast_iteration()
-            phase, converged = yield from step
+            phase, converged = yield from self._iteration()
             change = yield from self._screen(converged)
             if change := change or (yield from self._change_models(converged)):
                 phase, converged = change, False
@@ -83,16 +86,7 @@ class Inference:
             if converged:
                 return
 
-    def _paper_iteration(self) -> Generator[Snapshot, None, tuple[str, bool]]:
-        before, first = self.state.elbo, self.iteration == 1 and self.max_rank > 0
-        if first:
-            yield from self._add(rank.leading_directions(self.state, self.max_rank, self.seed))
-        yield from self._sweep()
-        if first:
-            return f"adding all {self.max_rank} factors", False
-        return "refining signal and noise", self.state.elbo - before < self.tolerance
-
-    def _fast_iteration(self) -> Generator[Snapshot, None, tuple[str, bool]]:
+    def _iteration(self) -> Generator[Snapshot, None, tuple[str, bool]]:
         added = yield from self._grow()
         earlier = None if added else self.state
         yield from self._sweep()
@@ -162,14 +156,11 @@ class Inference:
     def _sweep(self) -> Iterator[Snapshot]:
         """Every update of the paper, once."""
         self._set(subspace=self.state.subspace.with_new_loadings(self.state.weights))
-        if not self.paper:
-            self._set(subspace=with_relevance_jumps(self.state.subspace))
+        self._set(subspace=with_relevance_jumps(self.state.subspace))
         yield from self._update("loadings", "fitting each feature's loadings", stale=True)
         self._set(subspace=self.state.subspace.with_new_factors(self.state.weights))
         yield from self._update("factors", "fitting each sample's factors", stale=True)
-        subspace = self.state.subspace
-        self._set(subspace=subspace.with_new_relevance() if self.paper else rotated(subspace))
-        del subspace
+        self._set(subspace=rotated(self.state.subspace))
         yield from self._update("relevance", "weighing each factor in each view", stale=True)
         self.state = with_new_latent_cells(self.state).with_new_feature_noise().with_new_noise()
         yield from self._update("noise", "sorting the errors into noise components")
@@ -232,7 +223,6 @@ class Inference:
         return [phase]
 
     def _move_noise(self, thorough: bool) -> Generator[Snapshot, None, list[str]]:
-        assert isinstance(self.state.noise, Noise)
         shareable = [
             index
             for index, view in enumerate(self.state.views)
@@ -251,11 +241,13 @@ class Inference:
     def _update(self, name: str, phase: str, stale: bool = False) -> Iterator[Snapshot]:
         if self.updates:
             elbo = self.state.elbo_between_updates() if stale else self.state.elbo
-            yield Snapshot(Posterior.of(self.state), self.intake, self.iteration, phase, elbo, name)
+            yield self._snapshot(phase, elbo, update=name)
 
-    def _snapshot(self, phase: str, converged: bool = False) -> Snapshot:
-        parts = Posterior.of(self.state), self.intake, self.iteration, phase, self.state.elbo
-        return Snapshot(*parts, converged=converged)
+    def _snapshot(self, phase: str, elbo: float | None = None, **details: Any) -> Snapshot:
+        state, elbo = self.state, self.state.elbo if elbo is None else elbo
+        terms = {"data and noise": elbo - state.subspace.bound, "L, R, λ, τ": state.subspace.bound}
+        parts = Posterior.of(state), self.intake, self.iteration, phase, elbo, terms
+        return Snapshot(*parts, **details)
 
 
 def _count(number: int, noun: str) -> str:

@@ -10,7 +10,6 @@ from dataclasses import replace
 import numpy as np
 
 from .inputs import Array
-from .noise import Noise
 from .state import State
 from .view_noise import ViewNoise
 
@@ -43,7 +42,6 @@ def released(state: State) -> State:
 
 
 def _with_least(state: State, least: Array) -> State:
-    assert isinstance(state.noise, Noise)
     return replace(state, noise=replace(state.noise, least_variances=least))
 
 

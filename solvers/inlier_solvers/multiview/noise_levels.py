@@ -7,7 +7,6 @@ import numpy as np
 from .errors import Histogram
 from .feature_noise import FeatureNoise
 from .moves import improved
-from .noise import Noise
 from .state import State
 from .view_noise import ViewNoise
 
@@ -68,7 +67,6 @@ def _separate_levels(state: State, index: int) -> tuple[FeatureNoise, float]:
 
 
 def _with_levels(state: State, index: int, features: FeatureNoise) -> State:
-    assert isinstance(state.noise, Noise)
     errors = state.measured_errors(index, features)
     noise = state.noise.restarted(index, Histogram.joined([errors.histogram]))
     noise, _ = improved(noise.refitted(20, [index]), [], thorough=False)

@@ -11,7 +11,7 @@ import numpy as np
 from inlier_solvers.lowrank.gaussians import Gaussians, positions
 from inlier_solvers.lowrank.svd import top_singular
 
-from .inputs import Array
+from .inputs import Array, View
 from .state import State
 from .subspace import Subspace
 
@@ -21,6 +21,12 @@ NEAR_LARGEST = 0.7  # weaker directions wait until the stronger ones are fitted
 SPARE = 6  # directions sought beyond those that there is room for
 NEW_VARIANCE = 1e-2
 DEAD, DOUBTFUL = 0.1, 0.7  # a factor's signal share
+
+
+def largest(views: list[View], max_rank: int) -> int:
+    """The most factors that the user allows and the data can bear."""
+    width = sum(int(view.scaling.informative.sum()) for view in views)
+    return max(0, min(max_rank, views[0].shape[0] - 1, width - 1))
 
 
 def new_directions(

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from inlier_solvers.core.formulas import Calculation
+
 from .inputs import RIGHT, WRONG, Array
 from .intake import Intake
 from .posterior import Posterior
@@ -17,14 +19,18 @@ ALL = slice(None)
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """`iteration`, `phase` and `elbo` are public; the rest serves the estimator and the pages."""
+    """`iteration`, `phase`, `elbo` and `elbo_terms` are public, and so are the name of a single
+    `update` and its `calculations`. The rest serves the estimator and the pages.
+    """
 
     posterior: Posterior = field(repr=False)
     intake: Intake = field(repr=False)
     iteration: int
     phase: str
     elbo: float
+    elbo_terms: dict[str, float]
     update: str = ""
+    calculations: tuple[Calculation, ...] = field(default=(), repr=False)
     converged: bool = False
 
     @property

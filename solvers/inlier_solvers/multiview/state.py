@@ -10,7 +10,6 @@ from .errors import Errors, Histogram
 from .feature_noise import FeatureNoise
 from .inputs import Array, Tile, View
 from .noise import Noise
-from .paper_noise import PaperNoise
 from .screen import Screen
 from .subspace import Subspace
 
@@ -23,19 +22,18 @@ class State:
     subspace: Subspace
     features: tuple[FeatureNoise, ...]
     errors: tuple[Errors, ...]
-    noise: Noise | PaperNoise
+    noise: Noise
     screens: dict[int, Screen] = field(default_factory=dict)
     """By view, for the heavy-tailed ones. In `views`, their gross cells are missing."""
 
     @classmethod
-    def start(cls, views: list[View], model: str, paper: bool) -> "State":
+    def start(cls, views: list[View], model: str) -> "State":
         """Rank 0, with all that differs from a feature's median taken as noise."""
         subspace = Subspace.at_medians(views)
         features = tuple(
             (FeatureNoise.like_spreads if view.scaling.mixed_units else FeatureNoise.equal)(view)
             for view in views
         )
-        summarise = Errors.exact if paper else Errors.binned
         units = np.array([view.scaling.typical_unit for view in views])
         shared_unit = np.exp(np.log(units).mean())
         if not np.abs(np.log10(units / shared_unit)).max() < 30:
@@ -44,12 +42,12 @@ class State:
                 "too far apart to compute with. Rescale them to within a factor of 1e30."
             )
         errors = tuple(
-            summarise(view, scaled_errors(view, index, subspace, features[index]), unit)
+            Errors.binned(view, scaled_errors(view, index, subspace, features[index]), unit)
             for index, (view, unit) in enumerate(
                 zip(views, (units / shared_unit) ** 2, strict=True)
             )
         )
-        noise = (PaperNoise if paper else Noise).start(model, _histograms(model, errors))
+        noise = Noise.start(model, _histograms(model, errors))
         return cls(views, subspace, features, errors, noise)
 
     def group(self, view: int) -> int:
@@ -91,9 +89,8 @@ class State:
         return replace(self, features=tuple(features))
 
     def measured_errors(self, view: int, features: FeatureNoise) -> Errors:
-        summarise = Errors.exact if isinstance(self.noise, PaperNoise) else Errors.binned
         squared = scaled_errors(self.views[view], view, self.subspace, features)
-        return summarise(self.views[view], squared, self.errors[view].unit)
+        return Errors.binned(self.views[view], squared, self.errors[view].unit)
 
     def with_new_noise(self) -> "State":
         errors = tuple(self.measured_errors(*pair) for pair in enumerate(self.features))

@@ -43,6 +43,18 @@ class Subspace:
         origins = tuple(view.scaling.origin for view in views)
         return cls(no_factors(n, 0, dtype), loadings, origins, np.empty(0)).with_new_relevance()
 
+    @classmethod
+    def under(
+        cls,
+        relevance: Array,
+        factors: Gaussians,
+        loadings: tuple[Gaussians, ...],
+        origins: tuple[Array, ...],
+    ) -> "Subspace":
+        """With these values of E λ and E τ."""
+        shape = VAGUE_SHAPE + np.array([[len(rows.mean)] for rows in (*loadings, factors)]) / 2
+        return cls(factors, loadings, origins, 2 * (shape / relevance - RELEVANCE_RATE))
+
     def restarted(self, index: int, view: View) -> "Subspace":
         """One view, newly standardised, has loadings of zero under a prior of unit variance."""
         old, totals = self.loadings[index], self.relevance_totals.copy()
