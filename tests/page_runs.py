@@ -46,13 +46,15 @@ def upload(page, content, name="mine.csv"):
     return page
 
 
-def play(route, own=None, **settings):
+def play(route, own=None, code=None, **settings):
     page = explorer_type(route)
     played = Played()
+    settings = page.settings_type(**{f"own_{name}": True for name in code or ()} | settings)
+    settings.code = code or {}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", UserWarning)
-        events = list(page.run(page.settings_type(**settings), own))
+        events = list(page.run(settings, own))
     for event in events:
         match event:
             case Scene():

@@ -36,6 +36,7 @@ class Step:
     answer: str
     explain: str
     claims: list[str]
+    frame: int = 0  # the one frame that it is about, counted from 1; 0 for the whole run
 
     def explanation(self, facts: Mapping[str, float]) -> str:
         return _PLACEHOLDER.sub(
@@ -101,11 +102,14 @@ def _fields(table: Any, where: str, required: dict[str, type], optional: dict[st
 def _step(table: Any, number: int, shared: Mapping[str, Any]) -> Step:
     where = f"Step {number} of the lesson"
     optional: dict[str, type] = {"settings": dict, "options": list, "answer": str, "claims": list}
+    optional["frame"] = int
     fields = _fields(table, where, {"predict": str, "explain": str}, optional)
     if not all(isinstance(text, str) for text in fields["options"] + fields["claims"]):
         raise ValueError(f"{where}: options and claims must be in quotes.")
     if fields["answer"] and fields["answer"] not in fields["options"]:
         raise ValueError(f"{where}: the answer {fields['answer']!r} is not among its options.")
+    if fields["frame"] < 0:
+        raise ValueError(f"{where}: frames are counted from 1.")
     for claim in fields["claims"]:
         _claim_parts(claim)
     return Step(**{**fields, "settings": {**shared, **fields["settings"]}})

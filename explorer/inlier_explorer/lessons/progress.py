@@ -1,6 +1,7 @@
 """One student's way through a lesson."""
 
 from collections.abc import Mapping
+from copy import copy
 from typing import Any
 from urllib.parse import urlencode
 
@@ -59,6 +60,24 @@ class Progress:
         quoted = self.lesson.steps[self._index].quoted_steps()
         return [i for i in range(self._index) if i + 1 in quoted and i not in self._facts]
 
+    def answers(self) -> list[str | None]:
+        """For each step, the option that was chosen; "" if it has none, and None if unplayed."""
+        return [
+            (step.options or [""])[self._predictions[index]] if index in self._predictions else None
+            for index, step in enumerate(self.lesson.steps)
+        ]
+
+    def cards(
+        self, settings: Mapping[str, Any], facts: Mapping[str, float] | None
+    ) -> list[dict[str, Any]]:
+        """`describe` for every step, as if none had been answered."""
+        walker = copy(self)
+        walker._predictions, cards = {}, []
+        for index in range(len(self.lesson.steps)):
+            walker.go_to(index)
+            cards.append({**walker.describe(settings, facts), "is_open": index == self._index})
+        return cards
+
     def describe(
         self, settings: Mapping[str, Any], facts: Mapping[str, float] | None
     ) -> dict[str, Any]:
@@ -74,6 +93,7 @@ class Progress:
             "prediction": self._predictions.get(self._index),
             "on_track": settings == self.settings(),
             "link": self.link(),
+            "frame": step.frame,
         }
         if facts is None or not card["on_track"]:
             return card

@@ -23,4 +23,4 @@ def script(entry: str, export: str) -> str:
     return f"{web_file('link.js')}{loading}\n"
 
 
-STYLE = "".join(web_file(f"{name}.css") for name in ("base", "player", "review"))
+STYLE = "".join(web_file(f"{name}.css") for name in ("base", "player", "review", "working"))

@@ -58,6 +58,10 @@ def as_code(class_name: str, settings: Settings) -> str:
     arguments = []
     if values.get("source") == OWN:
         arguments, usual = ["...,  # your data"], {**usual, **settings.unspoiled, "source": OWN}
+    switches = settings.code_switches()
+    own = [name for name in settings.code_in_use() if name != "updates"]  # the model holds those
+    arguments += [f"{name}=...,  # your code" for name in own]
+    values = {name: value for name, value in values.items() if name not in {*switches, *own}}
     arguments += [f"{name}={value!r}," for name, value in values.items() if value != usual[name]]
     body = "".join(f"\n    {argument}" for argument in arguments) + "\n" * bool(arguments)
     return f"from inlier_explorer import {class_name}\n\n{class_name}({body})"

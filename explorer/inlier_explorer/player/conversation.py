@@ -11,8 +11,10 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from inlier_explorer.catalog import PAGES
+from inlier_explorer.lessons.answers import answers_file
 from inlier_explorer.lessons.format import MAX_LESSON_BYTES, bundled_lessons
 from inlier_explorer.lessons.progress import FROM_FILE
+from inlier_explorer.player.arithmetic import MOST_STEPS, worked_out
 from inlier_explorer.player.comparer import Comparer
 from inlier_explorer.player.controls import as_code, describe_controls, describe_upload, spoiling
 from inlier_explorer.player.feed import Feed, until
@@ -25,7 +27,7 @@ from inlier_explorer.player.own import earlier_choices
 from inlier_explorer.player.page import Download, Page
 from inlier_explorer.player.replay import replay_file
 from inlier_explorer.player.review import SUBJECT, describe_refit
-from inlier_explorer.player.settings import OWN
+from inlier_explorer.player.settings import OWN, PINNED
 from inlier_explorer.player.uploads import Loaded, Transfer
 from inlier_explorer.protocol.encoding import encode, to_base64
 from inlier_explorer.protocol.events import Draw, Tap, View
@@ -235,6 +237,16 @@ class Conversation:
                 f"A link does not carry files: upload yours again. The {work} that you gave in "
                 "this browser come back with it."
             )
+        if lacking := [
+            name for name in sorted(self._settings.lacking_code()) if values.pop(name, 0)
+        ]:
+            labels = ", ".join(self._settings.param[name].label.lower() for name in lacking)
+            notices.append(
+                f"A link does not carry Python code. This one leaves out {labels}, so the page "
+                "shows its own instead."
+            )
+            pinned = values.get(PINNED, {})
+            values[PINNED] = {name: value for name, value in pinned.items() if name not in lacking}
         self._settings.param.update(values)
         if "lesson" in (link := dict(parse_qsl(query.removeprefix("?")))):
             try:
@@ -253,7 +265,12 @@ class Conversation:
         self._change({**self._settings.implied(changes), **changes})
 
     async def _on_preset(self, name: str) -> None:
-        self._change({**self._page.settings_type().values(), **self._settings.presets[name]})
+        preset = self._settings.presets[name]
+        switches = [
+            one for one in self._settings.code_switches() if one.removeprefix("own_") not in preset
+        ]
+        kept = {one: getattr(self._settings, one) for one in switches}
+        self._change({**self._page.settings_type().values(), **kept, **preset})
 
     async def _on_stop(self) -> None:
         self._follow()
@@ -278,6 +295,9 @@ class Conversation:
         if self._comparer.pinned is None or not seen.is_last:
             return detail
         return {**detail, **await asyncio.to_thread(self._comparer.detail, seen.zoom)}
+
+    async def _on_arithmetic(self, point: int, first: int, last: int) -> list[Any]:
+        return await worked_out(self._page, point, first, last)
 
     async def _on_still(self, png: str) -> None:
         if self._still is not None:
@@ -390,7 +410,12 @@ class Conversation:
         if point is not None:
             view = View(first.frame_count - 1, is_last=True, point=point)
             extra.append(encode(Draw(await asyncio.to_thread(self._page.detail, first, view))))
-        return await self._save(lambda outcome: replay_file(self._page, outcome, look, extra))
+            if first.settings.values().get("single_updates"):
+                worked = await worked_out(self._page, point, 0, MOST_STEPS)
+                extra.append(encode({"type": "Worked", "steps": worked}))
+        await until(first.run)
+        lesson = await self._guide.for_replay()
+        return await self._save(lambda run: replay_file(self._page, run, look, extra, lesson))
 
     async def _save(self, make: Download) -> dict[str, str]:
         first = self._page.outcome()
@@ -423,6 +448,9 @@ class Conversation:
     async def _on_predict(self, option: int) -> None:
         self._guide.progress.predict(option)
         self._guide.tell()
+
+    async def _on_lesson_answers(self, student: str) -> dict[str, str]:
+        return _file(*answers_file(self._guide.progress, student))
 
     async def _on_lesson_file(self) -> dict[str, str]:
         return _file("lesson.toml", self._guide.progress.lesson.source)

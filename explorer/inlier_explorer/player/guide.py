@@ -56,15 +56,26 @@ class Guide:
     def tell(self) -> None:
         if (progress := self._progress) is None:
             return
+        facts, error = self._facts()
+        card = progress.describe(self._page.settings.values(), facts)
+        self._tell("Lesson", **card, turn=self._turn, error=error)
+        if progress.steps_to_run() and (self._catching_up is None or self._catching_up.done()):
+            self._catching_up = asyncio.create_task(self._catch_up(progress))
+
+    async def for_replay(self) -> list[dict[str, Any]]:
+        """Every step's card, unanswered. Those of the run on screen have their explanations."""
+        if self._progress is None:
+            return []
+        await self._catch_up(self._progress)
+        return self._progress.cards(self._page.settings.values(), self._facts()[0])
+
+    def _facts(self) -> tuple[dict[str, float] | None, str]:
+        """Those of the runs on screen once they are whole, and any error."""
         run, pinned = self._page.outcome().run, self._comparer.pinned
         runs = [run, pinned.run] if pinned else [run]
         error = next((each.error for each in runs if each.error), "")
         facts = run.facts | pinned_facts(pinned.run.facts if pinned else {})
-        is_whole = all(each.ended for each in runs) and not error
-        card = progress.describe(self._page.settings.values(), facts if is_whole else None)
-        self._tell("Lesson", **card, turn=self._turn, error=error)
-        if progress.steps_to_run() and (self._catching_up is None or self._catching_up.done()):
-            self._catching_up = asyncio.create_task(self._catch_up(progress))
+        return facts if all(each.ended for each in runs) and not error else None, error
 
     def _hold(self, name: str, source: bytes) -> None:
         lesson = self._find(name, source)

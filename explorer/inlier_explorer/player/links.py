@@ -17,10 +17,11 @@ OTHER_KEYS = {
 
 def write_link(settings: Settings) -> str:
     """Every setting, also those at their default, so that a new default changes no link."""
+    idle = {name for name in settings.lacking_code() if not getattr(settings, name)}
     fields = {
         name: value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
         for name, value in settings.values().items()
-        if not isinstance(settings.param[name], Column)
+        if not (isinstance(settings.param[name], Column) or name in idle)
     }
     return urlencode({"v": VERSION, **fields}, safe=",")
 

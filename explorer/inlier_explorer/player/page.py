@@ -16,6 +16,7 @@ from inlier_explorer.player.settings import OWN, PINNED, Column, Settings
 from inlier_explorer.player.uploads import Loaded, Received, Upload
 from inlier_explorer.protocol.events import Comparison, Event, Tap, Updates, View
 from inlier_explorer.runs.cache import RUNS
+from inlier_explorer.runs.own_code import send_whole
 from inlier_explorer.runs.run import Job, Run
 
 _LOG = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ class Page(param.Parameterized):
     model_of: ClassVar[Any] = None  # a static method from an `Outcome` to its model, if it has one
     refits_model: ClassVar[bool] = False  # if so, `fitted` is filled only while it is watched
     refit: ClassVar[Any] = None  # a static `review.Refit`, if its run yields `Flags`
+    work_out: ClassVar[Any] = None  # a static `arithmetic.WorkOut`, if its frames have `Working`
 
     controls = param.Boolean(True, constant=True, doc="Whether to show the menus and controls.")
     plots = param.List(None, item_type=str, constant=True, doc="The plots to show; None is all.")
@@ -43,14 +45,18 @@ class Page(param.Parameterized):
         doc="Why there is no result: the run failed or was stopped, or a watcher raised.",
     )
 
-    def __init__(self, **arguments: Any) -> None:
-        settings = {name: arguments.pop(name) for name in [*arguments] if name not in self.param}
+    def __init__(self, code: Mapping[str, Any] | None = None, **arguments: Any) -> None:
+        """`code` holds the user's Python objects. Each has an `OwnCode` setting, switched on."""
+        settings = {f"own_{name}": True for name in code or ()}
+        settings |= {name: arguments.pop(name) for name in [*arguments] if name not in self.param}
         for name, value in settings.items():
             self.settings_type.check(name, value)
         super().__init__(**arguments)
         if self.plots is not None and not (self.plots and {*self.plots} <= {*self.plot_names}):
             raise ValueError(f"plots is {self.plots}; choose from {', '.join(self.plot_names)}.")
         self.settings = self.settings_type(**settings)
+        self.settings.code = dict(code or {})
+        send_whole(self.settings.code.values())
         self.loaded: Sequence[Loaded] = ()
         self.received = Received(None)
         self._given = settings
@@ -236,13 +242,18 @@ class Page(param.Parameterized):
         if self._outcome and self.verdicts_in_use().verdicts != before:
             self.publish(None)
 
-    def start(self, values: Mapping[str, Any]) -> Outcome:
-        """A run of any settings. The caller must give it back with `RUNS.release`."""
+    def start(self, values: Mapping[str, Any], function: Any = None, name: str = "") -> Outcome:
+        """A run of any settings. The caller must give it back with `RUNS.release`.
+
+        A `function` takes the place of `run`, and needs a `name` that tells it from all others.
+        """
         values = _unpinned(values)
         settings = self.settings_type(**values)
+        settings.code = self.settings.code
         own = self.own if values.get("source") == OWN else None
-        job = Job(type(self).run, self.settings_type, values, own, self.is_heavy(settings, own))
-        return Outcome(settings, own, RUNS.acquire(self._key(values), job))
+        is_heavy, function = self.is_heavy(settings, own), function or type(self).run
+        job = Job(function, self.settings_type, values, own, is_heavy, settings.code)
+        return Outcome(settings, own, RUNS.acquire(self._key(values) + name, job))
 
     def stop(self) -> Run:
         """Keep what the run has so far, and wait for no more."""
@@ -261,7 +272,8 @@ class Page(param.Parameterized):
     def _key(self, values: Mapping[str, Any]) -> str:
         token = self._own_token if values.get("source") == OWN else ""
         # A notebook may change the code behind a name, so its pages share no runs.
-        code = self._token if type(self).__module__ == "__main__" else type(self)
+        is_users = type(self).__module__ == "__main__" or self.settings.code
+        code = self._token if is_users else type(self)
         return repr((code, _unpinned(values), token))
 
     def __del__(self) -> None:

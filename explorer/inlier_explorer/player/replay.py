@@ -3,6 +3,7 @@
 import html
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from bokeh.util.paths import static_path
 
@@ -14,10 +15,12 @@ from inlier_explorer.player.review import describe_refit
 from inlier_explorer.runs.run import STOPPED
 
 
-def replay_file(page: Page, outcome: Outcome, look: str, extra: Sequence[str]) -> tuple[str, str]:
+def replay_file(
+    page: Page, outcome: Outcome, look: str, extra: Sequence[str], lesson: Sequence[Any] = ()
+) -> tuple[str, str]:
     """It waits for the run to end. `look` is the theme, type size and layers, as in a link.
 
-    `extra` are more messages: on a pinned run, or a clicked point.
+    `extra` are more messages: on a pinned run, or a clicked point. `lesson` holds its cards.
     """
     outcome.run.wait()
     outcome.answer.wait()
@@ -33,6 +36,7 @@ def replay_file(page: Page, outcome: Outcome, look: str, extra: Sequence[str]) -
         "messages": [*outcome.run.messages, *extra],
         "refit": describe_refit(outcome),
         "stopped": bool(error),
+        "lesson": lesson,
     }
     return f"{page.route}-replay.html", _html(title, json.dumps(run))
 

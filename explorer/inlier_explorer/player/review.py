@@ -44,7 +44,8 @@ class Refitter:
         if held is None or held.run is not first.run or held.verdicts != given:
             key = first.run.key + hashlib.sha256(given.to_json().encode()).hexdigest()
             work = partial(_refit_in_worker, self._refit, first.run.kept.copy(), given)
-            job = Job(work, type(first.settings), first.settings.values(), first.own, heavy)
+            settings = first.settings
+            job = Job(work, type(settings), settings.values(), first.own, heavy, settings.code)
             self.release()
             held = Outcome(first.settings, first.own, first.run, given, RUNS.acquire(key, job))
             self._held = held

@@ -1,6 +1,7 @@
 """A page's settings. Bounds, labels and help are declared once, on the parameter."""
 
 from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple
 
 import param
@@ -63,6 +64,13 @@ class Clicks(param.List):
                 raise ValueError("A click must hold finite numbers.")
 
 
+class OwnCode(param.Boolean):
+    """Whether to use an argument that was given in Python. That of `own_model` is "model"."""
+
+    def __init__(self, label: str, doc: str) -> None:
+        super().__init__(False, label=label, doc=doc)
+
+
 class Pinned(param.Dict):
     """The run to compare with, as its values of these model settings. Empty pins nothing."""
 
@@ -100,6 +108,25 @@ class Settings(param.Parameterized):
     columns_in_use: ClassVar[Sequence[str]] = ()
     # Settings that each loaded file has for itself: "id" stands for id1, id2 and so on.
     per_file: ClassVar[Sequence[str]] = ()
+
+    # The user's Python objects, by argument. They never come from a browser.
+    code: Mapping[str, Any] = MappingProxyType({})
+
+    def own(self, argument: str) -> Any:
+        """That one of the user's objects, if it is in use."""
+        return self.code.get(argument) if getattr(self, f"own_{argument}") else None
+
+    def code_switches(self) -> dict[str, str]:
+        """Each `OwnCode` setting, and its argument."""
+        names = (name for name in self.param if isinstance(self.param[name], OwnCode))
+        return {name: name.removeprefix("own_") for name in names}
+
+    def code_in_use(self) -> list[str]:
+        return [one for one in self.code_switches().values() if self.own(one) is not None]
+
+    def lacking_code(self) -> set[str]:
+        """The switches that have nothing to switch."""
+        return {name for name, one in self.code_switches().items() if one not in self.code}
 
     def hidden(self) -> set[str]:
         """The controls that have no effect under the present values."""

@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import math
+import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import is_dataclass
 from functools import lru_cache
@@ -16,6 +17,8 @@ from bokeh.document import Document
 from latex2mathml.converter import convert as tex_to_mathml
 
 from inlier_explorer.protocol.events import Equation, Picture, Plot, Scene
+
+_SYMBOL = re.compile(r"@(\w+)")
 
 
 def encode(value: Any) -> str:
@@ -41,18 +44,37 @@ def _plain(value: Any) -> Any:
         case Picture():
             return {"$picture": to_base64(_compress(value))}
         case Equation():
-            return {**vars(value), "mathml": tex_to_mathml(value.tex, display="block")}
+            shown = {name: getattr(value, name) for name in ("meaning", "plots", "source")}
+            return {**shown, "mathml": [*map(_mathml, _expanded(value).splitlines())]}
         case Scene():
             return {
                 "type": "Scene",
                 "frames_per_second": value.frames_per_second,
                 "equations": _plain(value.equations),
+                "symbols": {
+                    name: equation.symbols[name].meaning
+                    for equation in value.equations.values()
+                    for name in _SYMBOL.findall(equation.tex)
+                },
                 "credit": value.credit,
                 **_layout(value.build, value.arguments),
             }
         case _ if is_dataclass(value):
             return {"type": type(value).__name__, **_plain(vars(value))}
     return value
+
+
+def _expanded(equation: Equation) -> str:
+    """Each symbol gets a class, by which the browser finds it under the pointer."""
+    return _SYMBOL.sub(
+        lambda found: rf"\class{{symbol {found[1]}}}{{{equation.symbols[found[1]].tex}}}",
+        equation.tex,
+    )
+
+
+@lru_cache(maxsize=256)
+def _mathml(tex: str) -> str:
+    return tex_to_mathml(tex.replace(r"\ln ", r"\ln\, "))  # MathML leaves no space after it
 
 
 def _array(values: np.ndarray) -> Any:

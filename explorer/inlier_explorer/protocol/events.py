@@ -40,12 +40,23 @@ class Plot:
 
 
 @dataclass(frozen=True)
+class Symbol:
+    tex: str
+    meaning: str
+
+
+@dataclass(frozen=True)
 class Equation:
-    """One update of a solver, and the plots that it changes."""
+    """One update of a solver, and the plots that it changes.
+
+    `tex` may break at each new line. In it, @name stands for that one of the `symbols`.
+    """
 
     tex: str
     meaning: str
     plots: Sequence[str]
+    source: str = ""  # its number in the paper, and its name
+    symbols: Mapping[str, Symbol] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -92,6 +103,28 @@ class Draw:
 
 
 @dataclass(frozen=True)
+class Arithmetic:
+    """One update worked out for one point. `values` are those of its equation's symbols."""
+
+    step: int
+    subject: str
+    text: str
+    table: Table | None = None
+    values: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Working:
+    """What one update did. `terms` are the changes in the ELBO. The player stops at an `alert`."""
+
+    step: int
+    elbo: float
+    terms: Mapping[str, float]
+    arithmetic: Arithmetic | None = None
+    alert: str = ""
+
+
+@dataclass(frozen=True)
 class Frame:
     """One step of the player. Every frame of a run updates the same names."""
 
@@ -102,6 +135,7 @@ class Frame:
     stats: Mapping[str, str] = field(default_factory=dict)
     restart: bool = False
     equation: str = ""  # a key of `Scene.equations`
+    working: Working | None = None
 
 
 @dataclass(frozen=True)
@@ -120,6 +154,11 @@ class Notice:
 class Progress:
     text: str
     fraction: float | None = None
+
+
+@dataclass(frozen=True)
+class Pause:
+    """Nothing to show, but a chance for other runs to take their turn."""
 
 
 @dataclass(frozen=True)
@@ -174,7 +213,7 @@ class Flags:
     selects_stretches: bool = False  # a drag takes a range of x, rather than a box
 
 
-Event = Scene | Draw | Frame | Notice | Progress | Keep | Facts | Flags
+Event = Scene | Draw | Frame | Notice | Progress | Pause | Keep | Facts | Flags
 
 
 @dataclass(frozen=True)

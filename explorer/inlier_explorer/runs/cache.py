@@ -25,7 +25,7 @@ class RunCache:
         with self._lock:
             run = self._followed.get(key) or self._idle.pop(key, None)
             if run is None or run.error:
-                run = Run(key, private=job.own is not None)
+                run = Run(key, private=job.own is not None or bool(job.code))
                 self._pool.start(run, job)
             self._followed[key] = run
             self._followers[run] += 1

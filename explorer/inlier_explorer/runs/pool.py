@@ -1,4 +1,4 @@
-"""Worker processes, in two lanes so that long runs never hold up quick ones.
+"""Worker processes, in lanes so that long runs and users' code never hold up quick runs.
 
 They are plain subprocesses: `multiprocessing` would import the user's main script again.
 """
@@ -10,14 +10,14 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
-import cloudpickle
-
 from inlier_explorer.protocol.encoding import encode
 from inlier_explorer.protocol.events import Progress
+from inlier_explorer.runs import own_code
 from inlier_explorer.runs.run import STOPPED, Job, Run
 
 _LOG = logging.getLogger(__name__)
@@ -35,6 +35,8 @@ class Lane(NamedTuple):
 
 QUICK = Lane(workers=min(max(_CORES, 2), 4), runs_at_once=24, niceness=3, crowd=25)
 HEAVY = Lane(workers=1 if _CORES < 6 else 2, runs_at_once=3, niceness=4, crowd=2)
+OWN_CODE = Lane(workers=1, runs_at_once=4, niceness=3, crowd=25)
+STUCK_SECONDS = 10  # in one step of the user's code, after which stopping it ends its process
 
 
 def _module_path() -> str:
@@ -65,6 +67,7 @@ class Worker:
         self._numbers = itertools.count()
         self._orders: SimpleQueue[Any] = SimpleQueue()
         self._crowd = lane.crowd
+        self._may_get_stuck, self._heard_at = lane is OWN_CODE, time.monotonic()
         self._queue: dict[int, int] = {}  # the runs without a frame, and the place each was told
         self._queue_lock = threading.RLock()
         arguments = str(lane.runs_at_once), str(lane.niceness)
@@ -79,6 +82,7 @@ class Worker:
 
     def start(self, run: Run, job: Job) -> None:
         number = next(self._numbers)
+        self._heard_at = self._heard_at if self.runs else time.monotonic()
         self.runs[number] = run
         self._update_queue(joining=number)
         self._orders.put((number, job))
@@ -88,10 +92,17 @@ class Worker:
             if known is run:
                 self._report(number, "end", STOPPED)
                 self._orders.put((number, None))
+                if self._may_get_stuck and time.monotonic() - self._heard_at > STUCK_SECONDS:
+                    self.alive = False
+                    for other in list(self.runs):
+                        self._report(other, "end", STOPPED)
+                    self._process.kill()
 
     def _report(self, number: int, kind: str, payload: Any) -> None:
         if kind == "log":
             _LOG.error(payload)
+        elif kind == "traceback":
+            self._report(number, "end", own_code.described(*payload))
         elif kind == "first frame":
             self._update_queue(leaving=number)
         elif run := self.runs.pop(number, None) if kind == "end" else self.runs.get(number):
@@ -120,9 +131,8 @@ class Worker:
         if number is None:
             return False
         try:
-            # Pickled twice, so that a job that the worker cannot import fails alone. Code
-            # from a notebook's cells has no module to import, and is sent whole.
-            order = (number, cloudpickle.dumps(job), _home(job)) if job else (number,)
+            # Pickled twice, so that a job that the worker cannot import fails alone.
+            order = (number, own_code.dumps(job), _home(job)) if job else (number,)
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             self._report(number, "end", f"The run cannot be sent to a worker process: {error}")
             return True
@@ -134,6 +144,7 @@ class Worker:
         with suppress(EOFError, pickle.UnpicklingError), self._process.stdout:
             while True:
                 self._report(*pickle.load(self._process.stdout))
+                self._heard_at = time.monotonic()
         self.alive = False
         self._orders.put((None, None))
         self._process.wait()
@@ -143,15 +154,16 @@ class Worker:
 
 class Pool:
     def __init__(self) -> None:
-        self._workers: dict[Lane, list[Worker]] = {QUICK: [], HEAVY: []}
+        self._workers: dict[Lane, list[Worker]] = {QUICK: [], HEAVY: [], OWN_CODE: []}
 
     def warm_up(self) -> None:
         """Start every worker now, so that no student waits for their imports."""
-        for lane, workers in self._workers.items():
+        for lane in (QUICK, HEAVY):
+            workers = self._workers[lane]
             workers.extend(Worker(lane) for _ in range(lane.workers - len(workers)))
 
     def start(self, run: Run, job: Job) -> None:
-        lane = HEAVY if job.heavy else QUICK
+        lane = OWN_CODE if job.code else HEAVY if job.heavy else QUICK
         workers = self._workers[lane] = [worker for worker in self._workers[lane] if worker.alive]
         if len(workers) < lane.workers and all(len(worker.runs) > 1 for worker in workers):
             workers.append(Worker(lane))

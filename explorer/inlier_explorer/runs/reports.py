@@ -6,11 +6,10 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-import cloudpickle
-
 from inlier_explorer.protocol.encoding import encode
-from inlier_explorer.protocol.events import Event, Facts, Frame, Keep, Notice
+from inlier_explorer.protocol.events import Event, Facts, Frame, Keep, Notice, Pause
 from inlier_explorer.protocol.pacing import Remark
+from inlier_explorer.runs import own_code
 
 MAX_RUN_BYTES = 20_000_000
 Report = tuple[str, Any]
@@ -18,15 +17,23 @@ Report = tuple[str, Any]
 
 def reports(pickled_job: bytes) -> Iterator[Report]:
     """Everything that one job has to say. The last report is always "end", with any error."""
+    job = None
     try:
         job = pickle.loads(pickled_job)
-        events = job.function(job.settings_type(**job.values), job.own)
-        yield from _encoded(_with_warnings(events))
-    except ValueError as error:
-        yield "end", str(error) or "The run failed."
+        settings = job.settings_type(**job.values)
+        settings.code = job.code
+        events = job.function(settings, job.own)
+        yield from _encoded(_with_warnings(own_code.with_prints(events) if job.code else events))
     except Exception as error:
-        yield "log", traceback.format_exc()
-        yield "end", f"The run failed with {type(error).__name__}: {error}"
+        named = f"{type(error).__name__}: {error}"
+        if job and job.code and (places := own_code.places_of(error)):
+            yield "traceback", (places, named)
+            yield "end", named
+        elif isinstance(error, ValueError):
+            yield "end", str(error) or "The run failed."
+        else:
+            yield "log", traceback.format_exc()
+            yield "end", f"The run failed with {named}"
     else:
         yield "end", ""
 
@@ -54,9 +61,11 @@ def _encoded(events: Iterator[Event]) -> Iterator[Report]:
     has_frame = False
     for event in events:
         if isinstance(event, Keep):
-            yield "keep", {event.name: cloudpickle.dumps(event.value)}
+            yield "keep", {event.name: own_code.dumps(event.value)}
         elif isinstance(event, Facts):
             yield "facts", {name: float(value) for name, value in event.values.items()}
+        elif isinstance(event, Pause):
+            yield "pause", None
         elif isinstance(event, Frame) and sent > MAX_RUN_BYTES:
             held_back = event
             yield "pause", None

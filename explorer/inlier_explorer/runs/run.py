@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 STOPPED = "The run was stopped before it had a result; run it again."
@@ -17,6 +17,7 @@ class Job:
     values: Mapping[str, Any]
     own: Any
     heavy: bool
+    code: Mapping[str, Any] = field(default_factory=dict)  # the user's, as in `Settings.code`
 
 
 class Run:

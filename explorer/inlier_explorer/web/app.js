@@ -5,7 +5,7 @@ import {Controls} from "./controls.js"
 import {decode, fromBase64} from "./decode.js"
 import {el, emOf, fillWindow, onResize, saveBlob} from "./dom.js"
 import {lookButtons, Notices, pageHeader, Warnings} from "./header.js"
-import {LESSON_FILE, LessonCard} from "./lesson.js"
+import {LESSON_FILE, LessonCard, replayedLesson} from "./lesson.js"
 import {rememberChoices, tabMemory} from "./memory.js"
 import {pictureOf} from "./picture.js"
 import {PinnedStrip} from "./pinned.js"
@@ -15,10 +15,11 @@ import {Stage} from "./stage.js"
 import {Look} from "./theme.js"
 import {Transport} from "./transport.js"
 import {megabytes, Uploader} from "./uploads.js"
+import {WorkingPanel} from "./working.js"
 
 const [NARROW_PIXELS, DRAWER_EMS, PHONE_PIXELS] = [1000, 56, 520]
 const [LEAST_PLOT_EMS, SCROLLED_PLOT_EMS] = [24, 32] // heights of a plot with its title and legend
-const UNPROMPTED = ["detail", "still", "ledger", "refit"] // requests that leave the notices alone
+const UNPROMPTED = ["detail", "still", "ledger", "refit", "arithmetic"] // requests that leave the notices alone
 
 class App {
   constructor(parent, channel) {
@@ -34,16 +35,19 @@ class App {
   }
 
   // Lay out the parts that live pages and replays share. `look` is a URL query.
-  build({wholeWindow, look, plots, hostIsDark}) {
+  build({wholeWindow, look, plots, hostIsDark, lesson}) {
     const ask = (name, fields) => this.ask(name, fields)
-    const onMove = () => this.address?.writeSoon()
+    const onMove = () => {
+      this.address?.writeSoon()
+      if (this.stage.view.point !== this.working.point) this.showWorking()
+    }
     if (wholeWindow) fillWindow(this.root)
     this.look = new Look(this.root, look)
     if (!wholeWindow) this.look.followHost(hostIsDark)
     this.stage = new Stage(this.look, this.channel && ask, {plots, onMove})
-    this.lesson = new LessonCard(ask, {
+    this.lesson = new LessonCard(this.channel ? ask : replayedLesson(lesson, (card) => this.onLesson(card)), {
       onClose: () => this.followLesson(),
-      onDownload: () => this.download("lesson_file"),
+      download: this.channel && ((name, fields) => this.download(name, fields)),
     })
     this.transport = new Transport(this.stage, {
       onStop: () => ask("stop"),
@@ -53,14 +57,18 @@ class App {
         onMove()
         this.keepStill()
       },
-      onDraw: () => this.review.drawMarks(),
+      onDraw: () => {
+        this.review.drawMarks()
+        this.showWorking()
+      },
     })
+    this.working = new WorkingPanel(this.stage, this.channel && ((fields) => ask("arithmetic", fields)))
     this.warnings = new Warnings()
     this.review = new Review(this)
     this.pinned = new PinnedStrip(this.stage, () => ask("set", {changes: {pinned: {}}}))
     this.transport.element.firstChild.append(this.review.button)
     this.main = el("main", {},
-      this.lesson.element, this.transport.element, this.pinned.element, this.warnings.element,
+      this.lesson.element, this.transport.element, this.working.element, this.pinned.element, this.warnings.element,
       el("div.work", {}, this.stage.element, this.review.element), this.notices.element)
     this.look.onchange = () => {
       this.fit()
@@ -208,7 +216,19 @@ class App {
   async onScene(scene) {
     await this.stage.begin(scene)
     this.stage.view.point = this.address?.wanted?.point
-    this.transport.begin(scene, this.lesson.awaitsPrediction)
+    this.working.begin(scene)
+    this.transport.begin(scene, this.lesson.awaitsPrediction, this.lesson.frame)
+  }
+
+  showWorking() {
+    const {held, lessonFrame} = this.transport
+    const {frames, index} = this.stage
+    this.working.show(frames[index], held && lessonFrame != null ? frames[lessonFrame] : undefined)
+  }
+
+  // A replay's arithmetic for the point that had been clicked.
+  onWorked({steps}) {
+    this.working.keep(steps)
   }
 
   onDraw({updates}) {
@@ -260,7 +280,8 @@ class App {
   onEnd({error, stopped}) {
     if (this.stage.isOutdated) { // what is on screen belongs to an earlier run
       this.stage.blank(error || "The run was stopped before it had anything to show.")
-      this.transport.begin({frames_per_second: 1, equations: {}}, false)
+      this.working.begin({equations: {}})
+      this.transport.begin({frames_per_second: 1}, false)
     } else if (error) this.notices.addForRun(error, true)
     this.stage.forgetDetail()
     this.review.end()
@@ -286,7 +307,8 @@ class App {
   followLesson(isNewStep = false) {
     const held = this.lesson.awaitsPrediction
     this.root.classList.toggle("asking", held)
-    if (isNewStep || held !== Boolean(this.transport.held)) this.transport.hold(held)
+    this.root.classList.toggle("of-frame", this.lesson.frame > 0)
+    if (isNewStep || held !== Boolean(this.transport.held)) this.transport.hold(held, this.lesson.frame)
     this.writeLinks()
   }
 
@@ -343,11 +365,13 @@ class App {
   }
 }
 
-export function replay({title, settings, look, plots, messages, stopped, refit}) {
+export function replay({title, settings, look, plots, messages, stopped, refit, lesson}) {
   const app = new App(document.body, null)
-  app.build({wholeWindow: true, look, plots})
+  app.build({wholeWindow: true, look, plots, lesson})
   app.root.classList.add("bare")
   app.root.append(el("header", {}, el("h1", {}, title), el("p.settings", {title: settings}, settings), lookButtons(app.look)), app.main)
+  const opened = lesson.find((card) => card.is_open)
+  if (opened) app.lesson.ask("lesson_step", {step: opened.step})
   app.receive([...messages, JSON.stringify({type: "End", stopped})])
   if (refit.messages.length) app.inbox.then(() => app.review.showRefit(refit))
 }

@@ -83,3 +83,5 @@ export function saveBlob(name, blob) {
   el("a", {href, download: name}).click()
   setTimeout(() => URL.revokeObjectURL(href), 60000)
 }
+
+export const TRACEBACK = "Traceback (most recent call last):" // an error that holds it keeps its indentation

@@ -1,5 +1,5 @@
 // The top bar, and the notices at the bottom.
-import {el, fileButton, iconButton} from "./dom.js"
+import {el, fileButton, iconButton, TRACEBACK} from "./dom.js"
 
 function menu(label, items) {
   const close = () => {
@@ -70,6 +70,7 @@ export class Notices {
     if ([...this.element.children].some((notice) => notice.textContent === text)) return
     const notice = el(isError ? "div.notice.error" : "div.notice", {},
       el("p", {}, text), iconButton("close", "Dismiss", () => notice.remove()))
+    notice.classList.toggle("traceback", text.includes(TRACEBACK))
     this.element.append(notice)
     return notice
   }

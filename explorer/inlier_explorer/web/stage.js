@@ -1,6 +1,6 @@
 // The grid of plots. It shows a run's fixed parts, one frame on top, and any fetched detail on top of that.
 import {Cell} from "./cell.js"
-import {el, emOf, onResize} from "./dom.js"
+import {el, emOf, onResize, TRACEBACK} from "./dom.js"
 import {Figures} from "./figures.js"
 
 function sameFields(a, b) {
@@ -59,7 +59,7 @@ export class Stage {
     this.clear()
     Object.assign(this, {key: null, figures: null, cells: new Map(), view: {}})
     this.credit.textContent = ""
-    this.grid.replaceChildren(el("p.reason", {role: "alert"}, reason))
+    this.grid.replaceChildren(el(reason.includes(TRACEBACK) ? "p.reason.traceback" : "p.reason", {role: "alert"}, reason))
   }
 
   async begin(scene) {

@@ -6,7 +6,7 @@ const SPEEDS = [0.25, 0.5, 1, 2, 4, 8]
 export class Transport {
   constructor(stage, {onStop, onAgain, onFinish, onRest, onDraw}) {
     Object.assign(this, {stage, onFinish, onRest, onDraw, position: 0, playing: true, ended: false, speed: 1, drawn: 0})
-    this.scene = {frames_per_second: 15, equations: {}}
+    this.scene = {frames_per_second: 15}
     this.playButton = iconButton("pause", "Pause (space)", () => this.toggle())
     this.playButton.classList.add("primary")
     this.slider = el("input", {
@@ -19,7 +19,6 @@ export class Transport {
     this.againButton = el("button", {onclick: onAgain, hidden: true}, "Run again")
     this.caption = el("p.caption")
     this.stats = el("dl.stats")
-    this.equation = el("div.equation", {hidden: true})
     const speed = el(
       "select", {"aria-label": "Speed", title: "Speed", onchange: () => (this.speed = Number(speed.value))},
       SPEEDS.map((value) => el("option", {value, selected: value === 1}, `${value}×`)))
@@ -32,7 +31,7 @@ export class Transport {
       el("div.timeline", {}, this.restarts, this.slider), this.counter, speed)
     this.element = el("div.transport", {},
       el("div.row", {}, this.buttons, this.progress, this.stopButton, this.againButton),
-      el("div.row", {}, this.caption, this.stats), this.equation)
+      el("div.row", {}, this.caption, this.stats))
   }
 
   get last() {
@@ -52,17 +51,19 @@ export class Transport {
     this.report({text: "Computing"})
   }
 
-  begin(scene, held) {
+  begin(scene, held, frame) {
     Object.assign(this, {scene, position: 0, ended: false, followEnd: false, shown: null})
     this.restarts.replaceChildren()
-    this.hold(held)
+    this.hold(held, frame)
   }
 
   // A lesson holds the player until the student has made a prediction.
-  hold(held) {
+  // A step about one `frame` waits just before it, and then shows it.
+  hold(held, frame = 0) {
     this.held = this.stage.isHeld = this.buttons.disabled = held
-    Object.assign(this, {position: 0, followEnd: false})
-    this.setPlaying(!held)
+    this.lessonFrame = frame ? frame - 1 : null
+    Object.assign(this, {position: 0, followEnd: false, target: frame ? Math.max(frame - 1 - held, 0) : null})
+    this.setPlaying(!held && !frame)
   }
 
   report({text, fraction}) {
@@ -89,7 +90,7 @@ export class Transport {
   toggle() {
     if (this.held) return
     if (!this.playing && this.ended && this.position >= this.last) this.position = 0
-    this.followEnd = false
+    Object.assign(this, {followEnd: false, target: null})
     this.setPlaying(!this.playing)
     this.stage.onMove()
   }
@@ -97,7 +98,7 @@ export class Transport {
   seek(index) {
     if (this.held) return
     this.position = Math.max(0, Math.min(index, this.last))
-    this.followEnd = false
+    Object.assign(this, {followEnd: false, target: null})
     this.setPlaying(false)
   }
 
@@ -120,16 +121,27 @@ export class Transport {
     this.request = null
     const elapsed = Math.min(time - (this.clock ?? time), 500) / 1000
     this.clock = time
-    if (this.playing && this.shown != null) this.position += elapsed * this.scene.frames_per_second * this.speed
+    if (this.playing && this.shown != null) this.advance(elapsed * this.scene.frames_per_second * this.speed)
+    if (this.target != null) this.position = this.target
     if (this.followEnd || this.position > this.last) this.position = Math.max(this.last, 0)
     const index = Math.min(Math.floor(this.position), this.last)
     const finished = this.ended && index === this.last && !this.held
     if (this.stale || index !== (this.shown ?? -1)) this.draw(index, finished)
     if (finished && this.playing) this.setPlaying(false)
-    if (finished && !this.computing) this.onFinish()
+    const hasShownAll = this.lessonFrame == null ? finished && !this.computing : !this.held && (finished || index >= this.lessonFrame)
+    if (hasShownAll) this.onFinish()
     if (this.playing && index < this.last) this.request ??= requestAnimationFrame((time) => this.tick(time))
     else this.clock = this.playing ? time : null
     if (!this.playing) this.onRest()
+  }
+
+  // It stops where the user's update first goes wrong.
+  advance(by) {
+    const from = Math.floor(this.position) + 1
+    this.position += by
+    const passed = this.stage.frames.slice(from, Math.floor(this.position) + 1)
+    const alert = passed.findIndex((frame) => frame.working?.alert)
+    if (alert >= 0) this.seek(from + alert)
   }
 
   draw(index, finished) {
@@ -148,22 +160,12 @@ export class Transport {
     this.slider.setAttribute("aria-valuetext", frame.caption)
     this.stats.replaceChildren(...Object.entries(frame.stats).map(([name, value]) =>
       el("div", {}, el("dt", {}, name), el("dd", {}, value))))
-    this.showEquation(this.scene.equations[frame.equation], frame.caption)
     this.onDraw()
   }
 
   markRestarts(frames) {
     this.restarts.dataset.frames = frames.length
     this.restarts.replaceChildren(...frames.flatMap((frame, index) =>
-      frame.restart ? [el("i", {style: `left: ${(100 * index) / Math.max(frames.length - 1, 1)}%`})] : []))
-  }
-
-  showEquation(equation, caption) {
-    this.equation.hidden = Object.keys(this.scene.equations).length === 0
-    this.stage.mark(equation?.plots ?? [])
-    // The MathML is made from our own TeX, never from a user's text.
-    const formula = equation ? el("div", {innerHTML: equation.mathml}) : ""
-    const meaning = equation?.meaning ?? (caption && `${caption}. This frame is not one of the paper's updates, so it has no equation.`)
-    this.equation.replaceChildren(formula, el("p", {}, meaning))
+      frame.restart || frame.working?.alert ? [el(frame.restart ? "i" : "i.alert", {style: `left: ${(100 * index) / Math.max(frames.length - 1, 1)}%`})] : []))
   }
 }

@@ -97,13 +97,20 @@ class Calculation:
     def difference(self) -> tuple[str, tuple[int, ...]] | None:
         """The first result that is not ours, and the index at which it is furthest off."""
         for symbol, ours in (self.ours or {}).items():
-            gaps, sizes = np.abs(self.result[symbol] - ours), np.abs(ours)
-            # A rate of 1e-6 beside one of 1e4 is a result too, unless it is a share of something.
-            scale = sizes if np.all(ours > 0) and np.max(sizes) > 1 else np.max(sizes, initial=0)
-            if np.any(gaps > AGREEMENT * scale):
-                worst = np.argmax(gaps / (scale + 1e-300))
-                return symbol, tuple(map(int, np.unravel_index(worst, np.shape(ours))))
+            if (at := furthest_off(self.result[symbol], ours)) is not None:
+                return symbol, at
         return None
+
+
+def furthest_off(own: Any, ours: Any) -> tuple[int, ...] | None:
+    """The index at which two results differ most; None if they agree."""
+    gaps, sizes = np.abs(own - ours), np.abs(ours)
+    # A rate of 1e-6 beside one of 1e4 is a result too, unless it is a share of something.
+    is_rates = np.all(ours > 0) and np.max(sizes, initial=0) > 1 + AGREEMENT
+    scale = sizes if is_rates else np.max(sizes, initial=0)
+    if not np.any(gaps > AGREEMENT * scale):
+        return None
+    return tuple(map(int, np.unravel_index(np.argmax(gaps / (scale + 1e-300)), np.shape(ours))))
 
 
 @dataclass

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 from inlier_data.layouts import looks_long
 from inlier_data.parsing.options import LAYOUTS
 from inlier_data.tables import Table
-from inlier_explorer.pages import tables
+from inlier_explorer.pages import own_model, tables
 from inlier_explorer.pages.multiview import closer, exports
-from inlier_explorer.pages.multiview.dataset import as_tables, check_size, table_problem
-from inlier_explorer.pages.multiview.run import refit, run
+from inlier_explorer.pages.multiview.dataset import as_tables, check_size, make_dataset
+from inlier_explorer.pages.multiview.run import refit, run, work_out
 from inlier_explorer.pages.multiview.settings import (
     AS_ABOVE,
     GENERATED,
@@ -18,6 +18,7 @@ from inlier_explorer.pages.multiview.settings import (
 )
 from inlier_explorer.player.uploads import Received
 from inlier_explorer.plots.groups import MOST_GROUPS
+from inlier_solvers.multiview.estimator import MultiViewSubspace
 
 QUICK_CELLS = 100_000
 FIRST_CHOICES, LAST_CHOICES = 200, 25  # of each table's columns, in a drop-down list
@@ -28,8 +29,9 @@ class MultiViewExplorer(tables.TableExplorer):
     """Watch `MultiViewSubspace` find what several views share, and the noise of each.
 
     `views` is your own data: a list of (samples, features) arrays or DataFrames, or a dict of
-    them by name. Other keyword arguments are the page's settings, such as `max_rank=5`,
-    `color_by="diet"` or `ignore=["age", "batch"]`.
+    them by name. `truth` is their clean version, to score the fit. `model` is your own
+    `MultiViewSubspace`, perhaps with `updates`. Other keyword arguments are the page's settings,
+    such as `max_rank=5`, `color_by="diet"` or `ignore=["age", "batch"]`.
     """
 
     route = "multiview"
@@ -45,19 +47,28 @@ class MultiViewExplorer(tables.TableExplorer):
     }
     run = staticmethod(run)
     refit = staticmethod(refit)
+    work_out = staticmethod(work_out)
+    tap = staticmethod(closer.tap)
     detail = staticmethod(closer.detail)
     compare = staticmethod(closer.compare)
     model_of = staticmethod(lambda outcome: outcome.awaited("model"))
 
-    def __init__(self, views: Any = None, **settings: Any) -> None:
+    def __init__(
+        self, views: Any = None, *, model: Any = None, truth: Any = None, **settings: Any
+    ) -> None:
         for name in ("ignore", "long_columns"):
             if isinstance(settings.get(name), list | tuple):
                 settings[name] = "\n".join(map(str, settings[name]))
-        super().__init__(**settings)
+        code = own_model.as_code(model, MultiViewSubspace)
+        if truth is not None:
+            if views is None:
+                raise ValueError("truth holds the clean version of your views, so give those too.")
+            code["truth"] = as_tables(truth)
+        super().__init__(code=code, **own_model.implied(code) | settings)
         if views is not None:
             check_size(given := as_tables(views))
             self.load([tables.loaded(table) for table in given])
-            table_problem(self.settings, self.own)  # bad views fail here, not later in the page
+            make_dataset(self.settings, self.own)  # bad views fail here, not later in the page
 
     def standing(self, chosen: Mapping[str, Any]) -> dict[str, Any]:
         """Python may name any column, though the lists offer only some. An id that an added table

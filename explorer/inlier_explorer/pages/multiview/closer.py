@@ -12,7 +12,7 @@ from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.plots import style
 from inlier_explorer.plots.pinned import disagreement
-from inlier_explorer.protocol.events import Comparison, Key, Updates, View
+from inlier_explorer.protocol.events import Comparison, Key, Tap, Updates, View
 
 _KEYS = (
     Key("flagged by the present alone", "ink", "ring"),
@@ -20,11 +20,19 @@ _KEYS = (
 )
 
 
+def tap(outcome: Outcome, tap: Tap) -> dict[str, Any]:
+    shapes = outcome.kept("shapes")
+    return {"point": heat_maps.point_at(shapes, tap.x, tap.y)} if shapes else {}
+
+
 def detail(outcome: Outcome, view: View) -> Updates:
+    shapes, updates = outcome.kept("shapes"), {}
+    if shapes and view.point is not None:
+        updates = heat_maps.picked(shapes, view.point)
     if not view.is_last or outcome.kept(SUBJECT) is None:
-        return {}
+        return updates
     maps, model = _maps(outcome), outcome.kept("model")
-    updates = maps.close_up(model, view.zoom) if view.zoom else {}
+    updates |= maps.close_up(model, view.zoom) if view.zoom else {}
     if view.scrub is not None:
         updates |= Factors.of_model(maps.data, model).updates(view.scrub)
     return updates

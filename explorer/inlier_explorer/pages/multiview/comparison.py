@@ -3,11 +3,11 @@
 from collections.abc import Generator, Mapping, Sequence
 
 import numpy as np
-from sklearn.base import clone
 
 from inlier_data.views import ViewsData
 from inlier_explorer.pages.multiview.heat_maps import centre_and_spread
 from inlier_explorer.pages.multiview.settings import WIDE_MODELS
+from inlier_explorer.pages.own_model import without_updates
 from inlier_explorer.papers.noise_models import MODELS, SVD, Score, count_atoms, truncated_svd
 from inlier_explorer.protocol.events import Draw, Event, Table
 from inlier_explorer.protocol.pacing import in_background
@@ -55,7 +55,7 @@ def against_truth(fitted: MultiViewSubspace, truth: ViewsData) -> Scoring:
         elif name == fitted.noise:
             score = Score.of_model(fitted, truth)
         else:
-            model = clone(fitted).set_params(noise=name, feature_noise="equal")
+            model = without_updates(fitted).set_params(noise=name, feature_noise="equal")
             yield from in_background(model.iterate(truth.observed), f"Fitting {label}")
             score = Score.of_model(model, truth)
         rows[name] = (score.rrse, score.rrae, score.rank, score.atoms)
@@ -84,7 +84,7 @@ def on_held_out_cells(fitted: MultiViewSubspace, views: Sequence[np.ndarray]) ->
             rank, atoms = fitted.rank_, None
         else:
             limit = fitted.max_iter if name in WIDE_MODELS.values() else HELD_OUT_ITERATIONS
-            model = clone(fitted).set_params(noise=name, max_iter=limit)
+            model = without_updates(fitted).set_params(noise=name, max_iter=limit)
             yield from in_background(model.iterate(seen), f"Fitting {label}")
             filled, rank = model.reconstruction_, model.rank_
             atoms = count_atoms(model.noise_components_)

@@ -31,6 +31,7 @@ class Dataset:
     groups: Groups | None = None
     truth: ViewsData | None = None  # for scoring and drawing only
     notes: Sequence[str] = ()
+    clean: Sequence[np.ndarray] | None = None  # the truth's signal, or what the user says it is
 
     @property
     def views(self) -> list[np.ndarray]:
@@ -43,13 +44,15 @@ def make_dataset(settings: MultiViewSettings, tables: Sequence[Table] | None) ->
         names = [f"view {view}" for view in range(1, settings.n_views + 1)]
         groups = _true_groups(truth)
         color_by, is_real = "the truth" * bool(groups), settings.is_like_real_tables()
-        return Dataset(_as_problem(truth.observed), names, is_real, color_by, groups, truth)
+        return Dataset(
+            _as_problem(truth.observed), names, is_real, color_by, groups, truth, clean=truth.clean
+        )
     if settings.source == DIGITS:
         problem = _digits()
         groups = Groups.of([label.removeprefix("digit")[0] for label in problem.labels])
         return Dataset(problem, problem.names, color_by="digit", groups=groups)
     problem = table_problem(settings, tables)
-    data = Dataset(problem, problem.names, notes=problem.notes)
+    data = Dataset(problem, problem.names, notes=problem.notes, clean=_clean(settings, problem))
     if not settings.color_by:
         return data
     if (labels := _sample_column(problem, settings.color_by)) is None:
@@ -77,6 +80,27 @@ def table_problem(settings: MultiViewSettings, tables: Sequence[Table] | None) -
             "For more, use `inlier-lab denoise`."
         )
     return _with_empty_columns(problem)
+
+
+def _clean(settings: MultiViewSettings, problem: TableViews) -> list[np.ndarray] | None:
+    """The user's `truth`, lined up with their views."""
+    if (tables := settings.own("truth")) is None:
+        return None
+    truth = table_problem(settings, tables)
+    shapes = [[view.shape for view in one.views] for one in (truth, problem)]
+    if shapes[0] != shapes[1] or set(truth.labels) != set(problem.labels):
+        raise ValueError(
+            f"truth has views of the shapes {shapes[0]}, and the data {shapes[1]}. Give it the "
+            "same samples and features."
+        )
+    rows = pd.Index(truth.labels).get_indexer_for(problem.labels)
+    clean = []
+    for view, names, wanted in zip(truth.views, truth.features, problem.features, strict=True):
+        is_named_alike = set(names) == set(wanted)
+        clean.append(
+            view[rows][:, [*map(list(names).index, wanted)] if is_named_alike else slice(None)]
+        )
+    return clean
 
 
 def _sample_column(problem: TableViews, name: str) -> np.ndarray | None:

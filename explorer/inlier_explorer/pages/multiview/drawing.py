@@ -63,6 +63,13 @@ class Painter:
             ),
         }
 
+    def beside(self, snapshot: Any) -> dict[str, Any]:
+        """Another fit, as a fourth map."""
+        views = range(len(self._data.views))
+        fitted = [snapshot.reconstruction(view, self.maps.samples) for view in views]
+        shown = {"start": 0, "end": len(heat_maps.COLUMNS)}
+        return {"pinned": self.maps.images(fitted), "map_range": shown}
+
     def _findings(self, snapshot: Any, is_answer: bool) -> dict[str, Any]:
         data = self._data
         found = factors.Factors.of_snapshot(data.problem, snapshot, is_answer)

@@ -54,6 +54,10 @@ def build(n_views: int) -> figure:
     for name, color in rings.items():
         source = style.source(name, "x", "y")
         plot.scatter("x", "y", source=source, size=6, fill_color=None, line_color=color)
+    picked = style.source("picked", "x", "y")
+    for color, width in (("#ffffff", 5), ("#111111", 2)):
+        look: dict[str, Any] = {"fill_color": None, "line_color": color, "line_width": width}
+        plot.scatter("x", "y", source=picked, marker="square", size=12, **look)
     return plot
 
 
@@ -85,6 +89,29 @@ def marks(cells: Sequence[np.ndarray], column: int) -> dict[str, np.ndarray]:
         places.append([left, top] + middles * [WIDTH, -HEIGHT])
     x, y = np.vstack(places).T
     return {"x": x, "y": y}
+
+
+def point_at(shapes: Sequence[Sequence[int]], x: float, y: float) -> int | None:
+    """The cell under a click, counted feature by feature through all the views."""
+    view = len(shapes) - 1 - int(np.floor(y))
+    across, down = x % 1 / WIDTH, 1 - y % 1 / HEIGHT
+    if not (0 <= view < len(shapes) and 0 <= across < 1 and 0 <= down < 1):
+        return None
+    (n, width), before = shapes[view], sum(shape[1] for shape in shapes[:view])
+    return (before + int(down * width)) * n + int(across * n)
+
+
+def picked(shapes: Sequence[Sequence[int]], point: int) -> dict[str, Any]:
+    """That cell's place in each of its view's maps."""
+    feature, sample = divmod(point, shapes[0][0])
+    for (n, width), (_, _, _, top) in zip(shapes, panels(len(shapes)), strict=True):
+        if feature < width:
+            x = np.arange(len(COLUMNS)) + WIDTH * (sample + 0.5) / n
+            return {
+                "picked": {"x": x, "y": np.full(len(x), top - HEIGHT * (feature + 0.5) / width)}
+            }
+        feature -= width
+    return {}
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,13 @@ import numpy as np
 from inlier_data.samples import CREDITS
 from inlier_data.tables import Table
 from inlier_data.views import ViewsData
+from inlier_explorer.pages import own_model
 from inlier_explorer.pages.flags.cells import CellReview
-from inlier_explorer.pages.multiview import comparison, heat_maps, s_curve, scene
+from inlier_explorer.pages.multiview import arithmetic, comparison, heat_maps, s_curve, scene
+from inlier_explorer.pages.multiview.arithmetic import Cell
 from inlier_explorer.pages.multiview.dataset import Dataset, make_dataset
 from inlier_explorer.pages.multiview.drawing import Painter
+from inlier_explorer.pages.multiview.equations import FAST, PAPER, TERMS
 from inlier_explorer.pages.multiview.remedies import in_labels
 from inlier_explorer.pages.multiview.settings import (
     DIGITS,
@@ -21,13 +24,24 @@ from inlier_explorer.pages.multiview.settings import (
     MultiViewSettings,
 )
 from inlier_explorer.pages.tables import notices
-from inlier_explorer.papers.noise_models import PAPER_ITERATIONS, Score, estimator
+from inlier_explorer.pages.working import Inspector, Step, without_summaries
+from inlier_explorer.papers.noise_models import PAPER_ITERATIONS, estimator
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.review import SUBJECT
-from inlier_explorer.protocol.events import Draw, Event, Facts, Frame, Keep, Notice, Scene
+from inlier_explorer.protocol.events import (
+    Arithmetic,
+    Draw,
+    Event,
+    Facts,
+    Frame,
+    Keep,
+    Notice,
+    Scene,
+)
 from inlier_explorer.protocol.pacing import numbered
 from inlier_explorer.tables.verdicts import Verdicts
 from inlier_explorer.tables.view_findings import name_suspects
+from inlier_solvers.metrics import rrae, rrse
 from inlier_solvers.multiview.estimator import MultiViewSubspace
 
 ALIVE = 1e-3  # the share of some view's variance that a factor must explain to count as in use
@@ -36,44 +50,37 @@ FLAGGED_ROWS = 1000  # the share of flagged cells is counted on about so many
 
 def run(settings: MultiViewSettings, tables: Sequence[Table] | None) -> Iterator[Event]:
     data, model = make_dataset(settings, tables), _estimator(settings)
-    truth, stepwise = data.truth, settings.single_updates
-    try:
-        views, censored = data.problem.frames(), data.problem.censored()
-        snapshots = model.iterate(views, updates=stepwise, censored=censored)
-    except ValueError as error:
-        raise ValueError(in_labels(error)) from None
-    if stepwise:  # the snapshot that closes an iteration repeats its last update
-        snapshots = _without_summaries(snapshots)
-    painter = Painter(data)
+    truth, painter, inspector = data.truth, Painter(data), Inspector(list(model.updates or ()))
+    cell = Cell.at(data, None) if settings.single_updates else None
+    snapshots = _snapshots(model, data, settings.single_updates)
 
-    yield _scene(settings, data)
+    yield _scene(settings, data, model)
     yield from notices(data.notes)
     errors = comparison.AGAINST_TRUTH if truth else comparison.ON_HELD_OUT
     yield Draw(
         {
             **painter.fixed(),
-            "factor_range": {"start": 0.3, "end": settings.max_rank + 0.7},
+            "factor_range": {"start": 0.3, "end": model.max_rank + 0.7},
             "true_rank": {"location": settings.rank + 0.5 if truth else None},
             "comparison": comparison.table(model, errors, {}),
         }
     )
-    for step, snapshot in numbered(snapshots, 50, stepwise):
-        facts = _facts(snapshot, data)
-        trace = {f"alpha{view}": alpha for view, alpha in enumerate(snapshot.alpha)}
-        trace |= {"gamma": snapshot.gamma or np.nan, "iteration": step}
-        is_last = snapshot.converged or snapshot.iteration == model.max_iter
-        yield Frame(
-            f"Iteration {snapshot.iteration}: {snapshot.phase}",
-            painter.updates(snapshot, is_last and not snapshot.update),
-            trace={
-                **facts,
-                **trace,
-                "elbo": snapshot.elbo / 1000,
-                "flagged": 100 * facts["flagged_share"],
-            },
-            stats=_stats(facts),
-            equation=snapshot.update,
-        )
+    if cell is None:
+        steps: Iterator[Step] = (Step(*pair, {}) for pair in numbered(snapshots, 50, False))
+    else:
+        ours = _snapshots(own_model.without_updates(model), data, True) if model.updates else None
+        steps, shapes = inspector.shown(snapshots, ours), [view.shape for view in data.views]
+        yield Keep("shapes", shapes)
+        yield Draw(heat_maps.picked(shapes, cell.point))
+    for step in steps:
+        facts = _facts(step.snapshot, data)
+        if cell:
+            appetites = {"alpha": step.snapshot.alpha[0], "gamma": step.snapshot.gamma or np.nan}
+            inspector.note(step, appetites | {k: facts[k] for k in ("rrse", "atoms") if k in facts})
+        yield _frame(step, facts, painter, cell, model.max_iter)
+        yield from (Notice(alert, warning=True) for alert in step.alerts)
+    yield from inspector.verdict()
+    facts |= inspector.facts
     yield Keep("scales", painter.maps.scales)
     yield Keep("colors", painter.colors)
     yield from _findings(model, data)
@@ -85,10 +92,19 @@ def run(settings: MultiViewSettings, tables: Sequence[Table] | None) -> Iterator
     else:
         facts |= yield from comparison.on_held_out_cells(model, data.problem.exact_views())
     if not data.is_like_real_tables:
-        picture, s_curve_errors = s_curve.recover(settings.noise, settings.seed)
+        picture, s_curve_errors = s_curve.recover(model.noise, settings.seed)
         facts |= s_curve_errors
         yield Draw(picture)
     yield Facts(facts)
+
+
+def work_out(
+    settings: MultiViewSettings, tables: Sequence[Table] | None, point: int
+) -> Iterator[Arithmetic]:
+    data = make_dataset(settings, tables)
+    cell, snapshots = Cell.at(data, point), _snapshots(_estimator(settings), data, True)
+    for index, snapshot in enumerate(without_summaries(snapshots)):
+        yield arithmetic.work_out(snapshot, cell, index)
 
 
 def refit(first: Outcome, verdicts: Verdicts) -> Iterator[Event]:
@@ -105,6 +121,8 @@ def refit(first: Outcome, verdicts: Verdicts) -> Iterator[Event]:
 
 def _estimator(settings: MultiViewSettings) -> MultiViewSubspace:
     """On generated views, the paper's models keep the paper's equal noise for all features."""
+    if (own := own_model.chosen(settings)) is not None:
+        return own
     chosen = settings.noise, settings.method, settings.max_rank
     if settings.source == GENERATED:
         return estimator(*chosen, "auto" if settings.noise in WIDE_MODELS.values() else "equal")
@@ -115,17 +133,51 @@ def _estimator(settings: MultiViewSettings) -> MultiViewSubspace:
     return model.set_params(max_iter=most, tol=settings.tol, random_state=settings.random_state)
 
 
-def _scene(settings: MultiViewSettings, data: Dataset) -> Scene:
+def _snapshots(model: MultiViewSubspace, data: Dataset, stepwise: bool) -> Iterator[Any]:
+    views, censored = data.problem.frames(), data.problem.censored()
+    try:
+        return model.iterate(views, updates=stepwise, censored=censored)
+    except ValueError as error:
+        raise ValueError(in_labels(error)) from None
+
+
+def _frame(
+    step: Step, facts: dict[str, float], painter: Painter, cell: Cell | None, max_iter: int
+) -> Frame:
+    snapshot = step.snapshot
+    is_answer = not snapshot.update and (snapshot.converged or snapshot.iteration == max_iter)
+    updates = painter.updates(snapshot, is_answer)
+    trace = {f"alpha{view}": alpha for view, alpha in enumerate(snapshot.alpha)}
+    trace |= {"gamma": snapshot.gamma or np.nan, "iteration": step.index}
+    trace |= {"elbo": snapshot.elbo / 1000, "flagged": 100 * facts["flagged_share"]}
+    if step.ours is not None:
+        trace["our_elbo"] = step.ours.elbo / 1000
+        updates |= {} if is_answer else painter.beside(step.ours)
+    return Frame(
+        f"Iteration {snapshot.iteration}: {snapshot.phase}",
+        updates,
+        trace={**facts, **trace},
+        stats=_stats(facts),
+        equation=snapshot.update or ("start" if cell and not step.index else ""),
+        working=step.working(arithmetic.work_out(snapshot, cell, step.index), TERMS)
+        if cell
+        else None,
+    )
+
+
+def _scene(settings: MultiViewSettings, data: Dataset, model: MultiViewSubspace) -> Scene:
     stepwise, step = settings.single_updates, "update" if settings.single_updates else "iteration"
-    is_short = not data.is_like_real_tables and settings.method == "fast"
-    arguments: tuple[Any, ...] = tuple(data.names), data.truth is not None, settings.rank > 0, step
+    is_short = not data.is_like_real_tables and model.method == "fast"
+    can_score = settings.rank > 0 if data.truth else data.clean is not None
+    arguments: tuple[Any, ...] = tuple(data.names), data.truth is not None, can_score, step
+    arguments += (stepwise and bool(model.updates),)
     if data.is_like_real_tables:
         arguments += data.color_by, tuple(data.groups.colors.items() if data.groups else ())
     return Scene(
         scene.build_for_tables if data.is_like_real_tables else scene.build,
         arguments,
         frames_per_second=0.5 if stepwise else 1.5 if is_short else 6,
-        equations=scene.EQUATIONS if stepwise else {},
+        equations=(PAPER if model.method == "paper" else FAST) if stepwise else {},
         credit=_credit(settings, data),
     )
 
@@ -163,16 +215,6 @@ def _flags_against_truth(model: MultiViewSubspace, truth: ViewsData) -> dict[str
     return facts | ({"spoiled_place": max(places)} if places else {})
 
 
-def _without_summaries(snapshots: Iterator[Any]) -> Iterator[Any]:
-    """The start, every single update, and the answer."""
-    yield (snapshot := next(snapshots))
-    for snapshot in snapshots:
-        if snapshot.update:
-            yield snapshot
-    if not snapshot.update:
-        yield snapshot
-
-
 def _credit(settings: MultiViewSettings, data: Dataset) -> str:
     if data.truth:
         return (
@@ -198,10 +240,11 @@ def _facts(snapshot: Any, data: Dataset) -> dict[str, float]:
         "iterations": snapshot.iteration,
         "elbo": snapshot.elbo,
     }
-    if data.truth:
-        fitted = [snapshot.reconstruction(view) for view in views]
-        score = Score.of(fitted, data.truth, snapshot.rank, len(users))
-        facts |= {"rrse": score.rrse, "rrae": score.rrae}
+    if data.clean is not None:
+        fitted, clean = np.hstack([*map(snapshot.reconstruction, views)]), np.hstack(data.clean)
+        known = ~np.isnan(clean)
+        for name, error in (("rrse", rrse), ("rrae", rrae)):  # which mean nothing with no signal
+            facts[name] = error(fitted[known], clean[known]) if clean[known].any() else np.nan
     return facts
 
 

@@ -1,65 +1,26 @@
-"""The empty plots of /multiview, and the equations that mark them."""
+"""The empty plots of /multiview."""
 
 from dataclasses import replace
+from typing import Any
 
 from bokeh.models import DataRange1d, Span
 
 from inlier_explorer.pages.multiview import factors, heat_maps, s_curve
 from inlier_explorer.plots import noise, style
-from inlier_explorer.protocol.events import Equation, Key, Plot
-
-EQUATIONS = {
-    "rank": Equation(
-        r"s_r \left( W \odot (X - L R) \right) > c \, (\sqrt{D} + \sqrt{n})",
-        "Add a factor where the weighted residual has a singular value that noise could not "
-        "give; drop one if the ELBO rises without it. The paper's method adds all at the start.",
-        ["strengths"],
-    ),
-    "loadings": Equation(
-        r"C_i^{-1} = \Lambda + \sum_j w_{ij} \langle R_j R_j^T \rangle, \quad"
-        r" \langle L_i \rangle = C_i \sum_j w_{ij} x_{ij} \langle R_j \rangle",
-        "Loadings L (eq. 33, 34): regress each feature on the factors. An entry's weight w is its "
-        "expected precision, so gross errors hardly count.",
-        ["maps"],
-    ),
-    "factors": Equation(
-        r"C_j^{-1} = \Lambda^R + \sum_i w_{ij} \langle L_i L_i^T \rangle, \quad"
-        r" \langle R_j \rangle = C_j \sum_i w_{ij} x_{ij} \langle L_i \rangle",
-        "Factors R (eq. 36, 37): place each sample, with i over the features of all views. "
-        "Here a clean view helps a dirty one.",
-        ["maps"],
-    ),
-    "relevance": Equation(
-        r"\langle \lambda_r^v \rangle = (d + 2 a_0) / (\langle \| L_r^v \|^2 \rangle + 2 b_0)",
-        "Relevance (eq. 39–44): a factor with small loadings gets a tight prior, which shrinks "
-        "them further. The fast method also rotates the factors.",
-        ["strengths"],
-    ),
-    "noise": Equation(
-        r"\rho_{ijk} \propto \pi_k N(e_{ij} \mid 0, \sigma_k^2), \quad"
-        r" \sigma_k^2 \approx \frac{\sum \rho_{ijk} \langle e_{ij}^2 \rangle}{\sum \rho_{ijk}}",
-        "Noise (eq. 11–30, in short): share each residual e among its view's components, then "
-        "refit their widths, the sticks, α and γ.",
-        ["noise", "sticks"],
-    ),
-    "components": Equation(
-        r"\mathrm{ELBO}(\text{after the move}) > \mathrm{ELBO}(\text{before})",
-        "Try to merge, split or share noise components, and keep only what raises the bound.",
-        ["atoms", "sticks"],
-    ),
-}
+from inlier_explorer.protocol.events import Key, Plot
 
 
 def build_for_tables(
     names: tuple[str, ...],
     has_truth: bool,
-    has_signal: bool,
+    can_score: bool,
     step: str,
+    beside_ours: bool,
     color_by: str,
     groups: tuple[tuple[str, str], ...],
 ) -> list[Plot]:
     """The findings come first, and how the noise was modelled below them."""
-    usual = {plot.name: plot for plot in build(names, has_truth, has_signal, step)}
+    usual = {plot.name: plot for plot in build(names, has_truth, can_score, step, beside_ours)}
     maps, height = usual["maps"], max(5, len(names) * 2 // 3)
     legend = [*maps.legend, Key("flagged, where few are", "ink", "ring")]
     return [
@@ -76,10 +37,14 @@ def build_for_tables(
     ]
 
 
-def build(names: tuple[str, ...], has_truth: bool, has_signal: bool, step: str) -> list[Plot]:
+def build(
+    names: tuple[str, ...], has_truth: bool, can_score: bool, step: str, beside_ours: bool
+) -> list[Plot]:
     n_views = len(names)
     alphas = [f"alpha{view}" for view in range(n_views)]
-    traces = style.Traces("iteration", "elbo", "rrse", "rrae", "flagged", "gamma", *alphas)
+    traces = style.Traces(
+        "iteration", "elbo", "rrse", "rrae", "flagged", "gamma", "our_elbo", *alphas
+    )
     residual = "residual" if has_truth else "residual / the view's spread"
     height = max(8, n_views)
     maps = [Key("−3 to +3 spreads", heat_maps.DIVERGING), Key("missing", "#000", "dot")]
@@ -88,13 +53,16 @@ def build(names: tuple[str, ...], has_truth: bool, has_signal: bool, step: str) 
     links = [Key("width: share of the view", style.GREY, "area")]
     histograms, atoms = noise.histogram_figure(n_views, residual), noise.atom_figure(n_views)
     elbo = traces.figure("elbo", "1000 nats", x_label=step)
+    traces.draw(elbo, "iteration", "our_elbo", style.PURPLE)
+    sides = [Key("yours", style.BLUE), Key("ours", style.PURPLE)] if beside_ours else []
+    clicks: dict[str, Any] = {"tap": True, "hint": "Click a cell."} if step == "update" else {}
     title = "Observed = recovered + residual"
     plots = [
-        Plot("maps", title, heat_maps.build(n_views), 5, height, legend=maps, zoom=True),
+        Plot("maps", title, heat_maps.build(n_views), 5, height, legend=maps, zoom=True, **clicks),
         Plot("noise", "Noise as a mixture", histograms, 4, height, legend=lines),
         Plot("atoms", "Who shares what", atoms, 3, height, legend=links),
-        _quality(traces, has_truth and has_signal, step),
-        Plot("elbo", "ELBO", elbo, 3),
+        _quality(traces, can_score, step),
+        Plot("elbo", "ELBO", elbo, 3, legend=sides),
         _strengths(has_truth),
         Plot("sticks", "Stick weights", noise.stick_figure(n_views), 3),
     ]

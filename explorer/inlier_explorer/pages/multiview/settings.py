@@ -1,5 +1,6 @@
 """What can be set on /multiview."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import param
@@ -7,8 +8,9 @@ import param
 from inlier_data.parsing.options import LAYOUTS
 from inlier_data.views import TABLE_KINDS, Noise
 from inlier_explorer.pages import choices
+from inlier_explorer.pages import own_model as own
 from inlier_explorer.pages.tables import READING, FileSettings
-from inlier_explorer.player.settings import FILES, OWN, Column, Columns, Group, Pinned
+from inlier_explorer.player.settings import FILES, OWN, Column, Columns, Group, OwnCode, Pinned
 
 GENERATED, DIGITS = "generated", "digits"
 VIEWS = range(1, 5)  # generated
@@ -34,6 +36,8 @@ _SIGNAL = ("n_views", "n_samples", "n_features", "rank", "amplitude", "seed")
 _LAYOUT = ("layout", "long_columns", "id_column", "by_position", "ignore")
 _EACH_TABLE = tuple(f"{name}{table}" for table in TABLES for name in ("id", "layout"))
 _FITTING = ("feature_noise", "max_iter", "tol", "random_state")
+_MODEL = ("noise", "method", "max_rank", *_FITTING)
+_OWN_MODEL = ("own_model", "own_updates")
 
 
 def _kind(default: str) -> param.Selector:
@@ -159,13 +163,17 @@ class MultiViewSettings(FileSettings):
         label="Search seed",
         doc="Seeds the search for new factors.",
     )
-    pinned = Pinned("noise", "method", "max_rank", *_FITTING)
+    own_model, own_updates = own.own_model(), own.own_updates()
+    own_truth = OwnCode(
+        "Your truth", "Score the fit against the clean views that you gave in Python."
+    )
+    pinned = Pinned(*_MODEL, *_OWN_MODEL)
 
     groups = (
-        Group("Data", ("source", FILES, "color_by")),
+        Group("Data", ("source", FILES, "color_by", "own_truth")),
         Group("Rows and columns", _LAYOUT),
         *(Group(f"View {view}", _of_view(view)) for view in VIEWS),
-        Group("Model", ("noise", "single_updates", "method", "max_rank", "pinned")),
+        Group("Model", (*_OWN_MODEL, "noise", "single_updates", "method", "max_rank", "pinned")),
         Group("Reading the files", READING, folded=True),
         Group("Each table's id and layout", _EACH_TABLE, folded=True),
         Group("More on the fit", _FITTING, folded=True),
@@ -198,10 +206,16 @@ class MultiViewSettings(FileSettings):
         names |= {f"ratio{view}" for view in VIEWS if kinds[view] in _WITHOUT_RATIO}
         names |= {f"strength{view}" for view in VIEWS if kinds[view] == "counts"}
         names |= self.unused_reading() | set(_FITTING if self.source == GENERATED else _SIGNAL)
+        names |= self.lacking_code() | ({"own_updates"} if self.own("model") is None else {*_MODEL})
         if self.source != OWN:
-            return names | {"color_by", *_LAYOUT, *_EACH_TABLE}
+            return names | {"color_by", "own_truth", *_LAYOUT, *_EACH_TABLE}
         names |= {name for name in _EACH_TABLE if not getattr(self, name)}
         return names if "long" in self.for_each_table("layout") else names | {"long_columns"}
+
+    def implied(self, changes: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The paper's updates are those that a class is taught. Real tables keep their method."""
+        is_papers = self.source == GENERATED and self.noise not in WIDE_MODELS.values()
+        return {"method": "paper"} if is_papers and changes.get("single_updates") else {}
 
     def for_each_table(self, name: str) -> list[str | None]:
         """Each table's "id" or "layout"; None where the user has not said."""
