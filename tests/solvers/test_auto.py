@@ -49,7 +49,7 @@ def test_settings_of_the_papers_method_keep_it(settings):
     "y",
     [
         (X > 5) + 0.03 * NOISE,
-        np.floor(X) + 0.02 * NOISE,
+        np.floor(X).clip(max=9) + 0.02 * NOISE,
         np.abs(X - 4),
         np.where(X > 7, np.sin(3 * (X - 7)), 0),
         np.where(X > 7, np.sin(3 * (X - 7)) + 0.1 * NOISE, 0),

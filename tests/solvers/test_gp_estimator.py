@@ -18,7 +18,7 @@ from inlier_data.curves import make_curve
 from inlier_solvers import RobustGP
 from inlier_solvers.core.threads import on_one_thread
 from inlier_solvers.gp import estimator
-from inlier_solvers.gp.likelihoods import FAMILIES as LIKELIHOODS
+from inlier_solvers.gp.families import FAMILIES as LIKELIHOODS
 from inlier_solvers.metrics import mae
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -255,7 +255,9 @@ def test_a_bad_setting_is_refused_by_name_before_any_step(setting):
 
 def test_the_batch_method_refuses_what_would_not_fit_in_memory():
     with pytest.raises(ValueError, match='Use method="svi"'):
-        RobustGP(method="batch", n_inducing=2000).fit(np.tile(X, (200, 1)), np.tile(Y, 200))
+        RobustGP(method="batch", n_inducing=2000).fit(
+            *np.random.default_rng(0).random((2, 30_000, 1))
+        )
 
 
 def test_column_names_are_remembered():

@@ -90,11 +90,11 @@ def test_spikes_on_steep_slopes_do_not_pass_for_lively_stretches():
     assert len(flagged) <= 110
 
 
-@pytest.mark.parametrize("ingress", [1.3, 1.6])
+@pytest.mark.parametrize("ingress", [0.7, 1.0, 1.3, 1.6])
 def test_transits_get_one_verdict_however_their_edges_are_sampled(ingress):
     dip = np.clip((4 - np.abs(T % 166.45 - 100)) / ingress + 0.5, 0, 1)
     y = 20 * np.sin(T / 200) - 20 * dip + np.random.default_rng(0).normal(size=1500)
-    assert (fit(T, y).inlier_probability_[dip == 1] > 0.5).all()
+    assert len(set(fit(T, y).inlier_probability_[dip == 1] > 0.5)) == 1
 
 
 def test_with_a_stated_length_scale_the_curve_follows_nothing_narrower():

@@ -10,32 +10,35 @@ from scipy import stats
 from scipy.special import betaln, logsumexp
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
+from inlier_solvers.core.recording import Recording
 from inlier_solvers.gp import hyperparameters
 from inlier_solvers.gp.answer import site_precision
+from inlier_solvers.gp.backends import Marginals
 from inlier_solvers.gp.backends.features import Basis, SparseCurve, inverse_root, solve
 from inlier_solvers.gp.backends.inducing import Inducing, pick_inducing
-from inlier_solvers.gp.backends.seasons import Seasons
-from inlier_solvers.gp.backends.state_space import StateSpace
+from inlier_solvers.gp.backends.state_space import StateSpace, Timeline
+from inlier_solvers.gp.families import FAMILIES, REAL
 from inlier_solvers.gp.inference import CLOSED_FORM, State
 from inlier_solvers.gp.kernels import PROFILES, Kernel
-from inlier_solvers.gp.likelihoods import FAMILIES, HEAVY_TAILED, REAL_FAMILIES, Likelihood
-from inlier_solvers.gp.noise import Noise, Volatility
+from inlier_solvers.gp.likelihoods import Likelihood
+from inlier_solvers.gp.noise import Noise
 from inlier_solvers.gp.oracle import fit_oracle
-from inlier_solvers.gp.problem import Rows
-from inlier_solvers.gp.scaling import Scaling, Ties
-from inlier_solvers.gp.search import volatility
+from inlier_solvers.gp.rows import Rows
+from inlier_solvers.gp.scaling import Scaling
+from inlier_solvers.series.seasons import Seasons
+from inlier_solvers.series.volatility import Volatility
 
 LENGTHS = np.array([0.7, 1.4])
 KERNEL = Kernel("matern52", 1.3, LENGTHS)
 VOLUME = 20.0  # of the outliers, for each output
 
 
-def unscaled(X, y, y_err=None):
+def unscaled(X, y, y_err=None, censored=None):
     """Rows whose scaled units are the user's."""
     X, y = np.reshape(X, (len(y), -1)), np.reshape(y, (len(y), -1))
     inputs, outputs = np.ones(X.shape[1]), np.ones(y.shape[1])
     scaling = Scaling(0 * inputs, inputs, 0 * outputs, outputs, 0 * outputs, VOLUME * outputs, [])
-    return Rows.of(scaling, X, y, y_err)
+    return Rows.of(scaling, X, y, y_err, censored)
 
 
 def some_rows(size=30, outputs=1, known=False):
@@ -50,9 +53,12 @@ def likelihood_of(name, variance, **details):
 
 
 def solved(rows, backend, likelihood, probability=None):
-    error = np.linspace(0.01, 1, len(rows))
-    q3 = likelihood.assign(rows, error, probability=probability)
+    q3 = likelihood.assign(rows, Marginals(rows.Y, np.linspace(0.01, 1, len(rows))), probability)
     return State.solved(rows, backend, likelihood, q3)
+
+
+def zero_curve(rows, variance=0.0):
+    return Marginals(0 * rows.Y, np.full(len(rows), variance))
 
 
 def inducing(rows, kernel=KERNEL, count=None, moves=False):
@@ -60,17 +66,18 @@ def inducing(rows, kernel=KERNEL, count=None, moves=False):
 
 
 def series_state():
-    """With a break, lively stretches, a drifting season, ties and noise that follows x."""
+    """With a break, lively stretches, a drifting season, ties, bounds and noise that follows x."""
     rng = np.random.default_rng(0)
     x = np.sort(rng.uniform(-2, 2, 60))
-    rows = unscaled(x, np.round(np.sin(6 * x) + 0.3 * rng.standard_t(3, 60), 1))
-    rows = replace(rows, scaling=replace(rows.scaling, ties=Ties.of(rows.y[:, 0])))
-    lively = Volatility(x, np.r_[0, np.sin(x[1:]), 0])
+    sides = rng.choice(np.int8([-1, 0, 1]), 60, p=[0.1, 0.8, 0.1])
+    rows = unscaled(x, np.round(np.sin(6 * x) + 0.3 * rng.standard_t(3, 60), 1), None, sides)
+    rows = rows.with_scaling(replace(rows.scaling, recording=Recording.of(rows.y[:, 0])))
+    lively = Volatility(x, np.sin(x))
     seasons = Seasons.initial((-2, 2), {1.05: np.array([1, 2])}, 2, 0.0)
     kernel = Kernel("matern32", 0.8, np.array([0.9]))
-    noise = Noise(np.array([-3.0, -2, -2.5]), np.array([-1.0, 0, 1]), 0, 0, lively, 0.4, 0.002)
-    backend = StateSpace(kernel, x, np.array([0.3]), lively, 0.8, seasons)
-    return solved(rows, backend, Likelihood(HEAVY_TAILED, noise))
+    noise = Noise(np.array([-3.0, -2, -2.5]), np.array([-1.0, 0, 1]), 0, 0, lively, 0.4)
+    backend = StateSpace(kernel, Timeline(x), np.array([0.3]), lively, 0.8, seasons)
+    return solved(rows, backend, Likelihood(REAL, noise))
 
 
 @pytest.mark.parametrize(("name", "nu"), [("rbf", np.inf), ("matern32", 1.5), ("matern52", 2.5)])
@@ -148,7 +155,7 @@ def assert_no_update_lowers_the_elbo(state):
     assert elbos[-1] > elbos[0] + 1
 
 
-@pytest.mark.parametrize("family", [*FAMILIES.values(), *REAL_FAMILIES])
+@pytest.mark.parametrize("family", [*FAMILIES.values(), REAL])
 @pytest.mark.parametrize("known", [False, True])
 def test_no_update_lowers_the_elbo(family, known):
     rows = some_rows(outputs=2, known=known)
@@ -171,15 +178,25 @@ def test_no_update_lowers_the_elbo_of_a_series():
 def test_for_a_known_curve_a_baseline_s_bound_is_its_log_density(name, density):
     residuals = np.array([0.1, -1.0, 7.0])
     rows, likelihood = unscaled(residuals, residuals), likelihood_of(name, 4.0)
-    bound = likelihood.bound(rows, likelihood.assign(rows, residuals**2), residuals**2)
+    q3 = likelihood.assign(rows, zero_curve(rows))
+    bound = likelihood.bound(rows, q3, q3.misfit(zero_curve(rows)))
     assert bound == pytest.approx(density.logpdf(residuals).sum())
+
+
+def test_for_a_known_curve_a_censored_reading_counts_with_the_chance_of_its_side():
+    y = np.array([0.5, -1.0, 3.0])
+    rows, likelihood = unscaled(y, y, None, np.int8([-1, 1, 1])), likelihood_of("gaussian", 4.0)
+    q3 = likelihood.assign(rows, zero_curve(rows))
+    bound = likelihood.bound(rows, q3, q3.misfit(zero_curve(rows))) - rows.fixed_terms
+    assert bound == pytest.approx(stats.norm(scale=2).logcdf([0.5, 1.0, -3.0]).sum())
 
 
 def test_indicators_follow_bayes_rule_when_the_share_is_known():
     residuals = np.array([0.0, 0.6, 9.0])
     inlier = 0.2 * stats.norm(scale=0.2).pdf(residuals)
-    likelihood = likelihood_of("mixture", 0.04, tally=(2e9, 8e9))
-    q3 = likelihood.assign(unscaled(residuals, residuals), residuals**2)
+    likelihood = likelihood_of("mixture", 0.04, tally=np.array([2e9, 8e9]))
+    rows = unscaled(residuals, residuals)
+    q3 = likelihood.assign(rows, zero_curve(rows))
     assert_allclose(q3.probability, inlier / (inlier + 0.8 / VOLUME), atol=1e-8)
 
 
@@ -188,40 +205,20 @@ def test_leave_one_out_equals_refitting_without_the_point():
     backend = inducing(rows, count=12)
     others = backend.condition(rows.Y, weights).leave_one_out()
     refit = backend.condition(rows.Y, np.where(np.arange(30) == 20, 0, weights))
-    assert others.residual[20] == pytest.approx(refit.residual[20])
-    assert others.doubt[20] == pytest.approx(refit.variance[20])
+    assert others.mean[20] == pytest.approx(refit.marginals.mean[20])
+    assert others.variance[20] == pytest.approx(refit.marginals.variance[20])
 
 
 @pytest.mark.parametrize("residual", [0.0, 0.2, 0.3])
 def test_site_precision_matches_the_exact_posterior_variance(residual):
-    mixture, doubt = likelihood_of("mixture", 0.01, tally=(20, 80)), 0.0005
+    mixture, doubt = likelihood_of("mixture", 0.01, tally=np.array([20, 80])), 0.0005
     f = np.linspace(-0.5, 0.5, 4001)
     inlier, outlier = np.exp(mixture.log_shares)
     density = stats.norm(0, doubt**0.5).pdf(f)
     density *= inlier * stats.norm(f, 0.1).pdf(residual) + outlier / VOLUME
     rows = unscaled([0.0], [residual])
-    precision = site_precision(mixture, rows, rows.Y, np.array([doubt]))
+    precision = site_precision(mixture, rows, zero_curve(rows, doubt))
     assert 1 / (1 / doubt + precision[0]) == pytest.approx(np.cov(f, aweights=density, ddof=0))
-
-
-def test_the_volatility_chain_agrees_with_a_sum_over_all_its_paths():
-    rng = np.random.default_rng(0)
-    emission, transitions = rng.uniform(size=(5, 3)), rng.dirichlet(np.ones(3), 3)
-    first = np.append(transitions[-1, :-1], transitions[0, -1])
-    paths = np.array(list(product(range(3), repeat=5)))
-    weights = first[paths[:, 0]] * transitions[paths[:, :-1], paths[:, 1:]].prod(axis=1)
-    weights *= emission[np.arange(5), paths].prod(axis=1)
-    forward, backward, normalisers, _ = volatility._forward_backward(emission, transitions)
-    assert normalisers.prod() == pytest.approx(weights.sum())
-    posterior = [np.bincount(step, weights) / weights.sum() for step in paths.T]
-    assert_allclose(forward * backward, posterior)
-
-
-def test_a_reading_s_surprise_is_minus_its_log_density_given_its_neighbours():
-    walk = np.cumsum(np.random.default_rng(0).normal(size=2000))
-    surprise = volatility.classify_changes(np.arange(2000.0), walk, np.zeros(2000), 0.0).surprise
-    bridge = stats.norm((walk[2:] + walk[:-2]) / 2, 0.5**0.5)
-    assert np.median(np.abs(surprise + bridge.logpdf(walk[1:-1]))) < 0.05
 
 
 def test_inducing_inputs_are_added_until_little_variance_is_left():

@@ -44,8 +44,9 @@ def test_honest_readings_are_left_alone_and_gross_errors_are_found(kind, method)
 
 
 def test_the_curve_of_rare_sales_is_their_rate():
-    rate = 0.3 + 0.25 * WAVE
-    assert np.abs(RobustGP().fit(X, counts(rate)).predict(X) - rate).mean() < 0.1
+    x = np.linspace(0, 10, 1200)
+    rate = 0.3 + 0.25 * np.sin(x)
+    assert np.abs(RobustGP().fit(x[:, None], counts(rate)).predict(x[:, None]) - rate).mean() < 0.05
 
 
 def test_a_field_of_counts_keeps_its_hot_spot():
@@ -83,10 +84,14 @@ def test_a_lone_reading_on_the_curve_is_no_outlier_for_being_at_the_edge():
     ("y", "options", "cause"),
     [
         (RECORDED["mostly zero"], {"method": "paper"}, "resolution"),
-        (np.where(np.arange(300) % 4, 0, 2 * WAVE + NOISE), {"noise_std": 0.05}, "equal 0"),
+        (
+            np.where(np.arange(300) % 4, 0, 2 * WAVE + NOISE),
+            {"method": "batch", "noise": "constant", "noise_std": 0.05},
+            "equal 0",
+        ),
         (WAVE + 0.05 * NOISE + 9 * (abs(X[:, 0] - 4) < 0.8), {}, "whole era or group"),
         (np.where(abs(X[:, 0] - 5) < 1, 0.3, WAVE + 0.05 * NOISE), {}, "stuck"),
-        ((40 * WAVE + 25 * NOISE) % 360, {}, "angle"),
+        ((40 * WAVE + 25 * NOISE) % 360, {"scale": "linear"}, "angle"),
         (NOISE, {}, "no curve"),
     ],
     ids=["resolution", "one value", "group", "stuck", "angle", "no curve"],

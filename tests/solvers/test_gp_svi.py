@@ -11,11 +11,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from inlier_data.curves import make_curve
 from inlier_solvers import RobustGP
 from inlier_solvers.gp.arguments import make_problem
+from inlier_solvers.gp.families import FAMILIES as LIKELIHOODS
 from inlier_solvers.gp.inference import update_curve, update_indicators, update_noise, update_share
-from inlier_solvers.gp.likelihoods import FAMILIES as LIKELIHOODS
 from inlier_solvers.gp.paper import initialise
 from inlier_solvers.gp.svi import Running
 from inlier_solvers.gp.svi_schedule import minibatches
+from inlier_solvers.gp.training import Training
 from inlier_solvers.metrics import mae
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -26,9 +27,9 @@ X, TRUTH = DATA.x[:, None], DATA.truth(GRID[:, 0])
 
 
 def test_a_full_step_on_all_rows_is_the_batch_update_and_minibatches_estimate_it():
-    problem = make_problem(RobustGP(method="paper").get_params(), X, DATA.y, None, None, False)
+    problem = make_problem(RobustGP(method="paper").get_params(), Training(X, DATA.y))
     state = initialise(problem, problem.rows(), 0.5, 0.3)
-    running = Running.of(len(X), state.backend.basis, state, None)
+    running = Running.of(len(X), state.backend.basis, state)
 
     stepped = running.towards(running.estimate(running.judged(state.rows)), 1.0)
     judged = update_indicators(state)

@@ -4,19 +4,18 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from inlier_solvers.gp.backends import state_space
-from inlier_solvers.gp.backends.matern import ORDERS
-from inlier_solvers.gp.backends.seasons import Seasons
-from inlier_solvers.gp.backends.state_space import StateSpace
+from inlier_solvers.chains.matern import ORDERS
+from inlier_solvers.gp.backends.state_space import StateSpace, Timeline
 from inlier_solvers.gp.kernels import Kernel
-from inlier_solvers.gp.noise import Volatility
+from inlier_solvers.series.seasons import Seasons
+from inlier_solvers.series.volatility import Volatility
 
 each_kernel = pytest.mark.parametrize("name", ORDERS)
 SEASONS = Seasons.initial((0, 5), {0.7: np.array([1, 3])}, 1, 0.0)
 
 
 def prior_of(name, variance, length_scale, times, **details):
-    return StateSpace(Kernel(name, variance, np.array([length_scale])), times, **details)
+    return StateSpace(Kernel(name, variance, np.array([length_scale])), Timeline(times), **details)
 
 
 def covariance(prior, left, right):
@@ -27,7 +26,8 @@ def covariance(prior, left, right):
     matern = prior.kernel.variance * polynomial * np.exp(-r) * same
     if prior.seasons is None:
         return matern
-    return matern + prior.seasons.regressors(left).T @ prior.seasons.regressors(right)
+    left, right = (prior.seasons.regressors(one) * prior.seasons.sizes for one in (left, right))
+    return matern + left @ right.T
 
 
 def dense(prior, times, values, weights, at):
@@ -51,12 +51,8 @@ def readings(count=45, seed=0):
 
 
 @each_kernel
-@pytest.mark.parametrize("piece", [7, 8192])
 @pytest.mark.parametrize(("length_scale", "seasons"), [(0.01, None), (0.5, SEASONS), (1e4, None)])
-def test_evidence_and_leave_one_out_match_dense_formulas(
-    name, piece, length_scale, seasons, monkeypatch
-):
-    monkeypatch.setattr(state_space, "PIECE", piece)
+def test_evidence_and_leave_one_out_match_dense_formulas(name, length_scale, seasons):
     times, values, weights = readings()
     values = values[:, :1] if seasons else values
     prior = prior_of(name, 1.7, length_scale, times, breaks=times[[30]] + 1e-6, seasons=seasons)
@@ -66,8 +62,8 @@ def test_evidence_and_leave_one_out_match_dense_formulas(
     for i in range(len(times)):
         without = np.where(np.arange(len(times)) == i, 0, weights)
         mean, spread, _ = dense(prior, times, values, without, times[[i]])
-        assert_allclose(values[i] - others.residual[i], mean[0], atol=1e-6)
-        assert_allclose(others.doubt[i], spread[0, 0], rtol=1e-5)
+        assert_allclose(others.mean[i], mean[0], atol=1e-6)
+        assert_allclose(others.variance[i], spread[0, 0], rtol=1e-5)
 
 
 @each_kernel
@@ -91,10 +87,11 @@ def test_predictions_and_draws_at_any_times_match_the_dense_posterior(name, seas
 @each_kernel
 def test_asking_about_new_times_leaves_a_lively_curve_unchanged(name):
     times, values, weights = readings()
-    lively = Volatility(times, 4.0 * np.isin(np.arange(len(times) + 1), range(10, 17)))
+    lively = Volatility(times, 4.0 * np.isin(np.arange(len(times)), range(10, 17)))
     curve = prior_of(name, 0.1, 2.0, times, volatility=lively).condition(values, weights).curve
     more = np.append(times, np.linspace(0, 3, 100))[:, None]
-    assert_allclose(curve.predict(more)[0][: len(times)], curve.predict(times[:, None])[0])
+    before = curve.predict(times[:, None])[0]
+    assert_allclose(curve.predict(more)[0][: len(times)], before, atol=1e-6)  # gaps have 6 digits
 
 
 @each_kernel
@@ -106,10 +103,9 @@ def test_time_reversal_changes_nothing_where_dense_formulas_break_down(name, len
     weights = 1e8 * (rng.random(500) > 0.3)
     ahead = prior_of(name, 100.0, length_scale, times).condition(values, weights)
     back = prior_of(name, 100.0, length_scale, -times[::-1]).condition(values[::-1], weights[::-1])
+    (mean, variance), (other_mean, other_variance) = ahead.marginals, back.marginals
     # Next to a long gap, a variance is the difference of two terms of the prior's size.
-    assert_allclose(ahead.variance, back.variance[::-1], rtol=1e-3, atol=1e-10 * 100.0)
-    assert np.isclose(ahead.variance, back.variance[::-1], rtol=1e-3, atol=0).mean() > 0.95
-    assert_allclose(
-        (ahead.residual - back.residual[::-1])[:, 0] / ahead.variance**0.5, 0, atol=1e-2
-    )
+    assert_allclose(variance, other_variance[::-1], rtol=1e-3, atol=1e-10 * 100.0)
+    assert np.isclose(variance, other_variance[::-1], rtol=1e-3, atol=0).mean() > 0.95
+    assert_allclose((mean - other_mean[::-1])[:, 0] / variance**0.5, 0, atol=1e-2)
     assert_allclose(ahead.evidence, back.evidence, rtol=2e-4, atol=0.05)

@@ -12,7 +12,6 @@ from bokeh.transform import transform
 from inlier_explorer.plots import style
 from inlier_explorer.protocol.events import Key
 
-BAND = 1.96  # standard deviations either side, for 95%
 CURVE_LEGEND = (
     Key("outlier to inlier", style.PROBABILITY_COLORS, "dot"),
     Key("fit and 95% band", "ink"),
@@ -119,15 +118,15 @@ class Window:
     def curve(self, model: Any, x: np.ndarray | None = None) -> dict[str, np.ndarray]:
         """The source "curve", and the band for new readings as two more columns."""
         x = self.grid if x is None else x
-        mean, std = model.predict(x[:, None])
-        reading = np.hypot(std, model.predict_noise_std(x[:, None]))
+        lower, upper = model.interval(x[:, None], with_noise=False)
+        reading_lower, reading_upper = model.interval(x[:, None], with_noise=True)
         return {
             "x": x * self.x_unit,
-            "mean": mean,
-            "lower": mean - BAND * std,
-            "upper": mean + BAND * std,
-            "reading_lower": mean - BAND * reading,
-            "reading_upper": mean + BAND * reading,
+            "mean": model.predict(x[:, None])[0],
+            "lower": lower,
+            "upper": upper,
+            "reading_lower": reading_lower,
+            "reading_upper": reading_upper,
         }
 
     def field(self, model: Any, rows: int = 200) -> dict[str, list[Any]]:

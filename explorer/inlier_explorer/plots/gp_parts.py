@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from inlier_data.parsing.names import unique_names
 from inlier_explorer.plots import given, style
-from inlier_explorer.plots.curve import BAND, point_size
+from inlier_explorer.plots.curve import point_size
 from inlier_solvers.core.times import as_numbers, find_clocks
 from inlier_solvers.gp.estimator import RobustGP
 
@@ -164,11 +164,11 @@ def _complete(gp: RobustGP, X: pd.DataFrame, y: pd.DataFrame) -> _Rows:
     complete = np.isfinite(inputs).all(axis=1) & np.isfinite(values).all(axis=1)
     if not complete.any():
         raise ValueError("No row has both its inputs and its reading, so there is nothing to draw.")
-    inputs, values, problem = inputs[complete], values[complete], gp._findings.problem
-    fitted = np.column_stack([problem.X, problem.y])
+    inputs, values = inputs[complete], values[complete]
+    fitted = np.column_stack([gp.X_train_, gp.y_train_])
     if fitted.shape[1] != len(axes) + y.shape[1]:
         raise ValueError(f"y has {y.shape[1]} columns; the fit had {fitted.shape[1] - len(axes)}.")
-    slack = np.append(1e-9 * np.ptp(problem.X, axis=0), np.zeros(y.shape[1]))
+    slack = np.append(1e-9 * np.ptp(gp.X_train_, axis=0), np.zeros(y.shape[1]))
     places = given.places_among(np.hstack([inputs, values]), fitted, slack)
     return _Rows(axes, y.columns, inputs, values, places)
 
@@ -204,10 +204,10 @@ def _axes(gp: RobustGP, frame: pd.DataFrame) -> list[_Axis]:
     fitted_names = list(getattr(gp, "feature_names_in_", frame.columns))
     # The pages and the command fit dates as seconds since 1970.
     in_seconds = {i: replace(c, unit="s") for i, c in find_clocks(frame).items()}
-    clocks = in_seconds | gp._clocks
+    clocks = in_seconds | gp.clocks_
     numbers = as_numbers(frame, clocks).to_numpy(dtype=float, na_value=np.nan)
-    for i in in_seconds.keys() - gp._clocks.keys():
-        fitted = gp._findings.problem.X[:, i]
+    for i in in_seconds.keys() - gp.clocks_.keys():
+        fitted = gp.X_train_[:, i]
         if np.nanmin(numbers[:, i]) > fitted.max() or np.nanmax(numbers[:, i]) < fitted.min():
             raise ValueError(f"Column {i} of X holds dates, but was fitted as numbers.")
     names = ["x"] if frame.shape[1] == 1 else ["x1", "x2"]
@@ -229,8 +229,7 @@ def _series(
     across, up = axis.dimension, readings.dimension
     grid, mean = _curve(gp, readings, max_points)
     at = _as_fitted(gp, grid[:, None])
-    std = np.hypot(gp.predict(at, return_std=True)[1], gp.predict_noise_std(at))
-    lower, upper = mean - BAND * readings.own(std), mean + BAND * readings.own(std)
+    lower, upper = map(readings.own, gp.predict_interval(at))
     inliers = np.flatnonzero(~flagged)
     inliers = inliers[np.argsort(x[inliers], kind="stable")]
     inliers = inliers[_outline(y[inliers], max_points)]

@@ -6,7 +6,7 @@ import numpy as np
 from bokeh.plotting import figure
 
 from inlier_explorer.plots import style
-from inlier_explorer.plots.curve import BAND, Window
+from inlier_explorer.plots.curve import Window
 from inlier_explorer.protocol.events import Comparison, Key
 
 MOST_RINGS = 5000
@@ -33,8 +33,8 @@ def compare_curves(
     present: Any, pinned: Any, x: np.ndarray, y: np.ndarray, window: Window
 ) -> Comparison:
     """For two `RobustGP`s that were fitted to x and y."""
-    mean, std = pinned.predict(window.grid[:, None], return_std=True)
-    band = {"mean": mean, "lower": mean - BAND * std, "upper": mean + BAND * std}
+    lower, upper = pinned.predict_interval(window.grid[:, None], noise=False)
+    band = {"mean": pinned.predict(window.grid[:, None]), "lower": lower, "upper": upper}
     updates = {"pinned_curve": {"x": window.grid * window.x_unit, **band}}
     ours, theirs = (gp.inlier_probability_ < 0.5 for gp in (present, pinned))
     is_visible = (window.x_range[0] <= x) & (x <= window.x_range[1])

@@ -13,8 +13,6 @@ import pandas as pd
 from inlier_explorer.tables.regression import Array, curve_at
 from inlier_solvers.gp.estimator import RobustGP
 
-BAND = 1.96  # standard deviations either side, for 95%
-
 # Python collects warnings for a whole process, and a Dask worker may run several threads.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -126,8 +124,8 @@ def _curve(gp: RobustGP, task: Task) -> dict[str, Array]:
         return {}
     curve, noise = curve_at(gp, task.X_out), np.full(len(known), np.nan)
     noise[known] = gp.predict_noise_std(task.X_out[known])
-    half = BAND * np.hypot(curve["fitted_std"], noise)
-    band = {"band_low": curve["fitted"] - half, "band_high": curve["fitted"] + half}
+    band = {name: np.full(len(known), np.nan) for name in ("band_low", "band_high")}
+    band["band_low"][known], band["band_high"][known] = gp.predict_interval(task.X_out[known])
     if task.y_new is not None and (read := known & np.isfinite(task.y_new)).any():
         curve["inlier_probability"] = np.full(len(known), np.nan)
         probability = gp.predict_inlier_probability(task.X_out[read], task.y_new[read])

@@ -39,10 +39,13 @@ class Readings(NamedTuple):
     sides: Codes  # −1 if the truth is below y, 1 if above
     noise: Array  # the variance that a level multiplies
     known: Array  # and the variance that it does not
-    outlier: Array  # the density of rubbish
+    outlier: Array  # the density of a far spike
+    rubbish: Array  # and of a long stretch of them
     repeat: Array  # the density of a stuck reading, or 0 if y differs from the one before
     may_stick: Mask  # it is the second of a run of equal readings
     rest_rate: Array  # the chance that a good sensor comes to rest here
+    rest_end: Array  # the least chance that a rest ends here
+    change: Array  # since the reading before, with any season left in
     may_be_good: Mask
     may_be_wrong: Mask
 
@@ -55,6 +58,7 @@ class Rates(NamedTuple):
     process_gains: Array  # of each level
     noise_gains: Array
     span: float  # the largest likely jump
+    reach: float  # how far the curve may lie from its centre
     turn: float  # of an angle, or 0
 
 

@@ -41,15 +41,17 @@ from inlier_solvers.chains.regimes import (
 from inlier_solvers.core.arrays import Array
 
 _BEAM = 48
-_UNLIKELY = 1e-4  # times the best weight
-_RIVAL, _HOPELESS = 0.03, 1e-13  # the same within a group, and for a whole group
+# Each of these is a share of the best weight. A group that is `_FAR_BEHIND` keeps fewer members.
+_UNLIKELY, _UNLIKELY_FAR_BEHIND = 1e-3, 0.05
+_FAR_BEHIND, _HOPELESS = 1e-6, 1e-13
 _GROUPS = 2 * REGIMES + 1
+_SHORT = 6  # readings; so much rubbish is no likelier than as many far spikes
 _STANDS_OUT = 3.0  # standard deviations, for a jump
 # The state that follows the readings, the curve behind a fault, and a state of zeros.
 _OWN, _COASTING, _PRIOR = constants(3)
 
 _HYPOTHESIS = np.dtype(
-    [(name, np.float64) for name in ("weight", "centre", "bias", "bias_variance")]
+    [(name, np.float64) for name in ("weight", "centre", "own_centre", "bias", "bias_variance")]
     + [(name, np.int64) for name in ("regime", "level", "level_before", "age", "move")]
 )
 # `place` is where the readings are then expected, `reach` the variance of that, and `behind` where
@@ -64,7 +66,7 @@ _PROPOSAL = np.dtype(
 
 
 class _Beam(NamedTuple):
-    """A reading is centre + bias + the first entry of the state, plus noise."""
+    """A reading is `own_centre` plus the first entry of the own state, plus noise."""
 
     hypotheses: np.ndarray
     means: Array  # (hypotheses, 3, SIZE)
@@ -76,6 +78,7 @@ class _Proposals(NamedTuple):
     draft: np.ndarray  # one entry
     used: np.ndarray  # one number
     best: Array  # of each group, and last of all
+    totals: Array  # of each group: of all that were offered, and of those that survive
 
 
 @compiled
@@ -83,9 +86,8 @@ def filter_regimes(steps: Steps, readings: Readings, rates: Rates) -> Lattice:
     size, most = len(readings.y), _BEAM + _GROUPS
     beam, following = _empty_beam(most), _empty_beam(most)
     entries = np.zeros(most * (LEVELS + 12), _PROPOSAL)
-    proposals = _Proposals(
-        entries, np.zeros(1, _PROPOSAL), np.zeros(1, np.int64), np.zeros(_GROUPS + 1)
-    )
+    tallies = np.zeros(1, np.int64), np.zeros(_GROUPS + 1), np.zeros((2, _GROUPS + 1))
+    proposals = _Proposals(entries, np.zeros(1, _PROPOSAL), *tallies)
     order, leaders = np.zeros(len(entries), np.int64), np.zeros(most, np.int64)
     edges, ends = np.empty(24 * size + len(entries), EDGE), np.zeros(size, np.intp)
 
@@ -96,7 +98,7 @@ def filter_regimes(steps: Steps, readings: Readings, rates: Rates) -> Lattice:
     for i in range(size):
         proposals.used[0] = 0
         for group in range(_GROUPS + 1):
-            proposals.best[group] = 0.0
+            proposals.best[group] = proposals.totals[0, group] = proposals.totals[1, group] = 0.0
         for parent in range(count):
             _predict(steps, i, rates, beam, parent)
             _propose_all(steps, i, readings, rates, beam, parent, proposals)
@@ -217,9 +219,9 @@ def _heavy_tailed(error: float, variance: float, side: int) -> float:
 
 @helper
 def _jump(size: float, variance: float, side: int, span: float) -> float:
-    """Nearly flat in the log of the size, from ten standard deviations to the span."""
-    least = 10 * sqrt(variance)
-    return 0.3 if side else 1 / (2 * (abs(size) + least) * log1p(1 + span / least))
+    """Flat in the log of the size up to the span, but rare below ten standard deviations."""
+    spread, decades = size * size + 36 * variance, log1p(1 + span / (10 * sqrt(variance)))
+    return 0.3 if side else abs(size) * size * size / (2 * spread * spread * decades)
 
 
 @helper
@@ -240,16 +242,21 @@ def _propose_all(
     hypothesis = beam.hypotheses[at]
     regime, weight = hypothesis.regime, hypothesis.weight
     ending = 0.0 if regime == GOOD else _hazard(hypothesis.age)
+    ending = max(ending, readings.rest_end[i] * (regime == REST))
     may_stay = readings.may_be_good[i] if regime in (GOOD, REST) else readings.may_be_wrong[i]
     curve = _OWN if regime == GOOD else _COASTING
     draft = out.draft[0]
     draft.parent, draft.source, draft.regime, draft.level = at, _OWN, regime, hypothesis.level
     draft.behind = hypothesis.centre + beam.means[at, curve, 0]
     draft.place, draft.reach = 0.0, beam.covs[at, curve, 0, 0] + readings.noise[i]
+    if regime == OFFSET:  # readings that lie where the curve might be are no sign of a fault
+        apart = hypothesis.own_centre + beam.means[at, _OWN, 0] - draft.behind
+        weight *= 1 - 0.2 * (draft.reach / (draft.reach + apart * apart)) ** 3
     if regime <= OFFSET:
         _propose_tracking(steps, i, readings, rates, beam, weight * (1 - ending), out)
     elif may_stay:
-        density = readings.outlier[i] if regime == RUBBISH else readings.repeat[i]
+        rubbish = readings.rubbish[i] if hypothesis.age > _SHORT else readings.outlier[i]
+        density = rubbish if regime == RUBBISH else readings.repeat[i]
         _offer(out, weight * (1 - ending) * density, GO_ON)
     if regime < STUCK or not (readings.repeat[i] and may_stay):
         _propose_jumps(steps, i, readings, rates, beam, weight * (ending or 1.0), out)
@@ -268,7 +275,7 @@ def _propose_tracking(
     """The reading follows the state at some level, or is a spike. After a jump, any level may."""
     draft, side = out.draft[0], readings.sides[i]
     hypothesis, before = beam.hypotheses[draft.parent], beam.covs[draft.parent, _OWN, 0, 0]
-    expected = hypothesis.centre + hypothesis.bias + beam.means[draft.parent, _OWN, 0]
+    expected = hypothesis.own_centre + beam.means[draft.parent, _OWN, 0]
     error = _wrapped(readings.y[i] - expected, rates.turn)
     old, is_fresh = hypothesis.level, hypothesis.move >= STEP
     may_follow = readings.may_be_good[i] and (draft.regime == GOOD or readings.may_be_wrong[i])
@@ -276,8 +283,10 @@ def _propose_tracking(
     for level in range(max(old - reach, 0), min(old + reach + 1, LEVELS)):
         doubt = before + rates.process_gains[level] * steps.added[steps.kinds[i], 0, 0]
         noise = rates.noise_gains[level] * readings.noise[i] + readings.known[i]
-        if is_fresh:
+        if is_fresh:  # a bias within the readings' own unrest is no bias
             chance = weight * (0.5 * (level == old) + 0.5 / LEVELS)
+            if hypothesis.move == BEGIN and hypothesis.bias**2 < _STANDS_OUT**2 * (doubt + noise):
+                chance *= level == old
         else:
             chance = weight * rates.shifts[level - old + LONGEST_SHIFT]
         draft.level = level
@@ -320,9 +329,7 @@ def _propose_jumps(
     size, doubt = _wrapped(y - draft.behind, rates.turn), beam.covs[at, curve, 0, 0] + noise
     from_curve, variance = size, doubt
     if left <= OFFSET:
-        size = _wrapped(
-            y - hypothesis.centre - hypothesis.bias - beam.means[at, _OWN, 0], rates.turn
-        )
+        size = _wrapped(y - hypothesis.own_centre - beam.means[at, _OWN, 0], rates.turn)
         added = rates.process_gains[hypothesis.level] * steps.added[steps.kinds[i], 0, 0]
         variance = beam.covs[at, _OWN, 0, 0] + added + noise
     stands_out = left > OFFSET or size * size > _STANDS_OUT**2 * variance
@@ -331,17 +338,20 @@ def _propose_jumps(
     # After a piece of a fault, another is as likely as not. After a rest, it is as rare as ever.
     is_sound, another = left in (GOOD, REST), 0.1 if i == 0 else 0.5
     draft.regime, draft.level, draft.source, draft.place, draft.reach = GOOD, level, curve, y, noise
-    if may_be_good and left != GOOD:
+    if may_be_good and stands_out and left != GOOD:
         chance = weight * (1.0 if is_sound else 0.8 * (1 - another))
         if left == OFFSET:  # the jump may undo the bias
             draft.source, left_over = _OWN, _wrapped(size + hypothesis.bias, rates.turn)
             undone = _heavy_tailed(left_over, variance + hypothesis.bias_variance, side)
             _offer(out, 0.3 * chance * undone, RETURN)
             draft.source, chance = curve, 0.7 * chance
-        _offer(out, chance * _heavy_tailed(from_curve, doubt, side), RETURN)
+        density = _heavy_tailed(from_curve, doubt, side)
+        if left == REST:  # the quantity may move on from where it rested
+            density = 0.8 * _heavy_tailed(readings.change[i], 4 * noise, side) + 0.2 * density
+        _offer(out, chance * density, RETURN)
     if may_be_good and stands_out:  # the curve carries on at another level, or starts afresh
         chance = weight * (rates.jumps[GOOD] if is_sound else 0.2 * (1 - another))
-        _offer(out, 0.7 * chance * jump, STEP)
+        _offer(out, 0.7 * chance * jump / (1 + (from_curve / rates.reach) ** 2), STEP)
         draft.source, prior = _PRIOR, steps.added[0, 0, 0] + noise
         _offer(out, 0.3 * chance * _observe(_wrapped(y, rates.turn), prior, side)[0], STEP)
 
@@ -349,7 +359,7 @@ def _propose_jumps(
     for regime in range(OFFSET, REGIMES):
         chance = rates.jumps[regime] if is_sound else another / 3
         if regime == OFFSET:
-            density = jump * may_be_good
+            density = jump * may_be_good * (0.05 if i == 0 else 1.0)
         elif regime == RUBBISH:
             density = readings.outlier[i] * (stands_out and (left != RUBBISH or i == 0))
             draft.level, draft.place, draft.reach = 0, 0.0, doubt
@@ -369,7 +379,8 @@ def _offer(out: _Proposals, weight: float, move: int) -> None:
     """
     regime = out.draft[0].regime
     group = 2 * regime + (move > SHOULDER) if regime or move < STEP else _GROUPS - 1
-    if weight > min(_UNLIKELY * out.best[_GROUPS], _RIVAL * out.best[group]):
+    out.totals[0, group] += weight
+    if weight > _UNLIKELY * out.best[group]:
         out.entries[out.used[0]] = out.draft[0]
         entry = out.entries[out.used[0]]
         entry.weight, entry.move, entry.group = weight, move, group
@@ -384,7 +395,8 @@ def _rank(proposals: _Proposals, order: np.ndarray) -> int:
     entries, best, kept = proposals.entries, proposals.best[_GROUPS], 0
     for at in range(proposals.used[0]):
         weight, of_group = entries[at].weight, proposals.best[entries[at].group]
-        if weight > _UNLIKELY * best or (weight > _RIVAL * of_group > _RIVAL * _HOPELESS * best):
+        least = _UNLIKELY if of_group > _FAR_BEHIND * best else _UNLIKELY_FAR_BEHIND
+        if weight > least * of_group and of_group > _HOPELESS * best:
             slot = kept
             while slot and entries[order[slot - 1]].weight < weight:
                 order[slot] = order[slot - 1]
@@ -395,7 +407,11 @@ def _rank(proposals: _Proposals, order: np.ndarray) -> int:
 
 @helper
 def _merge(proposals: _Proposals, order: np.ndarray, kept: int, leaders: np.ndarray) -> int:
-    """Each proposal joins a heavier one that it agrees with, or leads a hypothesis of its own."""
+    """Each proposal joins a heavier one that it agrees with, or leads a hypothesis of its own.
+
+    What is dropped goes to the rest of its group. Otherwise a group that fell behind would lose a
+    little at every reading, and never come back.
+    """
     entries, count = proposals.entries, 0
     for at in range(kept):
         entry = entries[order[at]]
@@ -407,6 +423,10 @@ def _merge(proposals: _Proposals, order: np.ndarray, kept: int, leaders: np.ndar
         has_room = count < (len(leaders) if entry.weight == proposals.best[entry.group] else _BEAM)
         if entry.child < 0 and has_room:
             entry.child, leaders[count], count = count, order[at], count + 1
+        proposals.totals[1, entry.group] += entry.weight * (entry.child >= 0)
+    for at in range(kept):
+        entry = entries[order[at]]
+        entry.weight *= proposals.totals[0, entry.group] / proposals.totals[1, entry.group]
     return count
 
 
@@ -455,29 +475,31 @@ def _extend(
     if entry.move <= SHOULDER:
         _condition(following, at, entry.pull, entry.stiffness)
     elif entry.move >= STEP:
-        _land(following, at, entry, y, rates.turn)
+        _land(following, at, entry, y, rates)
 
 
 @helper
-def _land(beam: _Beam, at: int, entry: Any, y: float, turn: float) -> None:
-    """After a jump to y. Where the centre or the bias takes it up, y tells nothing of the state."""
-    child, noise = beam.hypotheses[at], entry.reach
-    if entry.source == _PRIOR:
-        child.centre = 0.0
-    elif entry.source == _OWN and entry.move == RETURN:
-        beam.covs[at, _OWN, 0, 0] += child.bias_variance
-    error = _wrapped(y - child.centre - beam.means[at, _OWN, 0], turn)
-    variance = beam.covs[at, _OWN, 0, 0] + noise
-    child.bias, child.bias_variance = 0.0, variance
-    if entry.move == RETURN or entry.source == _PRIOR:
-        _condition(beam, at, error / variance, 1 / variance)
-        return
-    if entry.move == STEP:
-        child.centre += error
+def _land(beam: _Beam, at: int, entry: Any, y: float, rates: Rates) -> None:
+    """After a jump to y. A curve that was coasting, or starts afresh, learns from it. Any other
+    keeps its slope, and varies about a new centre only if no known one is within reach.
+    """
+    child, noise, turn = beam.hypotheses[at], entry.reach, rates.turn
+    child.bias = _wrapped(y - entry.behind, turn)
+    child.bias_variance = beam.covs[at, _OWN, 0, 0] + noise
+    centre = 0.0 if entry.source == _PRIOR else child.centre
+    if entry.source == _PRIOR or (entry.move == RETURN and entry.source == _COASTING):
+        error = _wrapped(y - centre - beam.means[at, _OWN, 0], turn)
+        _condition(beam, at, error / child.bias_variance, 1 / child.bias_variance)
     else:
-        child.bias = error
-    for j in range(SIZE):
-        beam.covs[at, _OWN, 0, j] = beam.covs[at, _OWN, j, 0] = noise * (j == 0)
+        if entry.move != RETURN and abs(_wrapped(y - centre, turn)) > rates.reach:
+            centre = y * (abs(y) > rates.reach)
+        shift = _wrapped(y - centre, turn) - beam.means[at, _OWN, 0]
+        for j in range(SIZE):
+            beam.means[at, _OWN, j] += shift
+            beam.covs[at, _OWN, 0, j] = beam.covs[at, _OWN, j, 0] = noise * (j == 0)
+    child.own_centre = centre
+    if child.regime == GOOD:
+        child.centre = centre
 
 
 @helper

@@ -5,7 +5,7 @@ from math import log, pi
 import numpy as np
 from scipy.special import erfcx, gammaln, log_ndtr
 
-from inlier_solvers.core.arrays import Array
+from inlier_solvers.core.arrays import Array, Codes
 
 LOG_2PI = log(2 * pi)
 WIDE = 3.0  # outliers fall over this many times the range of the readings
@@ -26,7 +26,9 @@ def student_t(distance: Array, freedom: float | Array, dimensions: int = 1) -> t
     return log_density, (freedom + dimensions) / (freedom + distance)
 
 
-def beyond_bound(mean: Array, std: Array, bound: Array, side: Array) -> tuple[Array, Array, Array]:
+def beyond_bound(
+    mean: Array, std: Array, bound: Array, side: Array | Codes
+) -> tuple[Array, Array, Array]:
     """For z ~ N(mean, std²) that lies above `bound` (side 1) or below it (side −1): the log
     probability of that, and the mean and variance of z given that (Tobin 1958).
     """

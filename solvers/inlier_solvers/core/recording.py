@@ -34,10 +34,14 @@ class Recording:
     @classmethod
     def of(cls, y: Array, in_order: bool = False) -> "Recording":
         """From finite readings with no codes. If they are `in_order` of time, a run of one value
-        is one visit to it: a frozen sensor is not a coarse one. Only zero is a place to rest.
+        is one visit to it, unless zero is a limit: a frozen sensor is not a coarse one.
         """
         values, counts = np.unique(y, return_counts=True)
-        arrivals = y[np.append(True, y[1:] != y[:-1]) | (y == 0)] if in_order else y
+        arrivals = y
+        if in_order:
+            is_an_end = min(np.mean(y < 0), np.mean(y > 0)) < _RUBBISH
+            may_rest = (y == 0) & (is_an_end and _is_gradual(y, 0.0))
+            arrivals = y[np.append(True, y[1:] != y[:-1]) | may_rest]
         visits = np.unique(arrivals, return_counts=True)[1]
         resolution = _resolution(values, counts, visits)
         is_tied = counts > 1
@@ -45,6 +49,8 @@ class Recording:
         widths = _heap_widths(values, visits) + resolution
         floor = _floor(values, counts, widths > 2 * resolution)
         ceiling = -_floor(-values[::-1], counts[::-1], widths[::-1] > 2 * resolution)
+        floor = floor if not in_order or _is_gradual(y, floor) else -np.inf
+        ceiling = ceiling if not in_order or _is_gradual(y, ceiling) else np.inf
         return cls(resolution, rounding, values[is_tied], widths[is_tied], floor, ceiling)
 
     def width_at(self, y: Array) -> Array:
@@ -64,12 +70,20 @@ class Recording:
         sides = (y == self.ceiling).astype(np.int8) - is_low
         return y - sides * self.resolution / 2, sides
 
+    def blur(self, scale: Scale) -> float:
+        """The standard deviation that rounding adds on this scale, next to the floor."""
+        floor = max(self.floor, scale.lowest)
+        if floor not in self.values:
+            return 0.0
+        slope = scale.slope(np.array(floor + self.resolution / 2))
+        return float(self.rounding * slope) / (2 * np.pi) ** 0.5
+
     def mean(self, scale: Scale, centre: Array, std: Array) -> Array:
         """Of the readings, for z ~ N(centre, std²). Any beyond a limit is written as the limit."""
         if scale.turn:
             return scale.inverse(centre)
         floor, step, std = max(self.floor, scale.lowest), self.resolution, std + 1e-300
-        if floor == self.floor or floor in self.values:
+        if (np.isfinite(self.floor) and floor == self.floor) or floor in self.values:
             mean = floor + _steps_above(scale, centre, std, floor, step)
         else:
             mean = scale.mean(centre, std)
@@ -135,7 +149,7 @@ def _heap_widths(values: Array, visits: Index) -> Array:
     most = 0.75 * (len(readings) - visits) - _RUBBISH * len(readings)
     reaches, widths = np.minimum(visits - 1, most).astype(int), np.zeros(len(values))
     beside = np.pad(visits, 1)
-    for i in np.flatnonzero(reaches > np.maximum(beside[:-2] + beside[2:], _HABIT)):
+    for i in np.flatnonzero(reaches > np.maximum(4 * (beside[:-2] + beside[2:]), _HABIT)):
         below, above = readings[: ends[i] - visits[i]], readings[ends[i] :]
         near = np.concatenate([below[-reaches[i] :], above[: reaches[i]]])
         distances = np.sort(np.abs(near - values[i]))
@@ -156,3 +170,12 @@ def _floor(values: Array, counts: Index, is_heaped: np.ndarray) -> float:
     is_end = below[at] == 0 or counts[at] > 3 * below[at]
     is_end &= at == 0 or values[at] - values[at - 1] > 3 * gap
     return float(values[at]) if is_approached and is_end else -np.inf
+
+
+def _is_gradual(y: Array, limit: float) -> bool:
+    """A series reaches a true limit by its usual moves. A dead sensor drops there."""
+    moves, is_at = np.abs(np.diff(y)), y == limit
+    crossing, free = moves[is_at[1:] != is_at[:-1]], moves[~is_at[1:] & ~is_at[:-1]]
+    if len(crossing) == 0 or len(free) == 0:
+        return True
+    return bool(np.median(crossing) <= 4 * np.quantile(free, 0.95))

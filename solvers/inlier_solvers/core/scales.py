@@ -26,6 +26,11 @@ class Scale:
     lowest: ClassVar[float] = -np.inf  # no good reading is below it
 
     @property
+    def cost(self) -> float:
+        """Minus the log of its prior odds against the linear scale."""
+        return 8.0 if self.turn else 2.0 * (self.name != "linear")
+
+    @property
     def turn(self) -> float | None:
         """The change in z that comes back to the same y."""
         return TURNS.get(self.name)
@@ -94,7 +99,8 @@ class Logarithm(Scale):
         return 1 / np.where(y > 0, y, 1)
 
     def mean(self, centre: Array, std: Array) -> Array:
-        return self.inverse(centre + std**2 / 2)
+        """A wider lognormal has its mean in a tail that no data has shown."""
+        return self.inverse(centre + np.minimum(std, 1.5) ** 2 / 2)
 
     def excess(self, centre: Array, std: Array, limit: float) -> Array:
         above = (centre - self.forward(np.array(limit))) / std
@@ -137,7 +143,9 @@ def plausible_scales(y: Array) -> list[Scale]:
         assert isinstance(angle, Angle)
         shares = (y - angle.origin) / turn
         inside = shares[np.abs(shares - 0.5) < 0.501]
-        if len(inside) > 0.9 * len(y) and np.ptp(inside) > 0.9:
+        at_ends = min(np.sum((inside > 0) & (inside < 0.13)), np.sum(inside > 0.87))
+        # Readings that wrap crowd both ends of the turn, and stop there.
+        if at_ends > 2 + 2 * (len(y) - len(inside)):
             scales.append(angle)
     return scales
 

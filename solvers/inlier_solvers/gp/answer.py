@@ -1,78 +1,73 @@
-"""From the last state of a search to the answer: a curve that is a mean, and an honest band."""
+"""From the last state of a search to the answer: each reading's verdict, and an honest band."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from inlier_solvers.core.arrays import Array
-from inlier_solvers.gp.backends import Curve
+from inlier_solvers.core.scales import nearest_turn
+from inlier_solvers.gp.backends import Marginals
 from inlier_solvers.gp.backends.features import Coefficients, SparseCurve
 from inlier_solvers.gp.backends.inducing import InducingPosterior
-from inlier_solvers.gp.inference import State, update_noise
-from inlier_solvers.gp.likelihoods import Inliers, Likelihood
-from inlier_solvers.gp.problem import Problem, Rows
+from inlier_solvers.gp.inference import State
+from inlier_solvers.gp.likelihoods import Likelihood
+from inlier_solvers.gp.problem import Problem
+from inlier_solvers.gp.rows import Rows
 from inlier_solvers.gp.snapshot import Ending, Snapshot, last_phase, unsorted
 
 
-def least_squares(state: State, solve: Callable[[State], State]) -> State:
-    """With the verdicts held, refit under plain Gaussian noise. `solve` must update q1.
-
-    Heavy tails and ties make for fair verdicts, but their curve leans to the commonest value and
-    their σ is no standard deviation. Least squares gives the mean whatever the noise's shape.
-    """
-    rows, likelihood = state.rows, state.likelihood
-    is_plain = likelihood.family.inliers.is_gaussian and not np.any(rows.tie_variance)
-    if is_plain or likelihood.family.outliers is None:
-        return state
-    rows = rows.without_ties()
-    family = likelihood.family._replace(inliers=Inliers())
-    plain = replace(likelihood, family=family, noise=replace(likelihood.noise, floor=0.0))
-    plain = replace(plain, noise=plain.noise.scaled(likelihood.noise.typical / plain.noise.typical))
-    q3 = plain.assign(rows, state.error, probability=(state.q3.probability > 0.5).astype(float))
-    return solve(update_noise(replace(state, rows=rows, likelihood=plain, q3=q3)))
-
-
-def answer(problem: Problem, state: State, refit: State, start: int, converged: bool) -> Snapshot:
-    """The verdicts and the ELBO are those of `state`; the curve and the noise those of `refit`."""
-    rows, likelihood, curve = state.rows, state.likelihood, refit.posterior.curve
-    if isinstance(refit.posterior, InducingPosterior) and likelihood.family.outliers:
-        precision = site_precision(refit.likelihood, refit.rows, *refit.posterior.leave_one_out())
-        values = refit.posterior.backend.features.values
-        curve = widened(refit.posterior.curve, (values * precision) @ values.T)
+def answer(problem: Problem, state: State, start: int, converged: bool) -> Snapshot:
+    """Under the paper's method, the band and the verdicts are those of its last update."""
+    rows, likelihood, posterior = state.rows, state.likelihood, state.posterior
     snapshot = Snapshot.of(problem, state, last_phase(converged), start=start, converged=converged)
-    model = replace(snapshot.model, curve=curve, noise=refit.likelihood.noise)
-    probability = model.judge(rows, *_marginals(curve, refit))
+    model, others, probability = snapshot.model, posterior.leave_one_out(), None
+    if problem.method != "paper" and state.faults is None:
+        marginals = posterior.marginals
+        if isinstance(posterior, InducingPosterior) and likelihood.family.outliers:
+            features, precision = (
+                posterior.backend.features,
+                site_precision(likelihood, rows, others),
+            )
+            curve = widened(posterior.curve, (features.values * precision) @ features.values.T)
+            model, marginals = replace(model, curve=curve), curve.coefficients.marginals(features)
+        probability = unsorted(rows, model.judge(rows, marginals))
+    probability = snapshot.inlier_probability if probability is None else probability
+    is_good = probability[rows.index] >= 0.5
+    model = model.calibrated(rows, posterior.marginals, is_good & ~rows.excluded)
     return replace(
         snapshot,
-        model=model,
-        inlier_probability=unsorted(rows, probability),
-        outlier_score=unsorted(rows, leave_one_out_score(refit)),
-        ending=Ending.of(state, refit),
+        model=model.within_limits_of(rows.y[is_good]),
+        inlier_probability=probability,
+        outlier_score=unsorted(rows, outlier_score(likelihood, rows, others)),
+        ending=Ending.of(state),
     )
 
 
-def leave_one_out_score(state: State) -> Array:
-    residual, doubt = state.posterior.leave_one_out()
-    return outlier_score(residual, state.likelihood.variance(state.rows) + doubt)
+def outlier_score(likelihood: Likelihood, rows: Rows, others: Marginals) -> Array:
+    """Residuals in standard deviations; of several outputs, the largest.
+
+    A bound that the curve keeps to is no distance from it.
+    """
+    turn = rows.scaling.turn
+    residual = (rows.Y if turn is None else nearest_turn(rows.Y, others.mean, turn)) - others.mean
+    largest = np.take_along_axis(residual, np.abs(residual).argmax(axis=1)[:, None], axis=1)[:, 0]
+    largest[rows.sides * largest < 0] = 0
+    return largest / np.sqrt(likelihood.inflation * likelihood.variance(rows) + others.variance)
 
 
-def outlier_score(residual: Array, variance: Array) -> Array:
-    """Residuals in standard deviations; of several outputs, the largest."""
-    largest = np.take_along_axis(residual, np.abs(residual).argmax(axis=1)[:, None], axis=1)
-    return largest[:, 0] / np.sqrt(variance)
-
-
-def site_precision(likelihood: Likelihood, rows: Rows, residual: Array, doubt: Array) -> Array:
+def site_precision(likelihood: Likelihood, rows: Rows, others: Marginals) -> Array:
     """The precision that each reading really adds, by expectation propagation (Minka 2001).
 
     q1 takes the indicators as known, so its band is too narrow when many are in doubt. A reading
-    at the edge of the band adds nothing, or less. The arguments come from the other readings.
+    at the edge of the band adds nothing, or less, and so does a bound that the curve keeps to.
     """
-    error = np.square(residual).mean(axis=1)
-    inlier = likelihood.assign(rows, error, doubt).probability
-    total = likelihood.variance(rows) + doubt
-    curvature = inlier / total * (1 - (1 - inlier) * error / total)
+    mean, doubt = others
+    step = 1e-3 * np.sqrt(likelihood.variance(rows) + doubt)
+    below, at, above = (
+        np.logaddexp(*likelihood.log_densities(rows, Marginals(mean + shift, doubt)))
+        for shift in (-step[:, None], 0, step[:, None])
+    )
+    curvature = (2 * at - below - above) / step**2 / mean.shape[1] * ~rows.excluded
     curvature = np.maximum(curvature, -0.1 / (doubt + 1e-300))  # no reading may undo its neighbours
     return curvature / np.maximum(1 - curvature * doubt, 1e-12)
 
@@ -86,9 +81,3 @@ def widened(curve: SparseCurve, gram: Array) -> SparseCurve:
     floor = np.maximum(np.einsum("ij,ij->j", directions, prior @ directions), 0.1)
     kept = np.clip(ratios, floor, 1)
     return replace(curve, coefficients=replace(old, root=(directions / kept**0.5).T @ old.root))
-
-
-def _marginals(curve: Curve, state: State) -> tuple[Array, Array]:
-    if isinstance(curve, SparseCurve):
-        return curve.predict(state.rows.X)
-    return state.rows.Y - state.posterior.residual, state.posterior.variance

@@ -1,29 +1,33 @@
 """Checks the estimator's settings, and turns them and the data into a `Problem`."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
+from inlier_solvers.chains.matern import ORDERS
 from inlier_solvers.core.arrays import Array
-from inlier_solvers.gp.backends.matern import ORDERS
+from inlier_solvers.core.recording import Recording
+from inlier_solvers.core.scales import LINEAR, Scale, named_scale, plausible_scales
+from inlier_solvers.core.statements import checked_range
+from inlier_solvers.gp.families import FAMILIES
 from inlier_solvers.gp.kernels import PROFILES
-from inlier_solvers.gp.likelihoods import FAMILIES
-from inlier_solvers.gp.problem import Problem
-from inlier_solvers.gp.scaling import Scaling
+from inlier_solvers.gp.problem import LONGEST_SERIES, Problem
+from inlier_solvers.gp.scaling import Scaling, codes_of
+from inlier_solvers.gp.training import Training
+from inlier_solvers.series.periods import Calendar
 
 METHODS = ("auto", "batch", "svi", "markov", "paper")
 NOISES = ("auto", "constant", "varying")
 MOST_INDUCING = 2000
 _SCALING_ROWS = 20_000
+_FEWEST_IN_ORDER = 12
 
 
-def make_problem(
-    settings: dict[str, Any], X: Array, y: Array, y_err: Any, verdicts: Any, updates: bool
-) -> Problem:
+def make_problem(settings: dict[str, Any], data: Training, updates: bool = False) -> Problem:
+    X, y = data.X, data.y
     likelihood = _choice("likelihood", settings["likelihood"], FAMILIES)
     batch_size = _count("batch_size", settings["batch_size"], 10**9)
     step_decay = _number("step_decay", settings["step_decay"], 2)
@@ -51,17 +55,16 @@ def make_problem(
     if not isinstance(seed, Integral | np.random.Generator):
         seed = check_random_state(seed).randint(2**31)
     rng = np.random.default_rng(seed)
-    verdicts = checked_verdicts(verdicts, len(y))
-    some = np.arange(len(y)) if verdicts is None else np.flatnonzero(verdicts != 0)
-    if len(some) > _SCALING_ROWS:
-        some = np.sort(some[rng.choice(len(some), _SCALING_ROWS, replace=False)])
-    sample = (
-        np.asarray(X[some], dtype=float),
-        np.asarray(y[some], dtype=float).reshape(len(some), -1),
+    is_in_order = y.size == len(y) and X.shape[1] == 1 and _is_in_order(X[:, 0], method)
+    is_plain = noise == "constant" or likelihood != "mixture"
+    scaling, scales = _scaling(
+        settings, data, _sample(data, is_in_order, rng), is_plain, is_in_order
     )
-    scaling = Scaling.of(*sample, with_ties=noise != "constant" and likelihood == "mixture")
-    if likelihood != "mixture":
-        scaling = replace(scaling, codes=np.empty(0))  # a baseline is told nothing
+    calendar = Calendar()
+    if data.clock:
+        unit, local = scaling.x_scale[0], data.local_time
+        expected = tuple(period / unit for period in data.clock.natural_periods)
+        calendar = Calendar(expected, local and local.in_units(scaling.x_centre[0], unit))
 
     lengths = _positive("length_scale", settings["length_scale"], X.shape[1])
     noise_std = _positive("noise_std", settings["noise_std"], len(scaling.y_scale))
@@ -70,20 +73,26 @@ def make_problem(
     return Problem(
         X,
         y,
-        stated_errors(y_err, y),
-        verdicts,
+        data.y_err,
+        data.censored,
+        data.verdicts,
         scaling,
         rng,
         method=method,
         likelihood=likelihood,
         noise=noise,
+        scales=scales,
+        calendar=calendar,
+        is_in_order=is_in_order,
         kernel=None if kernel == "auto" else kernel,
         periods=periods and tuple(period / scaling.x_scale[0] for period in periods),
         n_inducing=n_inducing,
         batch_size=batch_size,
         inlier_prior=_beta_prior(settings["inlier_prior"]),
         length_scales=None if lengths is None else lengths / scaling.x_scale,
-        noise_variance=None if noise_std is None else float(noise_std[0] / scaling.y_scale[0]) ** 2,
+        noise_variance=None
+        if noise_std is None
+        else float(noise_std[0] / scaling.typical_unit[0]) ** 2,
         step_decay=step_decay,
         cold_start=bool(settings["cold_start"]) and method == "svi",
         max_iter=_count("max_iter", settings["max_iter"], 10**9) or 200,
@@ -91,6 +100,60 @@ def make_problem(
         n_init=_count("n_init", settings["n_init"], 1000),
         updates=updates,
     )
+
+
+def _is_in_order(x: Array, method: str) -> bool:
+    if method == "svi" or len(x) > LONGEST_SERIES:
+        return False
+    return len(np.unique(x)) >= max(0.8 * len(x), _FEWEST_IN_ORDER)
+
+
+def _sample(data: Training, is_in_order: bool, rng: np.random.Generator) -> np.ndarray:
+    """The rows that set the units. A series keeps its order, and its runs of equal readings."""
+    some = np.arange(len(data.y)) if data.verdicts is None else np.flatnonzero(data.verdicts != 0)
+    if is_in_order:
+        some = some[np.argsort(data.X[some, 0], kind="stable")]
+        hundred = np.arange(len(some)) // 100
+        return some[hundred % (len(some) // _SCALING_ROWS + 1) == 0]
+    if len(some) > _SCALING_ROWS:
+        some = np.sort(some[rng.choice(len(some), _SCALING_ROWS, replace=False)])
+    return some
+
+
+def _scaling(
+    settings: dict[str, Any], data: Training, some: np.ndarray, is_plain: bool, is_in_order: bool
+) -> tuple[Scaling, tuple[Scale, ...]]:
+    """Also the scales to choose among. The paper's model is told of neither these nor rounding,
+    and a baseline not even of codes.
+    """
+    X = np.asarray(data.X[some], dtype=float)
+    Y = np.asarray(data.y[some], dtype=float).reshape(len(some), -1)
+    is_exact = np.ones(len(Y), bool) if data.censored is None else data.censored[some] == 0
+    has_codes = settings["likelihood"] == "mixture" and is_exact.any()
+    codes = codes_of(Y[is_exact]) if has_codes else np.empty(0)
+    scaling = Scaling.of(X, Y, codes, checked_range(settings["valid_range"]))
+    is_reading = scaling.is_reading(Y) | ~is_exact
+    if not is_reading.any():
+        raise ValueError(f"No reading lies within valid_range={settings['valid_range']!r}.")
+    stated = named_scale(settings["scale"], Y[is_reading])
+    exact, Y = Y[is_reading & is_exact], Y[is_reading]
+    if Y.shape[1] == 1 and len(exact) and (not is_plain or stated not in (None, LINEAR)):
+        scaling = scaling.with_recording(Recording.of(exact[:, 0], is_in_order))
+    if stated and stated != LINEAR:
+        least = 0 if scaling.recording else np.finfo(float).tiny
+        if stated.lowest == 0 and np.mean(least > Y) > 0.25 * (Y.shape[1] == 1):
+            raise ValueError(
+                f'scale="{stated.name}" needs positive readings, but y goes down to {Y.min():g}.'
+            )
+        return scaling.on(
+            stated, Y[np.abs(Y - scaling.y_middle).max(axis=1) <= scaling.y_range.max()]
+        ), (stated,)
+    if stated or is_plain or settings["noise_std"] is not None or len(Y) < _FEWEST_IN_ORDER:
+        return scaling, (LINEAR,)
+    of_each = [plausible_scales(y) for y in Y.T]
+    scales = [one for one in of_each[0] if all(one in others for others in of_each)]
+    has_zeros = scaling.recording is None and (Y == 0).any()
+    return scaling, tuple(one for one in scales if one.lowest < 0 or not has_zeros)
 
 
 def _noise(settings: dict[str, Any], method: str) -> str:
@@ -110,41 +173,6 @@ def _periods(value: Any) -> tuple[float, ...] | None:
     if values.ndim > 1 or not _are_positive(values):
         raise ValueError(f'period={value!r} must be "auto", None, or one or more positive numbers.')
     return tuple(np.unique(values).astype(float))
-
-
-def checked_verdicts(value: Any, size: int) -> Array | None:
-    if value is None:
-        return None
-    verdicts = np.asarray(value, dtype=float)
-    if verdicts.shape != (size,):
-        raise ValueError(f"verdicts has shape {verdicts.shape}; give one value per row, ({size},).")
-    bad = np.flatnonzero(~(np.isin(verdicts, (0, 1)) | np.isnan(verdicts)))
-    if len(bad):
-        raise ValueError(
-            f"verdicts[{bad[0]}] is {verdicts[bad[0]]}; give 1 for right, 0 for wrong, or NaN."
-        )
-    if (verdicts == 0).all():
-        raise ValueError("verdicts calls every row wrong, which leaves nothing to fit.")
-    return None if np.isnan(verdicts).all() else verdicts
-
-
-def stated_errors(y_err: Any, y: Array) -> Array | None:
-    """`y_err` as (n,). One number stands for every reading."""
-    if y_err is None:
-        return None
-    if y.size != len(y):
-        raise ValueError(f"y_err needs a single output, but y has {y.shape[1]}; fit each alone.")
-    errors = np.asarray(y_err, dtype=float)
-    if errors.shape not in ((), (len(y),), (len(y), 1)):
-        raise ValueError(f"y_err has shape {errors.shape}; give one value per row, ({len(y)},).")
-    errors = np.broadcast_to(errors.reshape(-1), len(y))
-    bad = np.flatnonzero(~(np.isfinite(errors) & (errors >= 0)))
-    if len(bad):
-        raise ValueError(
-            f"y_err[{bad[0]}] is {errors[bad[0]]}; give finite standard deviations of 0 or more, "
-            "or leave such rows out."
-        )
-    return errors
 
 
 def _choice(name: str, value: Any, options: Iterable[str]) -> str:

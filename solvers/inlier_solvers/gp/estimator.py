@@ -1,6 +1,5 @@
 """`RobustGP`: the scikit-learn face of the paper's method and of ours."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
@@ -14,20 +13,22 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
 from inlier_solvers.core.arrays import Array
+from inlier_solvers.core.findings import warn_of
 from inlier_solvers.core.threads import on_one_thread, one_thread
-from inlier_solvers.core.times import Clock, as_numbers, find_clocks
+from inlier_solvers.core.times import Clock, as_numbers, as_table, find_clocks
 from inlier_solvers.gp import methods, warm_start
-from inlier_solvers.gp.arguments import checked_verdicts, make_problem, stated_errors
+from inlier_solvers.gp.arguments import make_problem
 from inlier_solvers.gp.checks import check_fit
-from inlier_solvers.gp.events import Findings
 from inlier_solvers.gp.problem import Problem
+from inlier_solvers.gp.results import Results
 from inlier_solvers.gp.snapshot import Ending, Snapshot
+from inlier_solvers.gp.training import Training, stated_bounds, stated_errors
 
 _QUIET_SECONDS = 2
 
 
 class _FullFit(NamedTuple):
-    settings: str
+    key: str
     problem: Problem
     ending: Ending
 
@@ -60,6 +61,9 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
     n_init : the number of starts, or "auto" for those that suit the data.
     warm_start : given the same data and settings again, with `verdicts`, go on from where the last
         full fit ended. That fit must have had no verdicts, and not have been by SVI.
+    scale : on which the noise is Gaussian: "linear", "sqrt", "log", "degrees" or "radians"; or
+        "auto" to choose by evidence. Results are in y's units on every scale.
+    valid_range : (low, high). A reading outside it is wrong, and no result leaves it.
 
     Attributes
     ----------
@@ -67,9 +71,12 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
     outlier_score_ : (n,), the signed distance from the others' curve, in local standard deviations.
     events_ : for one input, a DataFrame of the spikes, faults, stuck stretches and steps.
     noise_std_ : the inliers' typical noise in y's units, beyond any `y_err`; float or (outputs,).
-    kernel_, length_scale_, period_ : what was chosen, in the form that the arguments take.
+    scale_, kernel_, length_scale_, period_ : what was chosen, in the form of the arguments.
+    warnings_ : the reasons to doubt this fit, each with a `code`. `fit` issues them.
     method_ : the method that gave the answer.
     converged_, n_iter_ : whether it met its stopping rule, and the length of `elbo_`.
+    X_train_, y_train_ : the rows of the fit, as numbers.
+    clocks_ : by column of X, how its times were turned into numbers.
     elbo_ : the trace of the ELBO of the start that won.
     """
 
@@ -95,6 +102,8 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         tol: float | str = "auto",
         n_init: int | str = "auto",
         warm_start: bool = False,
+        scale: str = "auto",
+        valid_range: tuple[float | None, float | None] | None = None,
     ) -> None:
         self.likelihood = likelihood
         self.method = method
@@ -113,6 +122,8 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.tol = tol
         self.n_init = n_init
         self.warm_start = warm_start
+        self.scale = scale
+        self.valid_range = valid_range
 
     def fit(
         self,
@@ -120,13 +131,16 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         y: ArrayLike,
         y_err: ArrayLike | None = None,
         verdicts: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
     ) -> Self:
         """Fit to X (n, d) and y (n,) or (n, outputs). `y_err` holds known standard deviations.
 
         In `verdicts` (n,), 1 says that a row is right, 0 that it is wrong, and NaN leaves it open.
+        In `censored` (n,), −1 says that the truth is below y, 1 that it is above, and 0 that y is
+        exact. Dates may come as an Index, a Series or an xarray coordinate.
         A fit that takes over two seconds shows its progress, on a terminal only.
         """
-        snapshots = self.iterate(X, y, y_err, verdicts)
+        snapshots = self.iterate(X, y, y_err, verdicts, censored)
         progress = tqdm(
             desc="Fitting", unit=" steps", delay=_QUIET_SECONDS, leave=False, disable=None
         )
@@ -142,6 +156,7 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         y: ArrayLike,
         y_err: ArrayLike | None = None,
         verdicts: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
         *,
         updates: bool = False,
     ) -> Iterator[Snapshot]:
@@ -151,56 +166,87 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         update within an iteration.
         """
         # Checked on a copy, so that a refused or abandoned fit leaves an earlier one whole.
-        checker = type(self)(**self.get_params())
-        checker._clocks, settings = find_clocks(X), self.get_params()
-        X, y = checker._checked(X, y, reset=True)
-        if X.shape[1] == 1 and (clock := checker._clocks.get(0)):
-            settings |= {
-                name: clock.duration(settings[name]) for name in ("length_scale", "period")
-            }
-        if self.warm_start and (full := self._resumable(X, y, y_err)):
-            verdicts = checked_verdicts(verdicts, len(y))
-            problem = replace(full.problem, X=X, y=y, verdicts=verdicts, updates=updates)
-            return self._run(problem, warm_start.refit(problem, full.ending), checker, full)
-        problem = make_problem(settings, X, y, y_err, verdicts, updates)
-        return self._run(problem, methods.fit(problem), checker)
+        checker, table = type(self)(**self.get_params()), as_table(X)
+        checker._clocks, settings = find_clocks(table), self.get_params()
+        data = Training.checked(*checker._checked(table, y, reset=True), y_err, censored, verdicts)
+        if data.X.shape[1] == 1 and (clock := checker._clocks.get(0)):
+            lengths = {name: clock.duration(settings[name]) for name in ("length_scale", "period")}
+            local_time = clock.local_time(pd.DataFrame(table).iloc[:, 0])
+            settings, data = settings | lengths, replace(data, clock=clock, local_time=local_time)
+        if self.method not in ("paper", "svi"):
+            data = data.without_copies()
+        data = data.without_constants() if self.noise_std is None else data
+        full = getattr(self, "_full_fit", None)
+        if self.warm_start and full and full.key == self._key(data):
+            problem = replace(full.problem, verdicts=data.verdicts, updates=updates)
+            return self._run(data, problem, warm_start.refit(problem, full.ending), checker, full)
+        problem = make_problem(settings, data, updates)
+        return self._run(data, problem, methods.fit(problem), checker)
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """The curve's mean at X; with `return_std`, also its standard deviation, without noise."""
         X = self._inputs(X)
         mean, std = self._model.predict(X)
+        mean, std = self._data.for_all_outputs(mean), self._data.for_all_outputs(std, True)
         return (mean, std) if return_std else mean
+
+    def predict_interval(self, X: ArrayLike, noise: bool = True) -> tuple[Array, Array]:
+        """The ends of the band that holds 95% of the good readings, beyond any `y_err`.
+
+        Without `noise`, it is the band of the curve. It is lopsided on a scale that is not linear.
+        """
+        X = self._inputs(X)
+        low, high = map(self._data.for_all_outputs, self._model.interval(X, noise))
+        return low, high
 
     def predict_noise_std(self, X: ArrayLike) -> Array:
         """The standard deviation of the inliers' noise at X, beyond any `y_err`; shaped like y."""
         X = self._inputs(X)
-        return self._model.predict_noise_std(X)
+        return self._data.for_all_outputs(self._model.predict_noise_std(X), True)
 
     def predict_inlier_probability(
-        self, X: ArrayLike, y: ArrayLike, y_err: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        y_err: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
     ) -> Array:
         """The chance that each new reading is an inlier, (n,)."""
         check_is_fitted(self)
-        X, y = self._checked(X, y, reset=False)
-        outputs = len(self._model.scaling.y_scale)
+        X, y = self._checked(as_table(X), y, reset=False)
+        outputs = np.size(self.noise_std_)
         if y.size != len(y) * outputs:
             raise ValueError(f"y has shape {y.shape}, but the fit had {outputs} output(s) per row.")
-        return self._model.inlier_probability(X, y, stated_errors(y_err, y))
+        fitted = y.reshape(len(y), -1)[:, self._data.fitted_outputs]
+        stated = stated_errors(y_err, y), stated_bounds(censored, y)
+        return self._model.inlier_probability(X, fitted, *stated)
 
     @property
     def outlier_score_(self) -> Array:
-        return self._findings.outlier_score
+        return self._data.for_all_rows(self._results.outlier_score)
 
     @property
     def events_(self) -> pd.DataFrame | None:
-        return self._findings.events
+        return self._results.events
+
+    @property
+    def X_train_(self) -> Array:
+        return self._data.for_all_rows(self._data.X)
+
+    @property
+    def y_train_(self) -> Array:
+        return self._data.for_all_outputs(self._data.for_all_rows(self._data.y))
+
+    @property
+    def clocks_(self) -> dict[int, Clock]:
+        return self._clocks
 
     def _inputs(self, X: Any) -> Array:
         check_is_fitted(self)
-        return validate_data(self, as_numbers(X, self._clocks), reset=False)
+        return validate_data(self, as_numbers(as_table(X), self._clocks), reset=False)
 
-    def _checked(self, X: Any, y: Any, reset: bool) -> tuple[Array, Array]:
-        X = as_numbers(X, self._clocks)
+    def _checked(self, table: Any, y: Any, reset: bool) -> tuple[Array, Array]:
+        X = as_numbers(table, self._clocks)
         X, y = validate_data(self, X, y, reset=reset, multi_output=True, y_numeric=True)
         if not isinstance(y, np.ndarray) or y.dtype.kind not in "biuf":
             raise ValueError(
@@ -208,17 +254,15 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
             )
         return X, y
 
-    def _settings(self) -> str:
-        return joblib.hash(self.get_params() | {"warm_start": None, "random_state": None})
-
-    def _resumable(self, X: Array, y: Array, y_err: Any) -> _FullFit | None:
-        full = getattr(self, "_full_fit", None)
-        if full is None or full.settings != self._settings():
-            return None
-        return full if warm_start.can_resume(full.ending, X, y, stated_errors(y_err, y)) else None
+    def _key(self, data: Training) -> str:
+        """Of the settings and the readings."""
+        settings = self.get_params() | {"warm_start": None, "random_state": None}
+        arrays = [one for one in (data.X, data.y, data.y_err, data.censored) if one is not None]
+        return joblib.hash((settings, [np.array(one, dtype=float, order="C") for one in arrays]))
 
     def _run(
         self,
+        data: Training,
         problem: Problem,
         snapshots: Iterator[Snapshot],
         checker: "RobustGP",
@@ -229,7 +273,7 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         iteration = 0
         for snapshot in on_one_thread(snapshots):
             start = starts.setdefault(snapshot.start, len(starts))
-            yield replace(snapshot, iteration=iteration, start=start)
+            yield replace(data.as_given(snapshot), iteration=iteration, start=start)
             if not snapshot.update:
                 iteration += 1
                 if not snapshot.searching:
@@ -237,23 +281,23 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update({k: v for k, v in vars(checker).items() if k.endswith("_in_")})
-        self._model, self._clocks = snapshot.model, checker._clocks
+        self._model, self._clocks, self._data = snapshot.model, checker._clocks, data
         if full is None and snapshot.ending and problem.verdicts is None:
-            full = _FullFit(checker._settings(), problem, snapshot.ending)
+            full = _FullFit(checker._key(data), problem, snapshot.ending)
         self._full_fit = full
-        self._findings = Findings(problem, snapshot, self._clocks.get(0))
+        self._results = Results(problem, snapshot, data.clock)
         kernel, periods = snapshot.model.curve.kernel, snapshot.model.periods
-        self.kernel_ = kernel.name
+        self.scale_, self.kernel_ = snapshot.model.scaling.scale.name, kernel.name
         self.length_scale_ = _one_or_several(kernel.length_scales * problem.scaling.x_scale)
         self.period_ = _one_or_several(periods) if len(periods) else None
-        self.inlier_probability_ = snapshot.inlier_probability
-        self.noise_std_ = snapshot.noise_std
+        self.inlier_probability_ = data.for_all_rows(snapshot.inlier_probability)
+        self.noise_std_ = data.for_all_outputs(snapshot.noise_std, True)
         self.method_ = snapshot.method
         self.converged_ = bool(snapshot.converged)
         self.elbo_ = np.array(traces.get(start, [snapshot.elbo]))
         self.n_iter_ = len(self.elbo_)
-        for message, category in check_fit(problem, snapshot):
-            warnings.warn(message, category, stacklevel=3)
+        self.warnings_ = list(check_fit(problem, snapshot))
+        warn_of(self.warnings_, stacklevel=3)
 
 
 def _one_or_several(values: Array) -> float | Array:

@@ -1,14 +1,13 @@
 """The kernel update (Eq. 21): L-BFGS on the ELBO with q1 optimised out, for either back end."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import minimize
 
 from inlier_solvers.core.arrays import Array
-from inlier_solvers.gp.backends.inducing import Inducing
-from inlier_solvers.gp.inference import State
+from inlier_solvers.gp.backends.inducing import SPARSITY_TOLERANCE, Inducing, InducingPosterior
+from inlier_solvers.gp.backends.state_space import StateSpace
+from inlier_solvers.gp.inference import State, by_elbo
 
 _LARGEST_STEP = 1.5  # in any log parameter, along one axis of the search
 
@@ -20,14 +19,14 @@ def parameters(state: State) -> Array:
 def state_at(state: State, values: Array) -> State:
     noise = state.likelihood.noise
     count = len(noise.parameters)
-    likelihood = replace(state.likelihood, noise=noise.with_parameters(values[:count]))
+    likelihood = state.likelihood.with_noise(noise.with_parameters(values[:count]))
     backend = state.backend.with_parameters(values[count:])
     return State.solved(state.rows, backend, likelihood, state.q3)
 
 
 def gradient(state: State) -> Array:
     """Of the ELBO in `parameters`. q1 must be current."""
-    by_noise = state.likelihood.noise_gradient(state.rows, state.q3, state.error)
+    by_noise = state.likelihood.noise_gradient(state.rows, state.q3, state.misfit)
     return np.append(by_noise, state.posterior.gradient() - state.backend.cost()[1])
 
 
@@ -41,7 +40,9 @@ def update_kernel(state: State, fixed_lengths: bool = False, tolerance: float = 
     lower, upper = np.vstack([state.likelihood.noise.bounds(), state.backend.bounds()]).T
     if fixed_lengths:
         # A huge variance would let the curve follow what is narrower than the length scale.
-        lengths = slice(count + 1, count + 1 + state.rows.X.shape[1])
+        # So would lively stretches, whose exponent comes next.
+        held = state.rows.X.shape[1] + isinstance(state.backend, StateSpace)
+        lengths = slice(count + 1, count + 1 + held)
         lower[lengths] = upper[lengths] = start[lengths]
         upper[count] = max(start[count], 2.0)
     axes, units = _axes(state, lower < upper)
@@ -66,12 +67,26 @@ def update_kernel(state: State, fixed_lengths: bool = False, tolerance: float = 
     return best
 
 
+def reselect_inducing(state: State) -> State:
+    """Choose the inducing inputs anew, if the old ones cost the ELBO something."""
+    backend, posterior = state.backend, state.posterior
+    if not (isinstance(backend, Inducing) and isinstance(posterior, InducingPosterior)):
+        return state
+    if backend.moves or posterior.sparsity_loss < 3 * SPARSITY_TOLERANCE:
+        return state
+    weights = state.weights + 0.01 / state.likelihood.variance(state.rows)
+    chosen = Inducing.chosen(backend.kernel, backend.X, weights, backend.limit)
+    return max(state, State.solved(state.rows, chosen, state.likelihood, state.q3), key=by_elbo)
+
+
 def _axes(state: State, is_free: Array) -> tuple[Array, Array]:
     """Columns that whiten the expected curvature, and the unit of each moving inducing input."""
     rows, noise, backend = state.rows, state.likelihood.noise, state.backend
     design, weights = noise.design(rows.X, rows.level), state.weights
     # A reading that the curve follows closely says little about the noise.
-    informative = state.q3.counts * np.square(1 - np.minimum(weights * state.posterior.variance, 1))
+    followed = np.minimum(weights * state.posterior.marginals.variance, 1)
+    learnt = 1 - rows.known_variance / state.likelihood.variance(rows)
+    informative = state.q3.counts * np.square((1 - followed) * learnt)
     of_noise = (design * informative) @ design.T / 2 + noise.precision()
     curvature = rows.y.shape[1] * block_diag(of_noise, backend.curvature(state.freedom))
     free = np.ix_(*[is_free[: len(curvature)]] * 2)

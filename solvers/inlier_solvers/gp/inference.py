@@ -1,8 +1,9 @@
 """The paper's variational EM (Lu et al., CVPR 2023): its ELBO, its updates and its loop."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -10,20 +11,24 @@ import numpy as np
 from inlier_solvers.core.arrays import Array
 from inlier_solvers.gp.backends import Backend, Posterior
 from inlier_solvers.gp.likelihoods import Likelihood, Responsibilities
-from inlier_solvers.gp.problem import Rows
+from inlier_solvers.gp.rows import Rows
+from inlier_solvers.series.faults import Faults
 
 
 @dataclass(frozen=True)
 class State:
-    """The curve (q1), the inlier share and the noise (q2), and the indicators (q3) on some rows."""
+    """The curve (q1), the inlier share and the noise (q2), and the indicators (q3) on some rows.
+
+    In a series, the indicators may form a chain, whose posterior is `faults`.
+    """
 
     rows: Rows
     backend: Backend
     likelihood: Likelihood
     q3: Responsibilities
     posterior: Posterior
-    error: Array  # e = E(y − f)² under q1, averaged over the outputs (Eq. 15)
     curve_cost: float  # KL(q1 ‖ prior), less the log prior of the kernel
+    faults: Faults | None = None
 
     @classmethod
     def solved(
@@ -31,17 +36,21 @@ class State:
     ) -> "State":
         """The state with the best q1 for the other factors (Eq. 14)."""
         weights = likelihood.weights(rows, q3)
-        posterior = backend.condition(rows.Y, weights)
-        error = np.square(posterior.residual).mean(axis=1) + posterior.variance
-        divergence = -posterior.evidence - rows.y.shape[1] / 2 * float(weights @ error)
-        return cls(rows, backend, likelihood, q3, posterior, error, divergence + backend.cost()[0])
+        posterior = backend.condition(q3.targets, weights)
+        fit = rows.y.shape[1] / 2 * float(weights @ q3.error(posterior.marginals))
+        divergence = -posterior.evidence - fit
+        return cls(rows, backend, likelihood, q3, posterior, divergence + backend.cost()[0])
+
+    @cached_property
+    def misfit(self) -> Array:
+        return self.q3.misfit(self.posterior.marginals)
 
     @cached_property
     def elbo(self) -> float:
-        """Eq. 11, in the user's units. Each empty end pays log n for its place among the rows."""
-        ends = np.isfinite(self.rows.support).sum() * np.log(len(self.rows))
-        bound = self.likelihood.bound(self.rows, self.q3, self.error)
-        return float(bound - self.likelihood.cost - self.curve_cost - ends)
+        """Eq. 11, in the user's units. Each empty end pays for its place among the rows."""
+        ends = sum(map(isfinite, self.rows.support)) * self.likelihood.end_cost(self.rows)
+        bound = self.likelihood.bound(self.rows, self.q3, self.misfit)
+        return bound - self.likelihood.cost - self.curve_cost - ends
 
     @property
     def weights(self) -> Array:
@@ -50,7 +59,11 @@ class State:
     @property
     def freedom(self) -> float:
         """The number of directions of f that the data determine."""
-        return float(np.minimum(self.weights * self.posterior.variance, 1).sum())
+        return float(np.minimum(self.weights * self.posterior.marginals.variance, 1).sum())
+
+
+def by_elbo(state: State) -> float:
+    return state.elbo
 
 
 def update_share(state: State) -> State:
@@ -60,12 +73,12 @@ def update_share(state: State) -> State:
 
 def update_indicators(state: State) -> State:
     """q3, each reading's inlier probability (Eq. S5)."""
-    return replace(state, q3=state.likelihood.assign(state.rows, state.error))
+    return replace(state, q3=state.likelihood.assign(state.rows, state.posterior.marginals))
 
 
 def update_noise(state: State) -> State:
     """σ² (Eq. 20)."""
-    likelihood = state.likelihood.update_noise(state.rows, state.q3, state.error)
+    likelihood = state.likelihood.update_noise(state.rows, state.q3, state.posterior.marginals)
     return replace(state, likelihood=likelihood)
 
 
@@ -92,7 +105,7 @@ class Step(NamedTuple):
 
 def climb(
     state: State,
-    update_kernel: Update,
+    updates: Mapping[str, Update],
     tolerance: float,
     max_iter: int,
     moves: Sequence[Update] = (),
@@ -104,12 +117,12 @@ def climb(
     """
     for _ in range(max_iter):
         before = state.elbo
-        for name, update in {**CLOSED_FORM, "kernel": update_kernel}.items():
+        for name, update in updates.items():
             state = update(state)
             yield Step(state, name)
         if state.elbo - before < 2 * tolerance:
             for move in moves:
-                state = max(state, move(state), key=lambda one: one.elbo)
+                state = max(state, move(state), key=by_elbo)
         yield Step(state)
         if state.elbo - before < tolerance:
             return state, True

@@ -1,128 +1,60 @@
-"""The paper's Gaussian + uniform mixture, its variants for real data, and four baselines.
+"""The mixture of inliers and outliers, with its factors q2 and q3.
 
-A likelihood sees the curve only through `error`, e = E(y − f)² averaged over the D outputs, and
-the curve sees it only through `weights`. All are mixtures of Gaussians over their variance, with
-or without a uniform part. So with v a reading's variance, each has the bound
+Every family is a mixture of Gaussians over their variance, with or without a uniform part. So with
+v a reading's variance, and D outputs, each has the bound
 
-    Σ −(D/2) (count · log 2πv + multiplier · e/v) + penalty,
+    Σ −(D/2) (count · log 2πv + misfit / v) + penalty,
+    misfit = multiplier · E(target − f)² + spread,
 
-in which the `Responsibilities` (q3) supply the counts, the multipliers and the penalty.
+in which the `Responsibilities` (q3) supply all but v and f. A target is the reading itself, unless
+that is a bound or an angle. The curve sees the likelihood only through targets and `weights`.
 """
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import lgamma, log, pi
+from math import lgamma, log
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaln, digamma, entr, expit
+from scipy.special import digamma, entr, gammaln
 
 from inlier_solvers.core.arrays import Array
-from inlier_solvers.gp.noise import Noise
-from inlier_solvers.gp.problem import EMPTY_END, Problem, Rows
-
-LOG_2PI = log(2 * pi)
-
-
-class Component(NamedTuple):
-    """One kind of reading: its log density, and its count and multiplier in the bound."""
-
-    log_density: Array
-    counts: Array | float
-    multipliers: Array | float
-
-
-@dataclass(frozen=True)
-class Inliers:
-    """Gaussian, Student-t with `freedom` degrees, or Laplace."""
-
-    freedom: float = np.inf
-    is_laplace: bool = False
-
-    @property
-    def is_gaussian(self) -> bool:
-        return self.freedom == np.inf and not self.is_laplace
-
-    def at(self, distance: Array, log_height: Array, outputs: int) -> Component:
-        """`distance` is De/v, and `log_height` is the log of the Gaussian density's peak."""
-        half, freedom = outputs / 2, self.freedom
-        if self.is_gaussian:
-            return Component(log_height - distance / 2, 1.0, 1.0)
-        if self.is_laplace:
-            root = np.sqrt((outputs + 1) * distance + 1e-30)
-            constant = half * log(2 * outputs + 2) + lgamma(half) - lgamma(outputs) - log(2)
-            return Component(log_height + constant - root, 1.0, (outputs + 1) / root)
-        constant = lgamma(freedom / 2 + half) - lgamma(freedom / 2) - half * log(freedom / 2)
-        tail = (freedom / 2 + half) * np.log1p(distance / freedom)
-        return Component(
-            log_height + constant - tail, 1.0, (freedom + outputs) / (freedom + distance)
-        )
-
-
-@dataclass(frozen=True)
-class Outliers:
-    """Uniform over `width` times the range of y; a share `near` of them are moved readings.
-
-    Those are Gaussian about the curve, with `widening` times the inliers' variance.
-    """
-
-    width: float = 1.0
-    near: float = 0.0
-    widening: float = 100.0
-
-    def log_uniform(self, rows: Rows) -> Array:
-        """−log a, in the user's units. For a reading beyond the range, a stretches to reach it."""
-        return -rows.scaling.log_volume - np.maximum(rows.log_reach, log(self.width)).sum(axis=1)
-
-    def at(self, distance: Array, log_height: Array, rows: Rows) -> Component:
-        outputs, uniform = rows.y.shape[1], self.log_uniform(rows) - rows.log_jacobian
-        if not self.near:
-            return Component(uniform, 0.0, 0.0)
-        moved = log_height - (outputs * log(self.widening) + distance / self.widening) / 2
-        if self.near == 1:
-            return Component(moved, 1.0, 1 / self.widening)
-        moved, uniform = moved + log(self.near), uniform + log(1 - self.near)
-        is_moved = expit(moved - uniform)
-        return Component(np.logaddexp(moved, uniform), is_moved, is_moved / self.widening)
-
-
-class Family(NamedTuple):
-    """The shapes of the inliers and the outliers. `cost` is minus a log prior on the pair."""
-
-    inliers: Inliers
-    outliers: Outliers | None
-    cost: float = 0.0
-
-
-FAMILIES = {
-    "mixture": Family(Inliers(), Outliers()),
-    "gaussian": Family(Inliers(), None),
-    "student-t": Family(Inliers(freedom=4), None),
-    "laplace": Family(Inliers(is_laplace=True), None),
-    "two-gaussians": Family(Inliers(), Outliers(near=1, widening=25)),
-}
-
-# What the mixture may be on real data. Errors are seldom confined to the range of the good
-# readings, and outliers that are can pass off any misfit as theirs, so they need strong evidence.
-WIDE = 3.0
-HEAVY_TAILED = Family(Inliers(freedom=4), Outliers(width=WIDE))
-CROWDED = Family(Inliers(), Outliers(), cost=15)
-REAL_FAMILIES = (
-    Family(Inliers(), Outliers(width=WIDE)),
-    HEAVY_TAILED,
-    Family(Inliers(), Outliers(width=WIDE, near=0.5), cost=5),
-)
+from inlier_solvers.core.densities import LOG_2PI, beyond_bound, student_t
+from inlier_solvers.core.scales import nearest_turn
+from inlier_solvers.gp.backends import Marginals
+from inlier_solvers.gp.families import Family, Part
+from inlier_solvers.gp.noise import VARYING_COST, Noise
+from inlier_solvers.gp.rows import Rows
 
 
 @dataclass(frozen=True)
 class Responsibilities:
-    """q3. `tally` is (Σp, Σ1−p) over the rows of the mixture."""
+    """q3. `tally` is the expected number of rows in each part of the mixture."""
 
     probability: Array
     counts: Array
     multipliers: Array
+    targets: Array
+    spread: Array | float
     penalty: float
-    tally: tuple[float, float]
+    tally: Array
+
+    def error(self, curve: Marginals) -> Array:
+        """e = E(target − f)², averaged over the outputs (Eq. 15)."""
+        return _mean_square(self.targets - curve.mean) + curve.variance
+
+    def misfit(self, curve: Marginals) -> Array:
+        return self.multipliers * self.error(curve) + self.spread
+
+
+class _Parts(NamedTuple):
+    """Each part's view of each reading, (parts, n). For bounds, it has their moments too."""
+
+    log_density: Array
+    multipliers: Array
+    targets: Array
+    variance: Array
+    moments: tuple[Array, Array] | None
 
 
 @dataclass(frozen=True)
@@ -132,148 +64,214 @@ class Likelihood:
     family: Family
     noise: Noise
     prior: tuple[float, float] = (10.0, 1.0)
-    tally: tuple[float, float] = (0.0, 0.0)
+    tally: Array | float = 0.0
 
-    @classmethod
-    def initial(cls, problem: Problem, rows: Rows, variance: float, family: Family) -> "Likelihood":
-        """With this σ² and `family`, where the user's settings leave them open."""
-        if problem.noise == "constant" or problem.likelihood != "mixture":
-            family = FAMILIES[problem.likelihood]
-        fixed, ties = problem.noise_variance, rows.scaling.ties
-        if fixed is not None:
-            fixed *= float(problem.scaling.y_scale[0] / rows.scaling.y_scale[0]) ** 2
-            return cls(family, Noise(np.log([fixed]), is_fixed=True), problem.inlier_prior)
-        # A reading one step of the last digit from the curve is never suspect.
-        floor = float(ties.resolution / 2 / np.median(rows.unit)) ** 2 if ties else 0.0
-        return cls(family, Noise(np.zeros(1), floor=floor).scaled(variance), problem.inlier_prior)
+    @cached_property
+    def counts(self) -> Array:
+        """Of q2, a Dirichlet distribution over the parts."""
+        return self.family.prior_counts(*self.prior) + self.tally
 
     @property
     def beta(self) -> tuple[float, float]:
-        return self.prior[0] + self.tally[0], self.prior[1] + self.tally[1]
+        inliers = len(self.family.inliers)
+        return float(self.counts[:inliers].sum()), float(self.counts[inliers:].sum())
 
     @cached_property
-    def log_shares(self) -> tuple[float, float]:
-        """E log γ and E log(1 − γ) under q2."""
-        if self.family.outliers is None:
-            return 0.0, 0.0
-        a, b = self.beta
-        return float(digamma(a) - digamma(a + b)), float(digamma(b) - digamma(a + b))
+    def log_shares(self) -> Array:
+        """E log γ of each part under q2."""
+        return digamma(self.counts) - digamma(self.counts.sum())
+
+    @property
+    def inflation(self) -> float:
+        """The inliers' variance over that of their core."""
+        counts = self.counts[: len(self.family.inliers)]
+        return float(counts @ self.family.widenings[: len(counts)] / counts.sum())
 
     def variance(self, rows: Rows) -> Array:
-        """v: σ² plus any stated error."""
+        """v: σ² plus what is known."""
         return self.noise.variance(rows.X, rows.level) + rows.known_variance
 
     def weights(self, rows: Rows, responsibilities: Responsibilities) -> Array:
         """The precision with which each reading pulls on the curve."""
         return responsibilities.multipliers / self.variance(rows)
 
-    def log_densities(self, rows: Rows, error: Array, doubt: Array | float) -> tuple[Array, Array]:
-        """log p(y, inlier) and log p(y, outlier), where f itself has the variance `doubt`."""
-        inlier, outlier, *_ = self._components(rows, error, doubt)
-        wrong = outlier.log_density if outlier else np.full(len(rows), -np.inf)
-        return inlier.log_density + self.log_shares[0], wrong + self.log_shares[1]
+    def log_uniform(self, rows: Rows) -> Array:
+        return rows.log_narrow if self.family.is_narrow else rows.log_wide
+
+    def log_empty(self, rows: Rows) -> Array:
+        """The density in an end that has no inliers."""
+        return rows.log_narrow if self.family.is_narrow else rows.log_rubbish
+
+    def end_cost(self, rows: Rows) -> float:
+        """Among many outliers, some twenty places next to the best would do as well."""
+        return log(1 + len(rows) / (20 if self.family.is_narrow else 1))
+
+    def log_densities(self, rows: Rows, curve: Marginals) -> tuple[Array, Array]:
+        """log p(y, inlier) and log p(y, outlier), with f integrated over its marginal."""
+        parts = self._parts(rows, curve.mean, 0.0, curve.variance)
+        joint, inliers = parts.log_density + self.log_shares[:, None], len(self.family.inliers)
+        return _log_sum(joint[:inliers]), _log_sum(joint[inliers:])
 
     def assign(
-        self,
-        rows: Rows,
-        error: Array,
-        doubt: Array | float = 0.0,
-        probability: Array | None = None,
+        self, rows: Rows, curve: Marginals, probability: Array | None = None
     ) -> Responsibilities:
         """The best q3 (Eq. S5), or the best with the given inlier `probability`."""
-        inlier, outlier, distance, log_height = self._components(rows, error, doubt)
-        judged = ~rows.excluded
-        if outlier is None:
-            probability, outlier = np.ones(len(rows)), inlier
+        parts, inliers = self._parts(rows, *curve, 0.0), len(self.family.inliers)
+        joint = parts.log_density + self.log_shares[:, None]
+        if probability is None and not rows.confirmed.any():
+            return self._summary(rows, curve, parts, _softmax(joint))
+        if not self.family.outliers:
+            probability = np.ones(len(rows))
         elif probability is None:
-            prior_odds = self.log_shares[0] - self.log_shares[1]
-            probability = expit(prior_odds + inlier.log_density - outlier.log_density)
-        right = np.where(rows.confirmed, 1.0, probability) * judged
-        wrong = judged - right
-        log_density, counts, multipliers = (
-            right * one + wrong * other for one, other in zip(inlier, outlier, strict=True)
-        )
-        penalty = (log_density - counts * log_height + multipliers * distance / 2).sum()
-        penalty += entr(right).sum() + entr(wrong).sum()
-        # A baseline without an indicator reports the reading's weight.
-        shown = right if self.family.outliers else np.minimum(multipliers, 1.0)
-        tally = float(right.sum()), float(wrong.sum())
-        return Responsibilities(shown, counts, multipliers, float(penalty), tally)
+            probability = _softmax(joint)[:inliers].sum(axis=0)
+        right = np.where(rows.confirmed, 1.0, probability)
+        shares = [right * _softmax(joint[:inliers]), (1 - right) * _softmax(joint[inliers:])]
+        return self._summary(rows, curve, parts, np.vstack(shares))
+
+    def guess(self, rows: Rows, probability: Array) -> Responsibilities:
+        """A first q3, before there is a curve: each reading is in the first part or the last."""
+        curve = Marginals(rows.unwrapped, self.variance(rows))
+        right = np.where(rows.confirmed | (not self.family.outliers), 1.0, probability)
+        shares = np.zeros((len(self.counts), len(rows)))
+        shares[-1], shares[0] = 1 - right, right
+        return self._summary(rows, curve, self._parts(rows, *curve, 0.0), shares)
 
     def update_share(self, responsibilities: Responsibilities, scale: float = 1.0) -> "Likelihood":
         """q2 = Beta(a + Σp, b + n − Σp) (supplement, 5.4). A row stands for `scale` rows."""
-        inliers, outliers = responsibilities.tally
-        return replace(self, tally=(scale * inliers, scale * outliers))
+        tally = scale * responsibilities.tally
+        tally = np.minimum(tally, self.family.most * tally.sum())
+        return Likelihood(self.family, self.noise, self.prior, tally)
 
-    def update_noise(self, rows: Rows, q3: Responsibilities, error: Array) -> "Likelihood":
-        """σ² = Σpe / Σp (Eq. 20). With stated errors or ties, a step towards the same optimum."""
-        variance = self.variance(rows)
-        learnt = variance - rows.known_variance - self.noise.floor
-        room = float(q3.counts @ (learnt / (variance + rows.tie_variance)))
+    def update_noise(self, rows: Rows, q3: Responsibilities, curve: Marginals) -> "Likelihood":
+        """σ² = Σpe / Σp (Eq. 20). With known variances, a step towards the same optimum."""
+        variance, misfit = self.variance(rows), q3.misfit(curve)
+        learnt = 1 - rows.known_variance / variance
+        room = float(q3.counts @ learnt)
         if room < 1e-9:
             return self
-        pull = float(q3.multipliers @ (error * learnt / variance**2))
-        updated = replace(self, noise=self.noise.scaled(pull / room))
-        updated = max(updated, self, key=lambda one: one._fit(rows, q3, error))
-        outliers = self.family.outliers
-        if outliers is None or outliers.near < 1 or q3.tally[1] < 1e-9:
+        updated = self.with_noise(self.noise.scaled(float(misfit @ (learnt / variance)) / room))
+        if learnt.min() < 1:
+            updated = max(updated, self, key=lambda one: _fit(one.variance(rows), q3, misfit))
+        if self.family.has_uniform or not self.family.outliers or q3.tally[1] < 1e-9:
             return updated
-        widening = float((1 - q3.probability) @ (error / updated.variance(rows))) / q3.tally[1]
+        distance = q3.error(curve) / updated.variance(rows)
+        widening = float((1 - q3.probability) @ distance) / q3.tally[1]
         return updated.with_widening(max(widening, 4.0))  # keeps the two Gaussians apart
 
-    def with_widening(self, widening: float) -> "Likelihood":
-        assert self.family.outliers is not None
-        outliers = replace(self.family.outliers, widening=widening)
-        return replace(self, family=self.family._replace(outliers=outliers))
+    def update_knots(self, rows: Rows, q3: Responsibilities, misfit: Array) -> "Likelihood":
+        """Two steps of Fisher scoring on varying noise, with Laplace's Occam factor for it."""
+        noise = self.noise
+        design = noise.design(rows.X, rows.level)
+        information = rows.y.shape[1] / 2 * (design * q3.counts) @ design.T
+        curvature = information + noise.precision() + 1e-9 * np.eye(len(design))
+        # The overall size is fitted in a constant noise too, and costs nothing here.
+        occam = (np.linalg.slogdet(curvature)[1] - np.log(information.sum() + 1e-9)) / 2
+        updated = self.with_noise(replace(noise, occam=float(occam) + VARYING_COST))
+        for _ in range(2):
+            step = np.linalg.solve(curvature, updated.noise_gradient(rows, q3, misfit))
+            logs = (updated.noise.logs + step.clip(-1.5, 1.5)).clip(*noise.bounds().T)
+            updated = self.with_noise(replace(updated.noise, logs=logs))
+        return updated
 
-    def noise_gradient(self, rows: Rows, q3: Responsibilities, error: Array) -> Array:
+    def with_noise(self, noise: Noise) -> "Likelihood":
+        return Likelihood(self.family, noise, self.prior, self.tally)
+
+    def with_widening(self, widening: float) -> "Likelihood":
+        return replace(self, family=replace(self.family, outliers=(Part(widening),)))
+
+    def noise_gradient(self, rows: Rows, q3: Responsibilities, misfit: Array) -> Array:
         """Of `bound`, in the noise's parameters."""
         variance, noise = self.variance(rows), self.noise
-        by_variance = q3.multipliers * error / variance**2
-        by_variance -= q3.counts / (variance + rows.tie_variance)
-        by_log = by_variance * (variance - rows.known_variance - noise.floor) * rows.y.shape[1] / 2
-        return noise.design(rows.X, rows.level) @ by_log - noise.precision() @ noise.parameters
+        by_log = (misfit / variance - q3.counts) * (1 - rows.known_variance / variance)
+        by_parameter = noise.design(rows.X, rows.level) @ by_log * rows.y.shape[1] / 2
+        return by_parameter - noise.precision() @ noise.parameters
 
-    def bound(self, rows: Rows, q3: Responsibilities, error: Array) -> float:
+    def bound(self, rows: Rows, q3: Responsibilities, misfit: Array) -> float:
         """The sum over the readings in the ELBO (Eq. 11), in the user's units."""
-        shares = q3.tally[0] * self.log_shares[0] + q3.tally[1] * self.log_shares[1]
-        bound = self._fit(rows, q3, error) + q3.penalty + shares + rows.fixed_terms
-        if self.family.outliers and rows.empty_count:
-            bound += float(self.family.outliers.log_uniform(rows) @ (rows.regime == EMPTY_END))
-        return bound
+        bound = _fit(self.variance(rows), q3, misfit) + q3.penalty + rows.fixed_terms
+        if len(rows.empty):
+            bound += self.log_empty(rows)[rows.empty].sum()
+        return float(bound + q3.tally @ self.log_shares)
 
     @property
     def cost(self) -> float:
         """KL(q2 ‖ prior), and the prices of the family and of varying noise."""
-        cost = self.family.cost + self.noise.cost
-        if self.family.outliers is None:
-            return cost
-        expected = self.tally[0] * self.log_shares[0] + self.tally[1] * self.log_shares[1]
-        return cost + float(betaln(*self.prior) - betaln(*self.beta) + expected)
+        prior = self.family.prior_counts(*self.prior)
+        divergence = lgamma(self.counts.sum()) - lgamma(prior.sum())
+        divergence += (gammaln(prior) - gammaln(self.counts) + self.tally * self.log_shares).sum()
+        return self.family.cost + self.noise.cost + float(divergence)
 
-    def _components(
-        self, rows: Rows, error: Array, doubt: Array | float
-    ) -> tuple[Component, Component | None, Array, Array]:
-        outputs, variance = rows.y.shape[1], self.variance(rows) + doubt
-        distance, log_height = outputs * error / variance, _log_height(rows, variance)
-        inliers, outliers, _ = self.family
-        outlier = outliers.at(distance, log_height, rows) if outliers else None
-        inlier = inliers.at(distance, log_height, outputs)
-        if outliers and not inliers.is_gaussian and rows.confirmed.any():
-            # In a heavy tail, a reading that the user calls right could still be ignored.
-            pairs = zip(Inliers().at(distance, log_height, outputs), inlier, strict=True)
-            inlier = Component(*(np.where(rows.confirmed, *pair) for pair in pairs))
-        return inlier, outlier, distance, log_height
+    def _parts(
+        self, rows: Rows, mean: Array, error_variance: Array | float, doubt: Array | float
+    ) -> _Parts:
+        """The variance of f counts as error, as in the ELBO, or as `doubt` added to the noise."""
+        family, outputs, turn = self.family, rows.y.shape[1], rows.scaling.turn
+        targets = rows.Y if turn is None else nearest_turn(rows.Y, mean, turn)
+        variance, widenings = self.variance(rows), family.widenings[:, None]
+        totals = widenings * variance + doubt
+        distance = outputs * (_mean_square(targets - mean) + error_variance) / totals
+        log_density, multipliers = _tails(family, distance, outputs)
+        log_density -= outputs / 2 * (LOG_2PI + np.log(totals))
+        multipliers, moments = multipliers / widenings, None
+        if len(at := rows.bounds):
+            # Under every family, a bound has Gaussian tails.
+            total, extra = totals[:, at], np.broadcast_to(error_variance, len(rows))[at]
+            log_chance, *both = beyond_bound(mean[at, 0], total**0.5, rows.Y[at, 0], rows.sides[at])
+            log_density[:, at], moments = log_chance - extra / (2 * total), (both[0], both[1])
+            multipliers = np.broadcast_to(multipliers, totals.shape).copy()
+            multipliers[:, at] = 1 / widenings
+        if family.has_uniform:
+            log_density = np.concatenate([log_density, self.log_uniform(rows)[None]])
+        return _Parts(log_density, multipliers, targets, variance, moments)
 
-    def _fit(self, rows: Rows, q3: Responsibilities, error: Array) -> float:
-        variance = self.variance(rows)
-        misfit = rows.y.shape[1] / 2 * (q3.multipliers @ (error / variance))
-        return float(q3.counts @ _log_height(rows, variance) - misfit)
+    def _summary(
+        self, rows: Rows, curve: Marginals, parts: _Parts, shares: Array
+    ) -> Responsibilities:
+        shares *= ~rows.excluded
+        gaussian = shares[: len(self.family.widenings)]
+        pulls, counts = gaussian * parts.multipliers, gaussian.sum(axis=0)
+        multipliers, targets = pulls.sum(axis=0), parts.targets
+        spread: Array | float = 0.0
+        if parts.moments:
+            at, (means, variances) = rows.bounds, parts.moments
+            targets, spread = targets.copy(), np.zeros(len(rows))
+            targets[at, 0] = (pulls[:, at] * means).sum(axis=0) / (multipliers[at] + 1e-300)
+            spread[at] = (pulls[:, at] * (variances + (means - targets[at, 0]) ** 2)).sum(axis=0)
+        # A baseline without an indicator reports the reading's weight.
+        shown = shares[: len(self.family.inliers)].sum(axis=0)
+        shown = np.minimum(shown if self.family.outliers else multipliers, 1.0)
+        fields = shown, counts, multipliers, targets, spread
+        q3 = Responsibilities(*fields, 0.0, shares.sum(axis=1))
+        total = np.vdot(shares, parts.log_density) + entr(shares).sum()
+        penalty = float(total) - _fit(parts.variance, q3, q3.misfit(curve))
+        return Responsibilities(*fields, penalty, q3.tally)
 
 
-def _log_height(rows: Rows, variance: Array) -> Array:
-    """A tied reading stands for an interval, whose density stays finite however small σ is.
+def _tails(family: Family, distance: Array, outputs: int) -> tuple[Array, Array | float]:
+    """The log density over that of a Gaussian's peak, and the multiplier. `distance` is De/v."""
+    if family.tails == "student-t":
+        return student_t(distance, 4, outputs)
+    if family.tails == "laplace":
+        root, half = np.sqrt((outputs + 1) * distance + 1e-30), outputs / 2
+        constant = half * log(2 * outputs + 2) + lgamma(half) - lgamma(outputs) - log(2)
+        return constant - root, (outputs + 1) / root
+    return -distance / 2, 1.0
 
-    Otherwise σ would shrink onto the commonest value, and all the others would be outliers.
-    """
-    return -rows.y.shape[1] / 2 * (LOG_2PI + np.log(variance + rows.tie_variance))
+
+def _fit(variance: Array, q3: Responsibilities, misfit: Array) -> float:
+    total = q3.counts @ (LOG_2PI + np.log(variance)) + misfit @ (1 / variance)
+    return -q3.targets.shape[1] / 2 * float(total)
+
+
+def _mean_square(residual: Array) -> Array:
+    squares = np.square(residual)
+    return squares[:, 0] if squares.shape[1] == 1 else squares.mean(axis=1)
+
+
+def _softmax(logs: Array) -> Array:
+    shares = np.exp(logs - logs.max(axis=0, initial=-np.inf))
+    return shares / shares.sum(axis=0)
+
+
+def _log_sum(logs: Array) -> Array:
+    return np.logaddexp.reduce(logs, axis=0)

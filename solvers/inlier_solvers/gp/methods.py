@@ -4,20 +4,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import rankdata
 
 from inlier_solvers.core.arrays import Index
-from inlier_solvers.gp.answer import answer, least_squares
+from inlier_solvers.gp.answer import answer
 from inlier_solvers.gp.backends.inducing import Inducing
-from inlier_solvers.gp.backends.state_space import PIECE, StateSpace
-from inlier_solvers.gp.inference import update_curve
+from inlier_solvers.gp.carrying import MOST_FEATURES, carried_to
 from inlier_solvers.gp.paper import fit_paper
-from inlier_solvers.gp.problem import Problem, Rows
+from inlier_solvers.gp.problem import Problem
 from inlier_solvers.gp.search import Search
-from inlier_solvers.gp.search.models import MOST_FEATURES
 from inlier_solvers.gp.snapshot import Snapshot
 from inlier_solvers.gp.svi_schedule import SEARCH_ROWS as SVI_SEARCH_ROWS
 from inlier_solvers.gp.svi_schedule import StochasticFit
+from inlier_solvers.series.variogram import is_rough
 
 LARGEST_BATCH = 10_000  # rows; past this "auto" takes the inducing points on by SVI
 SEARCH_ROWS = 4000
@@ -47,45 +45,30 @@ def fit(problem: Problem) -> Iterator[Snapshot]:
             else snapshot
         )
     is_large = problem.method == "auto" and size > LARGEST_BATCH
-    if isinstance(search.best.backend, Inducing) and (is_large or problem.method == "svi"):
+    is_sparse = isinstance(search.best.backend, Inducing)
+    if is_sparse and (is_large or problem.method == "svi"):
         yield from StochasticFit(problem).from_search(search)
         return
-    tune = True
     if len(search.rows) < size:
-        state = search.carried_to(search.series or problem.rows().sorted())
-        backend = state.backend
-        tune = not isinstance(backend, StateSpace) or (size <= PIECE and not backend.seasons)
-        yield from search.finish(state, "Climbing the ELBO on all the points", tune)
-    refit = least_squares(search.best, search.retuned if tune else update_curve)
-    yield answer(problem, search.best, refit, search.start, search.converged)
+        state = carried_to(search.best, search.series or problem.rows().sorted(), search.whole)
+        passes = 1 if state.faults else None  # it learns the rates of what is too rare for blocks
+        yield from search.finish(state, "Climbing the ELBO on all the points", is_sparse, passes)
+    yield answer(problem, search.best, search.start, search.converged or bool(search.best.faults))
 
 
 def _search(problem: Problem) -> Search:
     size = len(problem)
-    series = problem.rows().sorted() if problem.is_series else None
     if problem.method == "svi":
         return Search(problem, problem.random_rows(int(np.clip(size // 4, 1000, SVI_SEARCH_ROWS))))
-    if series is not None and size > 1000 and _is_rough(series):
-        return Search(problem, series[_blocks(size)], series, is_rough=True)
-    if size <= SEARCH_ROWS:
-        return Search(problem, series or problem.rows().sorted(), series)
-    if series is None:
+    if size > SEARCH_ROWS and not problem.has_state_space:
         return Search(problem, problem.random_rows(SEARCH_ROWS))
-    some = np.sort(problem.rng.choice(size, SEARCH_ROWS, replace=False))
-    return Search(problem, series[some], series)
-
-
-def _is_rough(series: Rows) -> bool:
-    """Whether neighbours agree far better than a line through 64 running medians would have it."""
-    y = series.Y[~series.excluded, 0]
-    if len(y) < 640:
-        return False
-    width = len(y) // 64
-    medians = np.median(y[: 64 * width].reshape(64, width), axis=1)
-    residual = y - np.interp(np.arange(len(y)), (np.arange(64) + 0.5) * width, medians)
-    ranks = rankdata(residual)
-    far = np.abs(ranks[width // 2 :] - ranks[: -(width // 2)])
-    return bool(np.abs(np.diff(ranks)).mean() < 0.65 * far.mean())
+    rows = problem.rows().sorted()
+    series = rows if problem.is_series else None
+    if problem.has_state_space and size >= 1000 and is_rough(rows.Y[~rows.excluded, 0]):
+        return Search(problem, rows[_blocks(size)], series, is_rough=True)
+    if size > SEARCH_ROWS:
+        rows = rows[np.sort(problem.rng.choice(size, SEARCH_ROWS, replace=False))]
+    return Search(problem, rows, series)
 
 
 def _blocks(size: int) -> Index:

@@ -7,32 +7,13 @@ from math import exp
 import numpy as np
 
 from inlier_solvers.core.arrays import Array
+from inlier_solvers.series.volatility import Volatility
 
 SMALLEST_VARIANCE = 1e-8  # in scaled units
+KNOTS = 5
+VARYING_COST = 3.0  # minus the log prior odds that the noise follows a given covariate
 _SLOPE_VARIANCE = 2.0
 LEVEL = -1  # in place of an input's number: the noise follows the curve's level
-
-
-@dataclass(frozen=True)
-class Volatility:
-    """A series' calm and lively stretches: a log variance, 0 where it is typical.
-
-    `logs[i]` holds from `times[i − 1]` to `times[i]`; beyond the ends it is 0. `price` is what
-    the ELBO pays for them, for each reading.
-    """
-
-    times: Array
-    logs: Array
-    price: float = 0.0
-
-    def at(self, times: Array) -> Array:
-        return self.logs[np.searchsorted(self.times, times)]
-
-    def raised(self, low: float, high: float, log: float, price: float) -> "Volatility":
-        """With one more lively stretch."""
-        times = np.union1d(self.times, [low, high])
-        logs = self.at(times) + log * ((times > low) & (times <= high))
-        return Volatility(times, np.append(logs, 0), self.price + price)
 
 
 @dataclass(frozen=True)
@@ -41,7 +22,7 @@ class Noise:
 
     One knot is the paper's constant noise. Neighbouring logs differ by a shared slope plus N(0, 1),
     and `occam` is the cost of integrating them out. σ² is also multiplied by the volatility to the
-    `exponent`, and `floor` is added to it.
+    `exponent`.
     """
 
     logs: Array
@@ -50,7 +31,6 @@ class Noise:
     occam: float = 0.0
     volatility: Volatility | None = None
     exponent: float = 0.0
-    floor: float = 0.0
     is_fixed: bool = False
 
     @property
@@ -59,24 +39,39 @@ class Noise:
 
     @property
     def typical(self) -> float:
-        return exp(sorted(self.logs)[len(self.logs) // 2]) + self.floor
+        lively = self.exponent * self.volatility.median if self.volatility else 0.0
+        return exp(sorted(self.logs)[len(self.logs) // 2] + lively)
 
     def variance(self, X: Array, level: Array) -> Array:
         """σ² at the rows of X, where the curve is at `level`."""
         if not (self.varies or self.volatility):
-            return np.full(len(X), exp(self.logs[0]) + self.floor)
+            return np.full(len(X), exp(self.logs[0]))
         logs = np.interp(self._covariate(X, level), self.knots, self.logs)
         if self.volatility:
             logs += self.exponent * self.volatility.at(X[:, 0])
-        return np.exp(logs) + self.floor
+        return np.exp(logs)
 
     def design(self, X: Array, level: Array) -> Array:
-        """The derivatives of log(σ² − floor) in `parameters`, (parameters, n)."""
+        """The derivatives of log σ² in `parameters`, (parameters, n)."""
         if not (self.varies or self.volatility):
             return np.ones((1, len(X)))
         covariate = self._covariate(X, level)
         hats = [np.interp(covariate, self.knots, one) for one in np.eye(len(self.knots))]
         return np.array(hats + ([self.volatility.at(X[:, 0])] if self.volatility else []))
+
+    def constant(self) -> "Noise":
+        return replace(self, logs=np.array([np.median(self.logs)]), knots=np.zeros(1), occam=0.0)
+
+    def following(self, covariate: int, values: Array, least: float) -> "Noise":
+        """Flat for now, with knots at `least` apart. They are spaced half by rank and half by
+        value, so that a long tail gets knots of its own.
+        """
+        values = np.sort(values)
+        places = np.linspace(0, 1, len(values)) + (values - values[0]) / (np.ptp(values) or 1)
+        knots = np.interp(np.linspace(0, places[-1], KNOTS), places, values)
+        knots = knots[np.diff(knots, prepend=-np.inf) > least]
+        logs = np.full(len(knots), np.median(self.logs))
+        return replace(self, logs=logs, knots=knots, covariate=covariate)
 
     def scaled(self, factor: float) -> "Noise":
         """The same shape at another size, unless the user has fixed it."""

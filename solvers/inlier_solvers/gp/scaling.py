@@ -6,50 +6,19 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from inlier_solvers.core.arrays import Array, Mask
+from inlier_solvers.core.codes import bulk, find_codes
+from inlier_solvers.core.recording import Recording
+from inlier_solvers.core.scales import LINEAR, Scale
 
 LARGEST_VALUE = 1e6  # scaled readings are clipped here, so that their squares stay harmless
 
 
 @dataclass(frozen=True)
-class Ties:
-    """How coarsely y was recorded, in the user's units.
-
-    Rounded, counted, capped and mostly zero readings repeat exactly. Each repeated value stands
-    for an interval, and `resolution` is the step from a typical reading to the next value.
-    """
-
-    values: Array
-    widths: Array
-    resolution: float
-
-    @classmethod
-    def of(cls, y: Array) -> "Ties":
-        """An interval reaches as many other readings as share its value, or 3/4 of them all."""
-        y = np.sort(y)
-        values, first, counts = np.unique(y, return_index=True, return_counts=True)
-        if len(values) == 1:
-            return cls(values, np.zeros(1), 0.0)
-        steps = np.diff(values, prepend=-np.inf, append=np.inf)
-        nearest = np.where(counts > 1, np.minimum(steps[:-1], steps[1:]), 0)
-        resolution = float(np.median(np.repeat(nearest, counts)))
-        widths = np.zeros(len(values))
-        for i in np.flatnonzero(counts > 1):
-            reach = max(min(counts[i] - 1, 3 * (len(y) - counts[i]) // 4), 1)
-            below, above = y[: first[i]][-reach:], y[first[i] + counts[i] :][:reach]
-            widths[i] = np.sort(np.abs(np.concatenate([below, above]) - values[i]))[reach - 1]
-        return cls(values, widths, resolution)
-
-    def width_at(self, y: Array) -> Array:
-        at = np.searchsorted(self.values, y).clip(max=len(self.values) - 1)
-        return np.where(self.values[at] == y, self.widths[at], 0.0)
-
-
-@dataclass(frozen=True)
 class Scaling:
-    """Centres and scales of the inputs (d,) and outputs (D,); of log y if `logarithmic`.
+    """Centres and scales of the inputs (d,), and of the outputs (D,) on their `scale`.
 
-    Outliers fall over `y_range` (D,) around `y_middle`, and `codes` are values that stand for
-    "no reading". These are in the user's units.
+    The rest is in the user's units. Outliers fall over `y_range` (D,) around `y_middle`. A value
+    among `codes`, or outside `valid_range`, is no reading. A `recording` is for a single output.
     """
 
     x_centre: Array
@@ -59,41 +28,56 @@ class Scaling:
     y_middle: Array
     y_range: Array
     codes: Array
-    ties: Ties | None = None
-    logarithmic: bool = False
+    valid_range: tuple[float, float] = (-np.inf, np.inf)
+    recording: Recording | None = None
+    scale: Scale = LINEAR
 
     @classmethod
-    def of(cls, X: Array, Y: Array, with_ties: bool = False) -> "Scaling":
+    def of(cls, X: Array, Y: Array, codes: Array, valid_range: tuple[float, float]) -> "Scaling":
+        """On the linear scale."""
         x_centre = np.median(X, axis=0)
-        x_scale = np.array([_spread(x[_bulk(x)]) for x in X.T])
-        codes = np.concatenate([_fill_codes(y) for y in Y.T])
-        is_reading = ~np.isin(Y, codes).any(axis=1)
-        if is_reading.any():
+        x_scale = np.array([_spread(x[bulk(x)]) for x in X.T])
+        if (is_reading := _is_reading(Y, codes, valid_range)).any():
             X, Y = X[is_reading], Y[is_reading]
         cores = [_core((X - x_centre) / x_scale, y) for y in Y.T]
         y_centre = np.array([np.median(core) for core in cores])
         y_scale = np.array([_spread(core) for core in cores])
-        ties = Ties.of(Y[:, 0]) if with_ties and len(cores) == 1 else None
-        y_range = np.array([np.ptp(core) for core in cores]) + (ties.resolution if ties else 0)
-        y_range = np.maximum(y_range, 2 * y_scale)
+        y_range = np.maximum([np.ptp(core) for core in cores], 2 * y_scale)
         y_middle = np.array([core.min() + np.ptp(core) / 2 for core in cores])
-        return cls(x_centre, x_scale, y_centre, y_scale, y_middle, y_range, codes, ties)
+        return cls(x_centre, x_scale, y_centre, y_scale, y_middle, y_range, codes, valid_range)
 
-    @property
-    def log_volume(self) -> float:
-        """The log of the paper's a, in the user's units."""
-        return float(np.log(self.y_range).sum())
+    def is_reading(self, Y: Array) -> Mask:
+        return _is_reading(Y, self.codes, self.valid_range)
+
+    def with_recording(self, recording: Recording) -> "Scaling":
+        y_range = np.maximum(self.y_range + recording.resolution, 3 * recording.resolution)
+        return replace(self, recording=recording, y_range=y_range)
 
     def with_noise_ratios(self, noise_std: Array) -> "Scaling":
         """Rescale the outputs so that these noise levels (D,) become the one shared σ."""
-        relative = noise_std / self.y_scale
+        relative = noise_std / self.typical_unit
         return replace(self, y_scale=self.y_scale * relative / relative.min())
 
-    def in_logs(self, Y: Array) -> "Scaling":
-        """The scaling of log y, from some positive readings (n, 1)."""
-        logs = np.log(Y[:, 0])
-        centre, scale = np.array([[np.median(logs)], [_spread(logs)]])
-        return replace(self, y_centre=centre, y_scale=scale, logarithmic=True)
+    def on(self, scale: Scale, Y: Array) -> "Scaling":
+        """On this scale, centred and scaled by some good readings (n, D)."""
+        if scale.turn:
+            phase = np.angle(np.exp(2j * np.pi * Y / scale.turn).mean(axis=0)) / (2 * np.pi)
+            centre, spread = phase * scale.turn, np.full(Y.shape[1], scale.turn / 6)
+            return replace(self, scale=scale, y_centre=centre, y_scale=spread)
+        Z = scale.forward(self.recording.as_bounds(Y, scale)[0] if self.recording else Y)
+        columns = [z[np.isfinite(z)] if np.isfinite(z).any() else np.zeros(1) for z in Z.T]
+        centre, spread = np.array([(np.median(z), _spread(z)) for z in columns]).T
+        return replace(self, scale=scale, y_centre=centre, y_scale=spread)
+
+    @property
+    def turn(self) -> Array | None:
+        """Of an angle, in scaled units, (D,)."""
+        return None if self.scale.turn is None else self.scale.turn / self.y_scale
+
+    @property
+    def typical_unit(self) -> Array:
+        """One scaled unit at the centre, in the user's units, (D,)."""
+        return self.y_scale / self.scale.slope(self.scale.inverse(self.y_centre))
 
     def inputs(self, X: Array) -> Array:
         """Scaled inputs (n, d). With one input, (n,) is taken too."""
@@ -101,22 +85,32 @@ class Scaling:
         return (X - self.x_centre) / self.x_scale
 
     def outputs(self, Y: Array) -> Array:
-        """Scaled readings, (n, D)."""
-        if self.logarithmic:
-            Y = np.log(Y, out=np.full(Y.shape, -np.inf), where=Y > 0)
+        """Scaled readings, (n, D). An angle is within half a turn of the centre."""
         with np.errstate(over="ignore"):
-            return np.clip((Y - self.y_centre) / self.y_scale, -LARGEST_VALUE, LARGEST_VALUE)
+            Z = self.scale.forward(Y) - self.y_centre
+            if turn := self.scale.turn:
+                Z = np.where(np.abs(Y) < 2 * turn, Z - turn * np.rint(Z / turn), np.inf)
+            return np.clip(Z / self.y_scale, -LARGEST_VALUE, LARGEST_VALUE)
 
     def restored(self, scaled: Array) -> Array:
         """The inverse of `outputs`."""
-        values = self.y_centre + scaled * self.y_scale
-        return np.exp(values) if self.logarithmic else values
+        return self.scale.inverse(self.y_centre + scaled * self.y_scale)
 
-    def unit_at(self, scaled: Array) -> Array:
-        """The size of one scaled unit in the user's units, at these scaled values (n, D)."""
-        if self.logarithmic:
-            return self.y_scale * self.restored(scaled.clip(-20, 20))
-        return np.broadcast_to(self.y_scale, scaled.shape)
+    def mean(self, centre: Array, std: Array) -> Array:
+        """Of readings whose scaled values are Gaussian, in the user's units."""
+        centre, std = self.y_centre + centre * self.y_scale, std * self.y_scale
+        if self.recording:
+            return self.recording.mean(self.scale, centre, std)
+        return self.scale.mean(centre, std)
+
+
+def codes_of(Y: Array) -> Array:
+    return np.concatenate([find_codes(y) for y in Y.T])
+
+
+def _is_reading(Y: Array, codes: Array, valid_range: tuple[float, float]) -> Mask:
+    is_valid = (valid_range[0] <= Y) & (valid_range[1] >= Y)
+    return np.logical_and.reduce(is_valid & ~np.isin(Y, codes) if len(codes) else is_valid, axis=1)
 
 
 def _spread(values: Array) -> float:
@@ -127,33 +121,9 @@ def _spread(values: Array) -> float:
     return size * float(np.std(values / size))
 
 
-def _bulk(values: Array) -> Mask:
-    """Values whose distance from the median comes before a fourfold jump, and within 100 MAD."""
-    distance = np.abs(values - np.median(values))
-    upper = np.sort(distance[distance > 0])
-    upper = upper[(len(upper) - 1) // 2 :]
-    if len(upper) == 0:
-        return np.ones(len(values), dtype=bool)
-    jumps = np.flatnonzero(upper[1:] / 4 > upper[:-1])
-    return distance <= min(upper[jumps[0]] if len(jumps) else np.inf, 100 * upper[0])
-
-
-def _fill_codes(y: Array) -> Array:
-    """Values such as −9999: not 0, and repeated far from all the values that vary."""
-    values, counts = np.unique(y, return_counts=True)
-    if len(values) < 6:
-        return np.empty(0)
-    bulk = values[_bulk(values)]
-    is_far = np.abs(values - np.median(bulk)) > 20 * np.ptp(bulk)
-    gaps = np.diff(values, prepend=-np.inf, append=np.inf)
-    is_alone = np.minimum(gaps[:-1], gaps[1:]) > np.ptp(bulk)
-    is_most_of_the_far = counts >= max(3, np.count_nonzero(is_far) / 2)
-    return values[is_far & is_alone & is_most_of_the_far & (values != 0)]
-
-
 def _core(X: Array, y: Array) -> Array:
     """Readings that may belong to the curve: the bulk, and far ones if neighbours bear them out."""
-    core, distance = _bulk(y), np.abs(y - np.median(y))
+    core, distance = bulk(y), np.abs(y - np.median(y))
     far = np.flatnonzero(~core)
     if len(far) < 3:
         return y[core]

@@ -7,124 +7,37 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from inlier_solvers.core.arrays import Array, Index
-from inlier_solvers.gp.backends import Backend, Curve
+from inlier_solvers.core.arrays import Array, Codes, Index
+from inlier_solvers.gp.backends import Backend, Marginals
 from inlier_solvers.gp.backends.features import SparseCurve
 from inlier_solvers.gp.backends.state_space import StateSpaceCurve
 from inlier_solvers.gp.inference import State, Step
 from inlier_solvers.gp.likelihoods import Likelihood
-from inlier_solvers.gp.noise import Noise
-from inlier_solvers.gp.problem import Problem, Rows
-from inlier_solvers.gp.scaling import Scaling
+from inlier_solvers.gp.model import Model
+from inlier_solvers.gp.problem import Problem
+from inlier_solvers.gp.rows import ORDINARY, SPIKE, Rows
+from inlier_solvers.series.faults import Transitions
 
 Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Model:
-    """A curve, the likelihood that judges readings, and the inliers' noise, in the user's units.
-
-    `flat` says that y was given as (n,). Beyond `support` there are only outliers.
-    """
-
-    curve: Curve
-    likelihood: Likelihood
-    noise: Noise
-    scaling: Scaling
-    flat: bool
-    support: tuple[float, float]
-
-    @property
-    def noise_std(self) -> float | Array:
-        """The typical σ."""
-        std = self.noise.typical**0.5 * self.scaling.unit_at(0 * self.scaling.y_scale[None])[0]
-        return float(std[0]) if self.flat else std
-
-    @property
-    def periods(self) -> Array:
-        seasons = self.curve.backend.seasons if isinstance(self.curve, StateSpaceCurve) else None
-        return np.sort(seasons.periods if seasons else []) * self.scaling.x_scale[0]
-
-    @property
-    def steps(self) -> Array:
-        """Where the curve starts afresh."""
-        if not isinstance(self.curve, StateSpaceCurve):
-            return np.empty(0)
-        return self.scaling.x_centre[0] + self.curve.backend.breaks * self.scaling.x_scale[0]
-
-    def predict(self, X: Array) -> tuple[Array, Array]:
-        """Mean and standard deviation of f, without noise, each shaped like y."""
-        mean, variance = self.curve.predict(self.scaling.inputs(X))
-        std = np.sqrt(variance)[:, None] * self.scaling.unit_at(mean)
-        return self._shaped(self.scaling.restored(mean)), self._shaped(std)
-
-    def predict_noise_std(self, X: Array) -> Array:
-        """The inliers' σ at X, shaped like y."""
-        X = self.scaling.inputs(X)
-        mean = self.curve.predict(X)[0]
-        std = np.sqrt(self.noise.variance(X, mean[:, 0]))
-        return self._shaped(std[:, None] * self.scaling.unit_at(mean))
-
-    def trend(self, X: Array) -> Array:
-        """The mean without its seasons."""
-        X = self.scaling.inputs(X)
-        mean = self.curve.predict(X)[0]
-        if isinstance(self.curve, StateSpaceCurve):
-            mean = mean - self.curve.season(X)[:, None]
-        return self._shaped(self.scaling.restored(mean))
-
-    def inlier_probability(self, X: Array, y: Array, y_err: Array | None = None) -> Array:
-        """The chance that each reading is an inlier, (n,). Doubt about f counts as noise."""
-        rows = Rows.of(self.scaling, X, y, y_err)
-        return self.judge(rows, *self.curve.predict(rows.X))
-
-    def inlier_field(self, X: Array, y_values: Array) -> Array:
-        """The inlier probability of any reading at any input, (len(y_values), len(X))."""
-        X, count = np.reshape(X, (len(X), -1)), len(y_values)
-        mean, variance = self.curve.predict(self.scaling.inputs(X))
-        rows = Rows.of(self.scaling, np.tile(X, (count, 1)), np.repeat(y_values, len(X)))
-        field = self.judge(rows, np.tile(mean, (count, 1)), np.tile(variance, count))
-        return field.reshape(count, len(X))
-
-    def judge(self, rows: Rows, mean: Array, variance: Array) -> Array:
-        """The inlier probability of rows at which f has this mean and variance.
-
-        Doubt about f counts as noise. In an empty end it counts as error, as in Eq. S5, so a
-        reading there is right only if it is on a curve that is still well known.
-        """
-        is_beyond = (rows.X[:, 0] < self.support[0]) | (rows.X[:, 0] > self.support[1])
-        rows = replace(rows.with_support(-np.inf, np.inf), level=mean[:, 0])
-        error = np.square(rows.Y - mean).mean(axis=1) + variance * is_beyond
-        probability = self.likelihood.assign(rows, error, variance * ~is_beyond).probability
-        return np.where(rows.confirmed, 1.0, probability)
-
-    def sample(self, X: Array, count: int, rng: np.random.Generator) -> Array:
-        """Draws of f: (count, len(X)), with a last axis of outputs if y had one."""
-        draws = self.curve.sample(self.scaling.inputs(X), count, rng)
-        return self._shaped(self.scaling.restored(draws))
-
-    def _shaped(self, values: Array) -> Array:
-        return values[..., 0] if self.flat else values
-
-
-@dataclass(frozen=True)
 class Ending:
-    """What a warm start needs of the last state, and of the least-squares fit that followed it."""
+    """What a warm start needs of the last state. A chain has `transitions`."""
 
     rows: Rows
     backend: Backend
     likelihood: Likelihood
     probability: Array
-    error: Array
-    mean_parameters: Array
-    mean_noise: Noise
+    marginals: Marginals
+    transitions: Transitions | None
 
     @classmethod
-    def of(cls, state: State, mean: State) -> "Ending":
+    def of(cls, state: State) -> "Ending":
         backend = state.backend.with_parameters(state.backend.parameters)  # without its features
-        tuned = mean.backend.parameters, mean.likelihood.noise
         rows = replace(state.rows)  # without what it has cached
-        return cls(rows, backend, state.likelihood, state.q3.probability, state.error, *tuned)
+        fit = state.likelihood, state.q3.probability, state.posterior.marginals
+        return cls(rows, backend, *fit, state.faults.transitions if state.faults else None)
 
 
 @dataclass(frozen=True)
@@ -135,7 +48,7 @@ class Snapshot:
     elbo: float
     model: Model
     inlier_probability: Array  # of all rows, or of those in `batch`
-    regime: NDArray[np.int8]  # of the same rows; see `problem.ORDINARY`
+    regime: Codes  # of the same rows; see `rows.ORDINARY`
     method: str
     iteration: int = 0  # the estimator counts these
     start: int = 0  # changes at each restart, and returns to the winner's at the end
@@ -144,6 +57,7 @@ class Snapshot:
     converged: bool = False  # read from the last snapshot only
     outlier_score: Array | None = None  # in the last snapshot, unless it is left to `Model`
     ending: Ending | None = None  # in the last snapshot, except by SVI
+    open_end: float = 0.0  # the chance of a fault, if a series ends in one or else after a step
     batch: Index | None = None
     step_size: float | None = None
     points_seen: int | None = None
@@ -153,7 +67,8 @@ class Snapshot:
         """A fit to a subset is a warm-up, and its ELBO is scaled up to all the rows."""
         rows, likelihood, curve = state.rows, state.likelihood, state.posterior.curve
         flat = problem.y.ndim == 1
-        model = Model(curve, likelihood, likelihood.noise, rows.scaling, flat, rows.support)
+        model = Model(curve, likelihood, rows.scaling, flat, rows.support, rows.scaling.valid_range)
+        details["open_end"] = state.faults.open_end if state.faults else 0.0
         probability, regime = np.where(rows.confirmed, 1.0, state.q3.probability), rows.regime
         if len(rows) == len(problem):
             probability, regime = unsorted(rows, probability), unsorted(rows, regime)
@@ -182,10 +97,10 @@ class Snapshot:
     def beta(self) -> tuple[float, float] | None:
         """(a, b) of q2, with excluded rows as outliers; None for a baseline with no share."""
         likelihood = self.model.likelihood
-        if likelihood.family.outliers is None:
+        if not likelihood.family.outliers:
             return None
-        excluded = np.mean(self.regime != 0)
-        judged = sum(likelihood.tally)
+        excluded = np.mean((self.regime != ORDINARY) & (self.regime != SPIKE))
+        judged = np.sum(likelihood.tally)
         return likelihood.beta[0], likelihood.beta[1] + judged * excluded / max(1 - excluded, 1e-9)
 
 

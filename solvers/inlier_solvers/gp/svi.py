@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from inlier_solvers.core.arrays import Array
+from inlier_solvers.gp.backends import Marginals
 from inlier_solvers.gp.backends.features import Basis, Coefficients, Features, statistics
 from inlier_solvers.gp.inference import State
 from inlier_solvers.gp.likelihoods import Likelihood, Responsibilities
-from inlier_solvers.gp.problem import Rows
+from inlier_solvers.gp.rows import Rows
 
 
 class Judged(NamedTuple):
@@ -23,9 +24,7 @@ class Judged(NamedTuple):
 
     rows: Rows
     features: Features
-    mean: Array
-    variance: Array
-    error: Array
+    curve: Marginals
     q3: Responsibilities
 
 
@@ -33,31 +32,28 @@ class Judged(NamedTuple):
 class Running:
     """The fit so far to `size` rows: estimates of AWAᵀ and AWY, of Σp, and of q2 and σ².
 
-    The first two leave out a factor 1/`precision_unit`, so that they keep as σ changes. Where the
-    search found heavy tails or ties, its likelihood stays the `judge` of the readings, and the
-    curve is the least-squares fit to those it keeps (see `answer.least_squares`).
+    The first two leave out a factor 1/`precision_unit`, so that they keep as σ changes.
     """
 
     size: int
     basis: Basis
     likelihood: Likelihood
-    judge: Likelihood | None
     support: tuple[float, float]
-    stated: float  # a typical y_err²
+    stated: float  # a typical known variance
     gram: Array
     projection: Array
     count: float
 
     @classmethod
-    def of(cls, size: int, basis: Basis, state: State, judge: Likelihood | None) -> "Running":
+    def of(cls, size: int, basis: Basis, state: State) -> "Running":
         """Scale up a state on some of the rows."""
         rows, scale = state.rows, size / len(state.rows)
         stated = float(np.median(rows.known_variance))
         weights = scale * state.weights * (state.likelihood.noise.typical + stated)
-        sums = statistics(basis.features(rows.X), weights, rows.Y)
+        sums = statistics(basis.features(rows.X), weights, state.q3.targets)
         likelihood = state.likelihood.update_share(state.q3, scale)
         count = scale * float(state.q3.counts.sum())
-        return cls(size, basis, likelihood, judge, rows.support, stated, *sums, count)
+        return cls(size, basis, likelihood, rows.support, stated, *sums, count)
 
     @property
     def precision_unit(self) -> float:
@@ -71,21 +67,16 @@ class Running:
     def judged(self, rows: Rows) -> Judged:
         """q3 for these rows."""
         features = self.basis.features(rows.X)
-        mean, variance = self.coefficients.marginals(features)
-        rows = replace(rows.with_support(*self.support), level=mean[:, 0])
-        error, probability = np.square(rows.Y - mean).mean(axis=1) + variance, None
-        if self.judge:
-            probability = self.judge.assign(rows, error).probability.round()
-            rows = rows.without_ties()
-        q3 = self.likelihood.assign(rows, error, probability=probability)
-        return Judged(rows, features, mean, variance, error, q3)
+        curve = self.coefficients.marginals(features)
+        rows = rows.with_support(*self.support).at_level(curve.mean)
+        return Judged(rows, features, curve, self.likelihood.assign(rows, curve))
 
     def estimate(self, judged: Judged) -> "Running":
         """The fit if all the data were like these rows."""
         rows, q3, scale = judged.rows, judged.q3, self.size / len(judged.rows)
         weights = scale * self.likelihood.weights(rows, q3) * self.precision_unit
-        gram, projection = statistics(judged.features, weights, rows.Y)
-        likelihood = self.likelihood.update_share(q3, scale).update_noise(rows, q3, judged.error)
+        gram, projection = statistics(judged.features, weights, q3.targets)
+        likelihood = self.likelihood.update_share(q3, scale).update_noise(rows, q3, judged.curve)
         count = scale * float(q3.counts.sum())
         return replace(self, likelihood=likelihood, gram=gram, projection=projection, count=count)
 
@@ -95,13 +86,13 @@ class Running:
         count = self.count + step * (target.count - self.count)
         noise_step = min(step * target.count / count, 1.0) if count > 1e-9 else 0.0
         factor = 1 + noise_step * np.expm1(new.noise.logs[0] - old.noise.logs[0])
-        inliers, outliers = (a + step * (b - a) for a, b in zip(old.tally, new.tally, strict=True))
-        if old.family.outliers and new.family.outliers and old.family != new.family:
-            before, after = old.family.outliers.widening, new.family.outliers.widening
+        tally = old.tally + step * (new.tally - old.tally)
+        if old.family != new.family:
+            before, after = old.family.widenings[-1], new.family.widenings[-1]
             old = old.with_widening(before + step * (after - before))
         return replace(
             self,
-            likelihood=replace(old, noise=old.noise.scaled(factor), tally=(inliers, outliers)),
+            likelihood=replace(old, noise=old.noise.scaled(factor), tally=tally),
             gram=self.gram + step * (target.gram - self.gram),
             projection=self.projection + step * (target.projection - self.projection),
             count=count,
@@ -109,7 +100,7 @@ class Running:
 
     def elbo(self, judged: Judged) -> float:
         """An unbiased estimate of the ELBO from these rows."""
-        by_rows = self.likelihood.bound(judged.rows, judged.q3, judged.error)
+        by_rows = self.likelihood.bound(judged.rows, judged.q3, judged.q3.misfit(judged.curve))
         shared = self.likelihood.cost + self.coefficients.divergence() + self.basis.kernel.cost()[0]
         return by_rows * self.size / len(judged.rows) - shared
 

@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 
 from inlier_solvers.core.arrays import Array, Index
-from inlier_solvers.gp.answer import least_squares, site_precision, widened
+from inlier_solvers.gp.answer import site_precision, widened
 from inlier_solvers.gp.backends.features import Basis, SparseCurve
 from inlier_solvers.gp.backends.inducing import Inducing
+from inlier_solvers.gp.carrying import carried_to
+from inlier_solvers.gp.families import FAMILIES
 from inlier_solvers.gp.inference import State
-from inlier_solvers.gp.likelihoods import FAMILIES
+from inlier_solvers.gp.initial import begin
+from inlier_solvers.gp.model import Model
 from inlier_solvers.gp.problem import Problem
-from inlier_solvers.gp.search import Search, starts
-from inlier_solvers.gp.snapshot import Model, Snapshot, last_phase
+from inlier_solvers.gp.search import Search
+from inlier_solvers.gp.snapshot import Snapshot, last_phase
 from inlier_solvers.gp.svi import Judged, Running
 
 SEARCH_ROWS = 2000
@@ -54,27 +57,26 @@ class StochasticFit:
         """Take the curve, the kernel and the noise's shape from the batch method on a subset."""
         self.points_seen, self.scaling = len(search.rows), search.best.rows.scaling
         if len(search.rows) < len(self.problem):
-            state = search.carried_to(self.problem.random_rows(_KERNEL_ROWS))
+            state = carried_to(search.best, self.problem.random_rows(_KERNEL_ROWS))
             self.points_seen += len(state.rows)
             for snapshot in search.finish(state, "Tuning the kernel", max_iter=8):
                 yield replace(snapshot, method="svi", points_seen=self.points_seen, searching=True)
-        state = least_squares(search.best, search.retuned)
-        judge = None if state is search.best else search.best.likelihood
-        self.running = Running.of(len(self.problem), self._basis_for_all(state), state, judge)
+        state = search.best
+        self.running = Running.of(len(self.problem), self._basis_for_all(state), state)
         yield from self._settle(min(len(state.rows), SEARCH_ROWS) / self.batch_size)
 
     def from_cold(self) -> Iterator[Snapshot]:
         """The paper's model from its prior: narrow the noise band, then tune the kernel once."""
         problem = replace(self.problem, noise="constant")
-        self.scaling = replace(self.scaling, ties=None)
-        rows = replace(problem.random_rows(SEARCH_ROWS), scaling=self.scaling)
+        self.scaling = replace(self.scaling, recording=None)
+        rows = problem.random_rows(SEARCH_ROWS).with_scaling(self.scaling)
         family, half = FAMILIES[problem.likelihood], np.full(len(rows), 0.5)
-        prior = starts.begin(problem, rows, half, 0.03, family, (0.3,)).backend
+        prior = begin(problem, rows, half, 0.03, family, (0.3,)).backend
         assert isinstance(prior, Inducing)
         basis = prior.basis
         batch = problem.rows(next(self.batches), self.scaling)
-        first = starts.begin(problem, batch, np.full(len(batch), 0.5), 1.0, family, (0.3,))
-        self.running = Running.of(len(problem), basis, first, None)
+        first = begin(problem, batch, np.full(len(batch), 0.5), 1.0, family, (0.3,))
+        self.running = Running.of(len(problem), basis, first)
         self.points_seen = len(batch)
         judged = self.running.judged(batch)._replace(q3=first.q3)
         yield self._snapshot(judged, "First minibatch: every point is trusted by half", 1.0)
@@ -133,7 +135,9 @@ class StochasticFit:
             self.running = exact
             phase = "A step of size 1 on all the points removes the minibatch noise"
             yield replace(self._snapshot(self._next_batch(), phase, 1.0), elbo=elbo)
-        model = self._model()
+        some = slice(None, None, size // 20_000 + 1)
+        good = self.problem.y[some].reshape(len(probability[some]), -1)[probability[some] >= 0.5]
+        model = self._model().within_limits_of(good)
         if model.likelihood.family.outliers:
             curve = SparseCurve(self.running.basis, self.running.coefficients)
             model = replace(model, curve=widened(curve, site_gram))
@@ -165,11 +169,11 @@ class StochasticFit:
             judged = running.judged(rows)
             exact = exact.towards(running.estimate(judged), len(chunk) / (first + len(chunk)))
             elbo += running.elbo(judged) * len(chunk) / size
-            probability[chunk] = model.judge(rows, judged.mean, judged.variance)
+            probability[chunk] = model.judge(rows, judged.curve)
             regime[chunk] = judged.rows.regime
             # Among so many readings, leaving one out changes next to nothing.
-            residual, values = rows.Y - judged.mean, judged.features.values
-            precision = site_precision(running.likelihood, judged.rows, residual, judged.variance)
+            values = judged.features.values
+            precision = site_precision(running.likelihood, judged.rows, judged.curve)
             site_gram += (values * precision) @ values.T
         return exact, elbo, site_gram
 
@@ -188,9 +192,9 @@ class StochasticFit:
 
     def _model(self) -> Model:
         running = self.running
-        curve, noise = SparseCurve(running.basis, running.coefficients), running.likelihood.noise
-        judge, flat = running.judge or running.likelihood, self.problem.y.ndim == 1
-        return Model(curve, judge, noise, self.scaling, flat, running.support)
+        curve, flat = SparseCurve(running.basis, running.coefficients), self.problem.y.ndim == 1
+        limits = self.scaling.valid_range
+        return Model(curve, running.likelihood, self.scaling, flat, running.support, limits)
 
     def _snapshot(self, judged: Judged, phase: str, step_size: float) -> Snapshot:
         return Snapshot(

@@ -5,6 +5,7 @@ remembers. `chains/regimes.py` has the model.
 """
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,8 +30,9 @@ LONGEST_SPIKE = 2  # readings; a longer run of flags is called a fault
 # Prior counts. The level moves by a few at a time, so a real peak can build up and a jump cannot.
 _SHIFTS = np.array([0.05, 0.2, 2.0, 200.0, 2.0, 0.2, 0.05])
 _JUMPS = np.array([0.3, 0.2, 0.1, 0.05])  # a step, an offset, rubbish, and a stuck sensor
-_NO_JUMP = 200.0
+_NO_JUMP, _COMMONEST_FAULT = 200.0, 1e-3
 _REST_AT_ZERO, _RESTS_AT_AN_EXTREME = 0.1, 2.0  # a chance, and a number in the whole record
+_CALM_REST, _CALM_READINGS = 0.02, 20  # the least chance of one elsewhere, and its length
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,10 @@ class Transitions:
 
     @property
     def jump_rates(self) -> Array:
-        return _normalised(np.append(_JUMPS, _NO_JUMP) + self.jumps)
+        """What recurs is the signal's own, so offsets and rubbish never become common."""
+        rates = _normalised(np.append(_JUMPS, _NO_JUMP) + self.jumps)
+        rates[[OFFSET, RUBBISH]] = np.minimum(rates, _COMMONEST_FAULT)[[OFFSET, RUBBISH]]
+        return _normalised(rates)
 
 
 @dataclass(frozen=True)
@@ -83,16 +88,39 @@ class Faults:
         return np.sort(np.array(found, dtype=np.intp))
 
 
-def repeats(y: Array, is_limit: Mask) -> tuple[Mask, Mask, Array]:
-    """Which readings repeat the last; which may begin a stuck run; and the chance of a rest.
+class Repeats(NamedTuple):
+    """See `Readings`."""
 
-    A quantity may well rest at zero or at a known limit, and just possibly at its own extreme.
+    is_repeat: Mask
+    may_stick: Mask
+    rest_rate: Array
+    rest_end: Array
+
+
+def repeats(y: Array, is_limit: Mask, resolution: float) -> Repeats:
+    """A quantity may rest for long at zero or at a known limit, and just possibly at its own
+    extreme. Anywhere else it may rest for a while, if it came there by its smallest step.
     """
     is_repeat = np.append(False, y[1:] == y[:-1])
     may_stick = is_repeat & ~np.roll(is_repeat, 1) & np.roll(is_repeat, -1)
     is_extreme = (y == y.min()) | (y == y.max())
+    arrival = np.maximum(np.abs(np.roll(y, 1) - np.roll(y, 2)), resolution + 1e-300)
+    arrival[1:2] = np.abs(y[is_repeat[1:].argmin() + 1] - y[0]) + resolution  # as it is left
+    is_calm = (resolution / arrival) ** 4
+    is_limit = is_limit | ((y == 0) & (arrival <= 4 * np.quantile(np.abs(y - np.roll(y, 1)), 0.99)))
     at_extreme = min(_RESTS_AT_AN_EXTREME / len(y), _REST_AT_ZERO) * is_extreme
-    return is_repeat, may_stick, np.where(is_limit | (y == 0), _REST_AT_ZERO, at_extreme)
+    # A coarse sensor shows how often and how long it rests, by the runs that it came to calmly.
+    firsts = np.flatnonzero(~is_repeat[:-1])
+    lengths = np.append(np.diff(firsts)[is_calm[firsts[:-1] + 1] > 0.5], np.ones(5))
+    calm_rate = max(_CALM_REST, np.mean(lengths > 2) / 2)
+    calm_length = max(_CALM_READINGS, np.quantile(lengths, 0.9))
+    rate = np.where(is_limit, _REST_AT_ZERO, np.maximum(at_extreme, calm_rate * is_calm))
+    return Repeats(is_repeat, may_stick, rate, ~np.roll(is_limit | is_extreme, 1) / calm_length)
+
+
+def reach(steps: Steps) -> float:
+    """How far the curve may lie from its centre, for readings whose spread is about 1."""
+    return 3 * max(float(steps.added[0, 0, 0]), 1.0) ** 0.5
 
 
 def find_faults(
@@ -112,7 +140,9 @@ def find_faults(
     jumps = transitions.jump_rates
     parts = _normalised(counts[1]) * jumps[-1]
     process, noise = (np.exp(exponent * LOG_GAINS) for exponent in exponents)
-    rates = Rates(parts, widenings, transitions.shift_rates, jumps, process, noise, span, turn)
+    rates = Rates(
+        parts, widenings, transitions.shift_rates, jumps, process, noise, span, reach(steps), turn
+    )
     lattice = chains.filter_regimes(steps, readings, rates)
     found = chains.smooth_regimes(lattice)
 

@@ -12,7 +12,7 @@ from inlier_solvers.core.arrays import Array
 class Volatility:
     """A log variance: `logs[i]` holds from `times[i − 1]` to `times[i]`.
 
-    Beyond the readings, nothing says that it is other than usual.
+    Beyond the readings, it may be any of those that were seen, so it is their mean.
     """
 
     times: Array
@@ -21,6 +21,11 @@ class Volatility:
     @cached_property
     def median(self) -> float:
         return float(np.median(self.logs))
+
+    @cached_property
+    def expected(self) -> float:
+        """The wildest twentieth would swamp the mean."""
+        return float(np.log(np.exp(np.minimum(self.logs, np.quantile(self.logs, 0.95))).mean()))
 
     def at(self, times: Array) -> Array:
         if len(times) == len(self.times) and np.array_equal(times, self.times):
@@ -32,5 +37,5 @@ class Volatility:
         return self._look_up(self.times)
 
     def _look_up(self, times: Array) -> Array:
-        logs = np.append(self.logs, self.median)[np.searchsorted(self.times, times)]
-        return np.where(times < self.times[0], self.median, logs)
+        logs = np.append(self.logs, self.expected)[np.searchsorted(self.times, times)]
+        return np.where(times < self.times[0], self.expected, logs)

@@ -11,8 +11,8 @@ from inlier_explorer.pages.regression.dataset import Dataset
 from inlier_explorer.plots.curve import Window, point_size
 from inlier_explorer.plots.style import span
 from inlier_explorer.plots.thinning import extremes, spread
-from inlier_solvers.gp.problem import STUCK
-from inlier_solvers.gp.search.spikes import LONGEST_SPIKE
+from inlier_solvers.gp.rows import STUCK
+from inlier_solvers.series.faults import LONGEST_SPIKE
 
 ANIMATED_POINTS = 2500
 ZOOMED_POINTS = 10_000

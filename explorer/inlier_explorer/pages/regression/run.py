@@ -1,6 +1,5 @@
 """One run of /regression, from settings to frames, and its refit with the user's verdicts."""
 
-import re
 import warnings
 from collections.abc import Generator, Iterator
 from dataclasses import replace
@@ -12,6 +11,7 @@ from inlier_data.tables import Table
 from inlier_explorer.pages.regression import drawing, scene
 from inlier_explorer.pages.regression.dataset import Dataset, make_dataset, review_of
 from inlier_explorer.pages.regression.frames import Film
+from inlier_explorer.pages.regression.remedies import in_labels
 from inlier_explorer.pages.regression.scores import against_plain_gp, on_held_out_rows
 from inlier_explorer.pages.regression.settings import RegressionSettings
 from inlier_explorer.pages.tables import notices
@@ -24,15 +24,12 @@ from inlier_explorer.protocol.events import Draw, Event, Facts, Keep, Notice, Sc
 from inlier_explorer.protocol.pacing import numbered
 from inlier_explorer.tables.verdicts import Verdicts
 from inlier_solvers.gp.estimator import RobustGP
-from inlier_solvers.gp.problem import FAULT, STUCK
+from inlier_solvers.gp.rows import FAULT, NO_READING, STUCK
 
 T = TypeVar("T")
 MIXTURES = ("mixture", "two-gaussians")  # the likelihoods that have an inlier share
 _ORACLE = "Green is the truth; the oracle is a GP given only the true inliers."
 _NO_SHARE = "This likelihood has no separate group of outliers, so it has no share to learn."
-_ARGUMENT = re.compile(
-    r"\b(max_iter|n_init|noise_std|length_scale|n_inducing|method(?=,)|noise(?= and noise_std))\b"
-)
 
 
 class Fit(NamedTuple):
@@ -62,18 +59,17 @@ def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
     if not settings.teaches_the_paper:  # a first iteration would spoil or mislead a prediction
         yield film.opening()
 
-    doubts: list[str] = []
-    steps = numbered(_noting(snapshots, doubts), 120 if truth else 60, settings.single_updates)
+    steps = numbered(_quietly(snapshots), 120 if truth else 60, settings.single_updates)
     snapshot, last = yield from film.frames(steps)
     film = film.round_the_inliers(snapshot)
     yield Keep("fit", Fit(gp, snapshot, film.window))
-    yield from (Notice(text, warning=True) for text in doubts)
+    yield from _doubts(gp)
     yield film.axes(snapshot)
     if film.layout.is_long:
         yield replace(film.answer(snapshot, last.caption), trace=last.trace)
     yield from review_of(settings, table, data, film.layout.has_residuals).flags(gp)
 
-    facts = {**_findings(snapshot), "warnings": len(doubts)}
+    facts = {**_findings(snapshot), "warnings": len(gp.warnings_)}
     if truth:
         facts |= truth.scores(snapshot) | truth.mistakes(gp.inlier_probability_ < 0.5)
         facts |= yield from against_plain_gp(gp, data, truth, film.window)
@@ -85,9 +81,10 @@ def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
 
 def refit(first: Outcome, verdicts: Verdicts) -> Iterator[Event]:
     review, data, (gp, _, window) = map(first.kept, (SUBJECT, "data", "fit"))
-    doubts = [data.warning] if data.warning else []
-    snapshot = yield from _noting(review.refit(gp, verdicts), doubts)
-    yield from (Notice(text, warning=True) for text in doubts)
+    snapshot = yield from _quietly(review.refit(gp, verdicts))
+    if data.warning:
+        yield Notice(data.warning, warning=True)
+    yield from _doubts(gp)
     film = Film(data, window, _layout(first.settings, data))
     yield film.answer(snapshot, "With your verdicts")
     yield Keep("fit", Fit(gp, snapshot, window))
@@ -125,23 +122,19 @@ def _algorithm(gp: RobustGP) -> str:
     return "The paper's model, with our search." if is_papers_model else "Our model and search."
 
 
-def _noting(steps: Iterator[T], doubts: list[str]) -> Generator[T, None, Any]:
-    """Gathers the warnings that end a fit, with a control's label in the place of each argument."""
+def _quietly(steps: Iterator[T]) -> Generator[T, None, Any]:
+    """Without Python's warnings, since the page words the same findings in its own terms."""
     while True:
-        with warnings.catch_warnings(record=True, action="ignore") as caught:
-            warnings.simplefilter("always", UserWarning)
+        with warnings.catch_warnings(action="ignore"):
             try:
                 step = next(steps)
             except StopIteration as end:
-                texts = (str(w.message).replace("RobustGP", "The model") for w in caught or ())
-                doubts += (_ARGUMENT.sub(_label, text) for text in texts)
                 return end.value
         yield step
 
 
-def _label(argument: re.Match[str]) -> str:
-    name = "noise_model" if argument[0] == "noise" else argument[0]
-    return f"“{RegressionSettings.param[name].label}”"
+def _doubts(gp: RobustGP) -> Iterator[Notice]:
+    return (Notice(in_labels(finding), warning=True) for finding in gp.warnings_)
 
 
 def _findings(snapshot: Any) -> dict[str, float]:
@@ -153,7 +146,7 @@ def _findings(snapshot: Any) -> dict[str, float]:
         "noise": snapshot.noise_std,
         "elbo": snapshot.elbo,
         "inducing": len(snapshot.inducing_inputs),
-        "faulty": np.sum(snapshot.regime == FAULT),
+        "faulty": np.isin(snapshot.regime, (FAULT, NO_READING)).sum(),
         "stuck": np.sum(snapshot.regime == STUCK),
         "steps": len(snapshot.model.steps),
         "period": periods[0] if len(periods) else 0,

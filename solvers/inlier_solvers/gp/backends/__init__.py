@@ -12,41 +12,37 @@ from inlier_solvers.core.arrays import Array
 from inlier_solvers.gp.kernels import Kernel
 
 
+class Marginals(NamedTuple):
+    """Of f at some rows."""
+
+    mean: Array  # (n, D)
+    variance: Array  # (n,)
+
+
 class Curve(Protocol):
     """A posterior over f, without the arrays of the fit. It must pickle, and never change."""
 
     @property
     def kernel(self) -> Kernel: ...
 
-    def predict(self, X: Array) -> tuple[Array, Array]:
-        """Mean (n, D) and variance (n,) at the rows of X (n, d)."""
+    def predict(self, X: Array) -> Marginals:
+        """At the rows of X (n, d)."""
 
     def sample(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         """Joint draws, (count, n, D)."""
 
 
-class LeaveOneOut(NamedTuple):
-    """What all the other readings say of each: y − E f (n, D), and the variance of f (n,)."""
-
-    residual: Array
-    doubt: Array
-
-    @property
-    def error(self) -> Array:
-        return np.square(self.residual).mean(axis=1)
-
-
 class Posterior(Protocol):
     """q(f) at the rows of a fit."""
 
-    residual: Array  # y − E f, (n, D)
-    variance: Array  # (n,)
+    marginals: Marginals
     evidence: float  # log ∫ p(f) Π exp(−w (y − f)² / 2) df, or a lower bound on it
 
     @property
     def curve(self) -> Curve: ...
 
-    def leave_one_out(self) -> LeaveOneOut: ...
+    def leave_one_out(self) -> Marginals:
+        """What all the other readings say of f at each."""
 
     def gradient(self) -> Array:
         """Of `evidence`, in the back end's parameters."""

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from inlier_solvers.core.arrays import Array
+from inlier_solvers.gp.backends import Marginals
 from inlier_solvers.gp.kernels import Kernel
 
 JITTER = 1e-9
@@ -77,11 +78,10 @@ class Coefficients:
         root, log_determinant = inverse_root(gram, 1.0)
         return cls(root.T @ (root @ projection), root, gram, log_determinant)
 
-    def marginals(self, features: Features) -> tuple[Array, Array]:
-        """Mean (n, D) and variance (n,) of f at the points."""
+    def marginals(self, features: Features) -> Marginals:
         spread = self.root @ features.values
         variance = np.einsum("ij,ij->j", spread, spread) + features.leftover
-        return features.values.T @ self.mean, variance
+        return Marginals(features.values.T @ self.mean, variance)
 
     def divergence(self) -> float:
         """KL(q(u) ‖ N(0, I)), summed over the outputs."""
@@ -123,14 +123,14 @@ class SparseCurve:
     def kernel(self) -> Kernel:
         return self.basis.kernel
 
-    def predict(self, X: Array) -> tuple[Array, Array]:
+    def predict(self, X: Array) -> Marginals:
         mean, variance = np.empty((len(X), self.coefficients.mean.shape[1])), np.empty(len(X))
         size = max(_CHUNK_ENTRIES // len(self.basis.inducing), 1000)
         for first in range(0, len(X), size):
             rows = slice(first, first + size)
             features = self.basis.features(X[rows])
             mean[rows], variance[rows] = self.coefficients.marginals(features)
-        return mean, variance
+        return Marginals(mean, variance)
 
     def sample(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         """Joint draws of f, (count, len(X), D). It forms a len(X)² matrix: meant for a grid."""

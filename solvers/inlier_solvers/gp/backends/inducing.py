@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from inlier_solvers.core.arrays import Array
-from inlier_solvers.gp.backends import LeaveOneOut
+from inlier_solvers.gp.backends import Marginals
 from inlier_solvers.gp.backends.features import JITTER, Basis, Features, SparseCurve, solve
 from inlier_solvers.gp.kernels import Kernel
 
@@ -81,8 +81,8 @@ class InducingPosterior:
     def __init__(self, backend: Inducing, Y: Array, weights: Array) -> None:
         self.backend, self.weights = backend, weights
         self.coefficients = solve(backend.features, weights, Y)
-        mean, self.variance = self.coefficients.marginals(backend.features)
-        self.residual = Y - mean
+        self.marginals = self.coefficients.marginals(backend.features)
+        self.residual = Y - self.marginals.mean
         self.sparsity_loss = float(weights @ backend.features.leftover)
         misfit = (weights @ np.square(self.residual)).sum() + np.square(
             self.coefficients.mean
@@ -94,11 +94,12 @@ class InducingPosterior:
     def curve(self) -> SparseCurve:
         return SparseCurve(self.backend.basis, self.coefficients)
 
-    def leave_one_out(self) -> LeaveOneOut:
+    def leave_one_out(self) -> Marginals:
         leftover = self.backend.features.leftover
-        explained = self.variance - leftover
+        explained = self.marginals.variance - leftover
         others = np.maximum(1 - self.weights * explained, 1e-6)
-        return LeaveOneOut(self.residual / others[:, None], leftover + explained / others)
+        mean = self.marginals.mean - self.residual * (1 / others[:, None] - 1)
+        return Marginals(mean, leftover + explained / others)
 
     def gradient(self) -> Array:
         """With G = c rᵀW + D(I − B⁻¹)AW, the bound F has ∂F/∂Kmn = L⁻ᵀG.

@@ -5,32 +5,55 @@ from functools import cached_property
 
 import numpy as np
 
+from inlier_solvers import chains
+from inlier_solvers.chains import matern
 from inlier_solvers.core.arrays import Array, Index
-from inlier_solvers.gp.backends import LeaveOneOut, matern
+from inlier_solvers.gp.backends import Marginals
 from inlier_solvers.gp.backends.features import inverse_root
-from inlier_solvers.gp.backends.kalman import Filter, Message, Smoother
-from inlier_solvers.gp.backends.recursions import LinearRecursion
-from inlier_solvers.gp.backends.seasons import Seasons
 from inlier_solvers.gp.kernels import Kernel
-from inlier_solvers.gp.noise import Volatility
+from inlier_solvers.series.seasons import Seasons
+from inlier_solvers.series.volatility import Volatility
 
-PIECE = 32_768  # longer series are smoothed piece by piece, still exactly, to save memory
 _SEASON_PRIOR_VARIANCE = 4.0
+
+
+class Timeline:
+    """Sorted times, and what is worth keeping of them while a prior's parameters change."""
+
+    def __init__(self, times: Array) -> None:
+        self.times, self.usual_gap = times, matern.usual_gap(times)
+        self.gaps, self.kinds = matern.distinct_gaps(times)
+        self._regressors: tuple[object, Array] | None = None
+
+    def regressors(self, seasons: Seasons) -> Array:
+        key = seasons.periods, id(seasons.harmonics), seasons.edges, id(seasons.local_time)
+        if self._regressors is None or self._regressors[0] != key:
+            self._regressors, self._seasons = (key, seasons.regressors(self.times)), seasons
+        return self._regressors[1]
+
+    def __reduce__(self) -> tuple[type, tuple[Array]]:
+        return Timeline, (self.times,)
 
 
 @dataclass(frozen=True)
 class StateSpace:
-    """A Matérn process at sorted `times`, which starts afresh at each of `breaks`.
+    """A Matérn process along a `timeline`, which starts afresh at each of `breaks`. Between those
+    it varies about the `centres`.
 
     Its driving noise is multiplied by the volatility to the `exponent`, and `seasons` add to it.
     """
 
     kernel: Kernel
-    times: Array
+    timeline: Timeline
     breaks: Array = field(default_factory=lambda: np.empty(0))
     volatility: Volatility | None = None
     exponent: float = 1.0
     seasons: Seasons | None = None
+    centres: Array = field(default_factory=lambda: np.zeros(1))
+
+    @property
+    def times(self) -> Array:
+        return self.timeline.times
 
     @property
     def order(self) -> int:
@@ -49,16 +72,15 @@ class StateSpace:
 
     def bounds(self) -> Array:
         seasonal = np.tile([-12.0, 4.0], (len(self.parameters) - 3, 1))
-        return np.vstack([self.kernel.bounds(), [0.0, 1.5], seasonal])
+        exponent = [0.0, 1.5] if self.volatility else [self.exponent] * 2
+        return np.vstack([self.kernel.bounds(), exponent, seasonal])
 
     def cost(self) -> tuple[float, Array]:
         """A length scale that the gaps cannot resolve is only noise by another name."""
         cost, gradient = self.kernel.cost()
-        unresolved = 6 * self._usual_gap / float(self.kernel.length_scales[0])
+        unresolved = 6 * self.timeline.usual_gap / float(self.kernel.length_scales[0])
         cost += unresolved + 2 * (self.exponent - 1) ** 2
         gradient = np.append(gradient - [0, unresolved], 4 * (self.exponent - 1))
-        if self.volatility:
-            cost += self.volatility.price * len(self.times)
         if self.seasons is None:
             return cost, gradient
         offsets = self.seasons.logs - self.seasons.prior_mean
@@ -68,7 +90,7 @@ class StateSpace:
     def curvature(self, freedom: float) -> Array:
         """Dense readings fix variance / ℓ^(2 order − 1) far better than either factor."""
         ridge = np.array([1, 1 - 2 * self.order])
-        lively = np.var(self.volatility.logs) if self.volatility else 0.0
+        lively = np.mean(self.volatility.logs**2) if self.volatility else 0.0
         seasonal = np.square(self.seasons.design).sum(axis=0) / 4 if self.seasons else []
         curvature = np.diag(
             np.concatenate([[0, 1 + freedom / 20, 4 + freedom * lively / 2], seasonal])
@@ -80,117 +102,128 @@ class StateSpace:
         return StateSpacePosterior(self, Y, weights)
 
     @cached_property
-    def _usual_gap(self) -> float:
-        return usual_gap(self.times)
+    def scaled_gaps(self) -> Array:
+        rate = np.sqrt(2 * self.order - 1) / self.kernel.length_scales[0]
+        return np.minimum(self.timeline.gaps * rate, matern.FORGOTTEN)
+
+    @cached_property
+    def steps(self) -> matern.Steps:
+        transitions, added = matern.discretise(self.order, self.scaled_gaps)
+        kinds = self.timeline.kinds.copy()
+        after = np.searchsorted(self.times, self.breaks, side="right")
+        kinds[after[after < len(kinds)]] = 0
+        return matern.Steps(transitions, self.kernel.variance * added, kinds)
+
+    @cached_property
+    def log_volatility(self) -> Array:
+        """Of each move. Up to its first reading, a piece is drawn from the prior as it is."""
+        if self.volatility is None:
+            return np.zeros(len(self.times))
+        read = np.append(self.volatility.times, np.inf)
+        firsts = read[np.searchsorted(read, np.append(-np.inf, self.breaks))]
+        is_later = self.times > firsts[np.searchsorted(self.breaks, self.times)]
+        return self.volatility.at(self.times) * is_later
 
     @property
-    def stationary(self) -> Array:
-        return self.kernel.variance * matern.stationary_covariance(self.order)
+    def mean(self) -> Array:
+        """Of the process at each time, (n, 1)."""
+        if not self.centres.any():
+            return np.zeros((len(self.times), 1))
+        return self.centres[np.searchsorted(self.breaks, self.times), None]
 
-    def steps(self, rows: slice) -> tuple[Array, Array, Array, Array]:
-        """From each of these times to the next: A, Q, the scaled gap and the log volatility."""
-        last = len(self.times) - 1
-        times = self.times[np.minimum(np.arange(rows.start, min(rows.stop, last + 1) + 1), last)]
-        gaps = np.diff(times) * (np.sqrt(2 * self.order - 1) / self.kernel.length_scales[0])
-        is_break = np.diff(np.searchsorted(self.breaks, times)) > 0
-        gaps = np.where(is_break, matern.FORGOTTEN, np.minimum(gaps, matern.FORGOTTEN))
-        lively = self.volatility.at(times[1:]) * ~is_break if self.volatility else 0 * gaps
-        transition, added = matern.discretise(self.order, gaps)
-        added *= self.kernel.variance * np.exp(self.exponent * lively)
-        return transition, added, gaps, lively
+    @property
+    def gains(self) -> Array:
+        return np.exp(self.exponent * self.log_volatility)
 
-
-def usual_gap(times: Array) -> float:
-    """The median time between sorted readings that are not simultaneous."""
-    gaps = np.diff(times[:10_000])
-    return float(np.median(gaps[gaps > 0])) if gaps.any() else 0.0
+    @property
+    def regressors(self) -> Array:
+        """Scaled so that their coefficients are N(0, 1)."""
+        assert self.seasons is not None
+        return self.timeline.regressors(self.seasons) * self.seasons.sizes
 
 
 class StateSpacePosterior:
     """The exact posterior. The regressors' coefficients are integrated out by generalised least
     squares on their innovations (Durbin and Koopman 2012, section 6.2.3), for one output.
+
+    `regression` is their fit to each reading, and `occam` the cost of having integrated them out.
     """
 
     def __init__(self, backend: StateSpace, Y: Array, weights: Array) -> None:
-        self.backend, self.Y = backend, Y
+        self.backend, self.Y, self._centred = backend, Y, Y - backend.mean
         self.weights = np.where(weights > 1e-30, weights, 0.0)  # subnormal products are slow
-        self.residual, self.variance = np.empty(Y.shape), np.empty(len(Y))
-        self._others = np.empty(len(Y))
-        self._pieces = [slice(first, first + PIECE) for first in range(0, len(Y), PIECE)]
-        self._smooth(*self._filter())
+        self.coefficients, self._root = np.empty(0), np.empty((0, 0))
+        self.regression, self.occam = np.zeros(len(Y)), 0.0
+        self._filtering = backend.steps, backend.gains, self.weights
+        with_seasons = self._regress() if backend.seasons else None
+        smoothed, without = chains.smooth(*self._filtering, self._columns())
+        self.evidence = without if with_seasons is None else with_seasons
+        outputs = Y.shape[1]
+        spread = smoothed.residuals[:, outputs:]
+        seasonal = np.einsum("ij,ij->i", spread, spread)
+        self.marginals = Marginals(
+            Y - smoothed.residuals[:, :outputs], smoothed.variance + seasonal
+        )
+        self._others = np.maximum(smoothed.others - self.weights * seasonal, 1e-6 * smoothed.others)
 
     @property
     def curve(self) -> "StateSpaceCurve":
-        return StateSpaceCurve(
-            self.backend, self.Y, self.weights, self.coefficients, self.residual, self.variance
-        )
+        backend = replace(self.backend)  # without what it has cached
+        return StateSpaceCurve(backend, self.Y, self.weights, self.coefficients, self.marginals)
 
-    def leave_one_out(self) -> LeaveOneOut:
-        return LeaveOneOut(self.residual / self._others[:, None], self.variance / self._others)
+    def leave_one_out(self) -> Marginals:
+        mean, variance = self.marginals
+        return Marginals(self.Y - (self.Y - mean) / self._others[:, None], variance / self._others)
 
     def gradient(self) -> Array:
-        if len(self._pieces) > 1:
-            raise ValueError(f"The gradient takes at most {PIECE:,} readings.")
-        backend, smoother, outputs = self.backend, self._smoother, self.Y.shape[1]
-        transition, added, gaps, lively = self._steps
-        by_transition, by_added = smoother.gradients(outputs)
-        transition_rate, added_rate = matern.rates(transition)
-        added_rate *= backend.kernel.variance * np.exp(backend.exponent * lively)
-        by_gap = (by_transition * transition_rate + by_added * added_rate).sum(axis=(0, 1))
-        by_size = (by_added * added).sum(axis=(0, 1))
-        pulls, stiffness = smoother.start
-        by_first = np.vdot(pulls.T @ pulls - outputs * stiffness, backend.stationary) / 2
-        gradient = np.array([by_size.sum() + by_first, -by_gap @ gaps, by_size @ lively])
+        backend = self.backend
+        smoothed = chains.smooth(*self._filtering, self._columns(), self.Y.shape[1])[0]
+        transition_rate, added_rate = matern.rates(backend.order, backend.steps.transitions)
+        by_gap = smoothed.by_transition * transition_rate
+        by_gap += smoothed.by_added * added_rate * backend.kernel.variance
+        by_length = -by_gap.sum(axis=(1, 2)) @ backend.scaled_gaps
+        by_size = smoothed.by_log_gain
+        gradient = np.array([by_size.sum(), by_length, by_size @ backend.log_volatility])
         if backend.seasons is None:
             return gradient
-        squares = np.square(smoother.mixing[:, outputs:]).sum(axis=0)  # E β²
+        squares = self.coefficients**2 + np.square(self._root).sum(axis=0)  # E β²
         return np.append(gradient, (squares - 1) @ backend.seasons.design)
 
-    def _filter_piece(self, rows: slice, start: Message | None) -> Filter:
-        backend, columns = self.backend, self.Y[rows].T
-        if backend.seasons:
-            columns = np.vstack([columns, backend.seasons.regressors(backend.times[rows])])
-        start = start or Message(np.zeros((len(columns), backend.order)), backend.stationary)
-        self._steps = backend.steps(rows)
-        return Filter(*self._steps[:2], self.weights[rows], columns, start)
+    def best_prior(self, kernel: Kernel) -> StateSpace:
+        """This one with another kernel, at the best of several length scales from two gaps up."""
+        left, backend = self._centred - self.regression[:, None], self.backend
 
-    def _filter(self) -> tuple[list[Message | None], Filter, Array]:
-        """Sets the evidence. Returns each piece's start, the last piece, and the mixing matrix.
+        def score(prior: StateSpace) -> float:
+            whitened, occam = chains.whiten(prior.steps, prior.gains, self.weights, left)
+            return -(left.shape[1] * occam + np.vdot(whitened, whitened)) / 2 - prior.cost()[0]
 
-        Its rows make the columns y − Φβ̂, and Φ times a root of the covariance of β.
-        """
-        outputs, starts = self.Y.shape[1], list[Message | None]([None])
-        gram, log_shrink = np.zeros((1, 1)), 0.0
-        for rows in self._pieces:
-            filtered = self._filter_piece(rows, starts[-1])
-            whitened = filtered.innovations * np.sqrt(filtered.precision)
-            gram, log_shrink = (
-                gram + whitened @ whitened.T,
-                log_shrink + np.log(filtered.shrink).sum(),
-            )
-            starts.append(filtered.end)
-        self.evidence = float(outputs * log_shrink - gram[:outputs, :outputs].trace()) / 2
-        mixing, self.coefficients = np.eye(len(gram)), np.empty(0)
-        if self.backend.seasons:
-            root, log_determinant = inverse_root(gram[1:, 1:], 1.0)
-            self.coefficients = root.T @ (root @ gram[0, 1:])
-            self.evidence += float(self.coefficients @ gram[0, 1:] - log_determinant) / 2
-            mixing[0, 1:], mixing[1:, 1:] = -self.coefficients, root
-        return starts[:-1], filtered, mixing
+        shortest = max(2 * backend.timeline.usual_gap, 1e-7)
+        lengths = (kernel.length_scales * 2.0 ** np.arange(-4, 8)[:, None]).clip(shortest, 1e3)
+        kernels = (replace(kernel, length_scales=one) for one in np.unique(lengths, axis=0))
+        return max((replace(backend, kernel=one) for one in kernels), key=score)
 
-    def _smooth(self, starts: list[Message | None], filtered: Filter, mixing: Array) -> None:
-        outputs, order = self.Y.shape[1], self.backend.order
-        end = Message(np.zeros((len(mixing), order)), np.zeros((order, order)))
-        for rows, start in zip(self._pieces[::-1], starts[::-1], strict=True):
-            if rows is not self._pieces[-1]:
-                filtered = self._filter_piece(rows, start)
-            smoother = Smoother(filtered, mixing, end)
-            seasonal = np.square(smoother.residuals[outputs:]).sum(axis=0)
-            self.residual[rows] = smoother.residuals[:outputs].T
-            self.variance[rows] = smoother.variance + seasonal
-            others = smoother.others - self.weights[rows] * seasonal
-            self._others[rows], end = np.maximum(others, 1e-6 * smoother.others), smoother.start
-        self._smoother = smoother
+    def _regress(self) -> float:
+        """Solves for the coefficients, and returns the evidence."""
+        regressors = self.backend.regressors
+        whitened, occam = chains.whiten(*self._filtering, np.hstack([self._centred, regressors]))
+        gram = whitened.T @ whitened
+        self._root, log_determinant = inverse_root(gram[1:, 1:], 1.0)
+        self.coefficients = self._root.T @ (self._root @ gram[0, 1:])
+        self.regression = regressors @ self.coefficients
+        self.occam = log_determinant / 2
+        left = whitened[:, 0] - whitened[:, 1:] @ self.coefficients
+        return -float(occam + left @ left + self.coefficients @ self.coefficients) / 2 - self.occam
+
+    def _columns(self) -> Array:
+        """y − Φβ̂, and Φ times a root of the covariance of β."""
+        if self.backend.seasons is None:
+            return np.ascontiguousarray(self._centred)
+        mixing = np.column_stack([self.coefficients, self._root.T])
+        columns = self.backend.timeline.regressors(self.backend.seasons) @ (
+            self.backend.seasons.sizes[:, None] * mixing
+        )
+        columns[:, 0] = self._centred[:, 0] - columns[:, 0]
+        return columns
 
 
 @dataclass
@@ -201,8 +234,7 @@ class StateSpaceCurve:
     Y: Array
     weights: Array
     coefficients: Array  # of the regressors
-    residual: Array
-    variance: Array
+    marginals: Marginals
     # A plot asks for the curve, the noise and the trend at the same times, and one pass serves all.
     _last_prediction: tuple[Array, Array, Array] | None = field(default=None, init=False)
 
@@ -210,31 +242,34 @@ class StateSpaceCurve:
     def kernel(self) -> Kernel:
         return self.backend.kernel
 
-    def predict(self, X: Array) -> tuple[Array, Array]:
+    def predict(self, X: Array) -> Marginals:
         last = self._last_prediction
         if last is None or not np.array_equal(last[0], X):
             backend, Y, weights, asked = self._joined(X[:, 0])
             fit = self if backend is self.backend else backend.condition(Y, weights)
-            last = X.copy(), Y[asked] - fit.residual[asked], fit.variance[asked]
+            last = X.copy(), fit.marginals.mean[asked], fit.marginals.variance[asked]
             self._last_prediction = last
-        return last[1].copy(), last[2].copy()
+        return Marginals(last[1].copy(), last[2].copy())
 
     def season(self, X: Array) -> Array:
         """The periodic part of the mean, (n,)."""
-        if self.backend.seasons is None:
+        if (seasons := self.backend.seasons) is None:
             return np.zeros(len(X))
-        first = self.backend.seasons.trend_terms
-        return self.coefficients[first:] @ self.backend.seasons.regressors(X[:, 0])[first:]
+        periodic = slice(seasons.trend_terms, None)
+        return (
+            seasons.regressors(X[:, 0])[:, periodic] @ (self.coefficients * seasons.sizes)[periodic]
+        )
 
     def sample(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         """Matheron's rule: a prior draw, plus the fit to what that draw leaves of the readings."""
         (backend, Y, weights, asked), outputs = self._joined(X[:, 0]), self.Y.shape[1]
-        draws = _draw_prior(backend, count * outputs, rng)
+        draws = chains.simulate(backend.steps, backend.gains, count * outputs, rng)
+        if backend.seasons:
+            draws += backend.regressors @ rng.standard_normal((len(self.coefficients), count))
         noise = rng.standard_normal(draws.shape) / np.sqrt(np.where(weights, weights, 1))[:, None]
         left = np.tile(Y, count) - draws - noise
         for columns in np.split(np.arange(count * outputs), count if backend.seasons else 1):
-            fitted = backend.condition(left[:, columns], weights)
-            draws[:, columns] += left[:, columns] - fitted.residual
+            draws[:, columns] += backend.condition(left[:, columns], weights).marginals.mean
         return draws[asked].reshape(len(X), count, outputs).swapaxes(0, 1)
 
     def _joined(self, new: Array) -> tuple[StateSpace, Array, Array, Index]:
@@ -245,24 +280,6 @@ class StateSpaceCurve:
         if len(missing) == 0:
             return self.backend, self.Y, self.weights, at
         slots = np.searchsorted(times, missing)
-        backend = replace(self.backend, times=np.insert(times, slots, missing))
+        backend = replace(self.backend, timeline=Timeline(np.insert(times, slots, missing)))
         Y, weights = np.insert(self.Y, slots, 0, axis=0), np.insert(self.weights, slots, 0)
         return backend, Y, weights, np.searchsorted(backend.times, new)
-
-
-def _draw_prior(backend: StateSpace, count: int, rng: np.random.Generator) -> Array:
-    """Draws of f, (n, count)."""
-    size, order = len(backend.times), backend.order
-    transition, added, *_ = backend.steps(slice(0, size))
-    covariance = np.concatenate([backend.stationary[None], np.moveaxis(added, -1, 0)])
-    # The entries span many powers of ten, or are all zero, so factor the correlation instead.
-    spread = np.sqrt(np.einsum("nii->ni", covariance))[..., None] + 1e-100
-    correlation = covariance / spread / spread.swapaxes(1, 2) + 1e-10 * np.eye(order)
-    shocks = (
-        spread * np.linalg.cholesky(correlation) @ rng.standard_normal((size + 1, order, count))
-    )
-    draws = LinearRecursion(transition).forward(shocks.transpose(2, 0, 1).copy())[:, :-1, 0]
-    if backend.seasons:
-        regressors = backend.seasons.regressors(backend.times)
-        draws += rng.standard_normal((count, len(regressors))) @ regressors
-    return draws.T

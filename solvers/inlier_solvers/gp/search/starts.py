@@ -1,174 +1,175 @@
 """Initialisations. The ELBO has many peaks, and each start suits another kind of data.
 
-A start yields the states of a warm-up, in which the ELBO may fall.
+A start yields the states of a warm-up, in which the ELBO may fall; or nothing, if it does not suit
+the data or the `best` fit so far.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import binary_erosion
 from scipy.spatial import KDTree
 from scipy.special import expit
+from scipy.stats import rankdata
 
 from inlier_solvers.core.arrays import Array, Mask
-from inlier_solvers.gp.backends import Backend
-from inlier_solvers.gp.backends.inducing import Inducing
-from inlier_solvers.gp.backends.state_space import StateSpace, usual_gap
-from inlier_solvers.gp.inference import State, update_curve, update_indicators, update_noise
+from inlier_solvers.gp.backends.state_space import StateSpace, Timeline
+from inlier_solvers.gp.chain import update_chain
+from inlier_solvers.gp.families import REAL
+from inlier_solvers.gp.inference import State, update_curve, update_noise
+from inlier_solvers.gp.initial import LENGTHS, begin, crowded, first_likelihood
 from inlier_solvers.gp.kernels import Kernel
-from inlier_solvers.gp.likelihoods import CROWDED, HEAVY_TAILED, Family, Likelihood
-from inlier_solvers.gp.problem import Problem, Rows
-from inlier_solvers.gp.search.moves import by_elbo
-from inlier_solvers.gp.search.regimes import Regimes
+from inlier_solvers.gp.problem import Problem
+from inlier_solvers.gp.rows import Rows
 from inlier_solvers.gp.search.track import find_track
+from inlier_solvers.series.faults import LONGEST_SPIKE
+from inlier_solvers.series.seasons import Seasons
+from inlier_solvers.series.variogram import is_correlated, match_variogram
+from inlier_solvers.series.volatility import Volatility
 
-LENGTHS = (0.3, 1.0)  # in units of the inputs' spread
+Start = Callable[[Problem, Rows, State | None], Iterator[State]]
 
 
-def first_limit(rows: Rows) -> int:
-    """Of inducing inputs, while starts are compared."""
-    return 64 if rows.X.shape[1] == 1 else 128
-
-
-def trusting(problem: Problem, rows: Rows) -> Iterator[State]:
-    """Trust every reading within the range of y, under heavy tails."""
-    state = begin(problem, rows, _in_range(rows).astype(float), 0.1, HEAVY_TAILED)
+def trusting(problem: Problem, rows: Rows, best: State | None = None) -> Iterator[State]:
+    """Trust every reading within the range of y."""
+    state = begin(problem, rows, rows.is_in_range.astype(float), 0.1, REAL)
     for _ in range(3):
         yield state
-        q3 = state.likelihood.assign(rows, state.error, probability=state.q3.probability)
+        q3 = state.likelihood.assign(rows, state.posterior.marginals, state.q3.probability)
         state = update_curve(update_noise(replace(state, q3=q3)))
     yield state
 
 
-def tracking(problem: Problem, rows: Rows) -> Iterator[State]:
+def tracking(problem: Problem, rows: Rows, best: State | None) -> Iterator[State]:
     """Trust the readings along the likeliest track through one input."""
-    usable = _in_range(rows) & ~rows.excluded
-    x, y = rows.X[usable, 0], rows.Y[usable, 0]
-    if len(x) < 15 or np.ptp(x) == 0 or np.ptp(y) == 0:
+    if not _is_curve(rows) or problem.likelihood == "gaussian":
         return
     for share in (0.25, 0.1):  # too high a guess finds only the densest stretch
-        track = find_track(x, y, share)
-        if track.probability.mean() > share / 4:
+        if (track := find_track(rows, share)) and track.probability.mean() > share / 4:
             break
-    probability = np.zeros(len(rows))
-    probability[usable] = track.probability
-    if probability.sum() < 3:
-        return
-    rows = rows.with_support(*track.support)
-    state = begin(
-        problem,
-        rows,
-        probability,
-        track.noise_std**2,
-        CROWDED,
-        (0.4 / track.bend**0.6, 0.6 / track.bend**0.6),
-    )
-    for _ in range(4):
-        yield state
-        state = cautious_sweep(state)
-    yield state
+    if track:
+        rows, lengths = rows.with_support(*track.support), np.array([0.4, 0.6]) / track.bend**0.6
+        family = crowded(rows)
+        state = begin(problem, rows, track.probability, track.noise_std**2, family, lengths)
+        yield from _sweeps(state, np.full(4, np.inf))
 
 
-def retracked(problem: Problem, state: State, low: float, high: float) -> State | None:
-    """The same fit with a shorter length scale, and the likeliest track between two inputs."""
-    rows, probability = state.rows, state.q3.probability.copy()
-    inside = _in_range(rows) & ~rows.excluded & (rows.X[:, 0] >= low) & (rows.X[:, 0] <= high)
-    x, y = rows.X[inside, 0], rows.Y[inside, 0]
-    if len(x) < 8 or np.ptp(x) == 0 or np.ptp(y) == 0:
-        return None
-    track = find_track(x, y, float(np.clip(probability.mean(), 0.1, 0.7)))
-    if (track.probability > probability[inside] + 0.5).sum() < 2:
-        return None
-    probability[inside], likelihood = track.probability, state.likelihood
-    length = min(float(state.backend.kernel.length_scales[0]), high - low)
-    lengths = (0.3 * length, 0.6 * length)
-    state = begin(problem, rows, probability, likelihood.noise.typical, likelihood.family, lengths)
-    return cautious_sweep(state)
-
-
-def annealing(problem: Problem, rows: Rows, length: float = 0.4) -> Iterator[State]:
+def annealing(problem: Problem, rows: Rows, best: State | None) -> Iterator[State]:
     """Trust every reading by half, and narrow the noise band step by step."""
-    state = begin(problem, rows, _in_range(rows) / 2, 1.0, CROWDED, (length,))
-    for cap in np.geomspace(0.6, 0.01, 11):
-        yield state
-        state = cautious_sweep(state, cap)
-    yield state
+    if not _is_curve(rows) and problem.likelihood != "gaussian":
+        yield from _annealed(problem, rows, 0.4)
 
 
-def agreeing(problem: Problem, rows: Rows) -> Iterator[State]:
+def at_random(problem: Problem, rows: Rows, best: State | None) -> Iterator[State]:
+    """What `n_init` adds, past the starts that suit the data."""
+    return _annealed(problem, rows, 10 ** problem.rng.uniform(-1.3, 0.3))
+
+
+def agreeing(problem: Problem, rows: Rows, best: State | None) -> Iterator[State]:
     """Trust the readings that lie near the median of their neighbours."""
+    if rows.X.shape[1] == 1 and best and not has_structure(best):
+        return
     neighbours = KDTree(rows.X).query(rows.X, k=list(range(1, min(7, len(rows)) + 1)))[1]
     distance = np.square(rows.Y - np.median(rows.Y[neighbours], axis=1)).mean(axis=1)
     noise = max(float(np.quantile(distance, 0.6)), 1e-4)
     lengths = (0.02, 0.05, 0.12) if rows.X.shape[1] == 1 else (0.12, *LENGTHS)
-    state = begin(problem, rows, (distance < 9 * noise) * 1.0, noise, CROWDED, lengths, 256)
+    trusted = (distance < 9 * noise) & rows.is_on_scale
+    state = begin(problem, rows, trusted * 1.0, noise, crowded(rows), lengths, 256)
+    yield from _sweeps(state, np.full(3, np.inf))
+
+
+def retracking(problem: Problem, rows: Rows, best: State | None) -> Iterator[State]:
+    """Where flags run on for longer than chance allows, look for the track again, closer up."""
+    is_open = problem.likelihood == "mixture" and problem.length_scales is None
+    if not (best and is_open and _is_curve(rows)):
+        return
+    rows, old, noise = best.rows, best.q3.probability, best.likelihood.noise.typical
+    x, guess, length = rows.X[:, 0], old.copy(), float(best.backend.kernel.length_scales[0])
+    is_near = (best.q3.error(best.posterior.marginals) < 9 * noise) & (old > 0.5)
+    for low, high in _thin(x[~rows.excluded], is_near[~rows.excluded]):
+        margin = max(high - low, 0.05 * np.ptp(x))
+        inside = (x >= low - margin) & (x <= high + margin)
+        track = find_track(rows, float(np.clip(old.mean(), 0.1, 0.7)), inside)
+        if track and (track.probability > old + 0.5).sum() >= 2:
+            guess[inside], length = track.probability[inside], min(length, high - low + 2 * margin)
+    if (guess != old).any():
+        lengths = 0.3 * length, 0.6 * length
+        yield cautious_sweep(begin(problem, rows, guess, noise, best.likelihood.family, lengths))
+
+
+def _thin(x: Array, is_inlier: Mask) -> Iterator[tuple[float, float]]:
+    """Up to three stretches in which inliers are likelier to be 20 times rarer than elsewhere."""
+    share = (is_inlier.sum() + 1) / (len(is_inlier) + 2)
+    odds = np.where(is_inlier, -np.log(20), np.log1p(-share / 20) - np.log1p(-share))
     for _ in range(3):
-        yield state
-        state = cautious_sweep(state)
-    yield state
+        totals = np.append(0, np.cumsum(odds))
+        gains = totals - np.minimum.accumulate(totals)
+        end = int(gains.argmax())
+        if gains[end] < np.log(len(odds) + 1) + 1:
+            return
+        first = int(totals[:end].argmin())
+        yield x[first], x[end - 1]
+        odds[first:end] = -np.log(20)
 
 
-def switching(problem: Problem, regimes: Regimes) -> Iterator[State]:
-    """Trust what the switching model of a sensor calls good, in the state-space back end."""
-    rows, trusted, breaks, volatility = regimes
-    changes = np.diff(rows.Y[trusted], axis=0)
-    noise = max(float(np.median(np.square(changes))) / 2, 1e-6) if len(changes) else 0.1
-    likelihood = Likelihood.initial(problem, rows, noise, HEAVY_TAILED)
-    if problem.length_scales is not None:
-        # The curve is a trend: nothing narrower may become part of it.
-        gaps = np.diff(breaks, prepend=rows.X[0, 0], append=rows.X[-1, 0])
-        breaks = breaks[np.minimum(gaps[:-1], gaps[1:]) > problem.length_scales[0]]
-        volatility = None
-    if problem.noise != "constant" and not likelihood.noise.is_fixed:
-        noisy = replace(likelihood.noise, volatility=volatility, exponent=0.5)
-        likelihood = replace(likelihood, noise=noisy)
-    q3 = likelihood.assign(rows, np.full(len(rows), noise), probability=trusted.astype(float))
-    name = problem.kernel or ("matern32" if problem.length_scales is None else "matern52")
-    backend = StateSpace(Kernel(name, 1.0, np.ones(1)), rows.X[:, 0], breaks, volatility)
-    state = scan_lengths(problem, State.solved(rows, backend, likelihood.update_share(q3), q3))
-    yield state
-    yield update_curve(update_indicators(state))
+def switching(problem: Problem, rows: Rows, best: State | None) -> Iterator[State]:
+    """In state space, with the fault chain if the rows may have one."""
+    if not problem.has_state_space or (best and (is_scattered(best) or not np.ptp(rows.y))):
+        return
+    if problem.has_chain or not best or has_structure(best):
+        yield in_state_space(problem, rows, rows.is_in_range.astype(float))
 
 
-def scan_lengths(problem: Problem, state: State) -> State:
-    """The best of several length scales for the state-space back end, from two gaps up."""
-    shortest = max(2 * usual_gap(state.rows.X[:, 0]), 1e-7)
-    stated = problem.length_scales
-    lengths = np.geomspace(shortest, 4, 7) if stated is None else stated
-    start = state.backend.parameters
-    backends = (
-        state.backend.with_parameters(np.r_[start[0], np.log(one), start[2:]]) for one in lengths
-    )
-    trials = (State.solved(state.rows, one, state.likelihood, state.q3) for one in backends)
-    return max(trials, key=by_elbo)
+def smoothly_switching(problem: Problem, rows: Rows, best: State | None) -> Iterator[State]:
+    """A run of flags may be a narrow peak or a step, on a smooth curve with even noise."""
+    if best and problem.has_chain and not is_scattered(best):
+        is_flagged = best.q3.probability < 0.5
+        if binary_erosion(is_flagged, np.ones(LONGEST_SPIKE + 2)).any():
+            trust = rows.is_in_range.astype(float)
+            yield in_state_space(problem, rows, trust, name="matern52", noise_exponent=0.0)
 
 
-def begin(
+def in_state_space(
     problem: Problem,
     rows: Rows,
-    probability: Array,
-    noise: float,
-    family: Family,
-    lengths: tuple[float, ...] = LENGTHS,
-    limit: int | None = None,
+    trust: Array,
+    seasons: Seasons | None = None,
+    name: str = "",
+    noise_exponent: float = 0.5,
 ) -> State:
-    """The state with these inlier probabilities and σ², at the best of some length scales."""
-    likelihood = Likelihood.initial(problem, rows, noise, family)
-    q3 = likelihood.assign(rows, np.full(len(rows), noise), probability=probability)
-    likelihood, inputs = likelihood.update_share(q3), rows.X.shape[1]
-    options = [np.full(inputs, length * inputs**0.5) for length in lengths]
-    states = []
-    for scales in options if problem.length_scales is None else [problem.length_scales]:
-        backend: Backend
-        if problem.method == "markov" or problem.kernel == "matern12":
-            backend = StateSpace(Kernel(problem.kernel or "matern52", 1.0, scales), rows.X[:, 0])
-        else:
-            kernel = Kernel(problem.kernel or "rbf", 1.0, scales)
-            weights = (q3.multipliers + 0.01) / likelihood.variance(rows)
-            most = limit or first_limit(rows)
-            backend = Inducing.chosen(kernel, rows.X, weights, most, problem.n_inducing)
-        states.append(State.solved(rows, backend, likelihood, q3))
-    return max(states, key=lambda state: update_noise(state).elbo)
+    """The kernel and the noise match the changes between readings, less any seasons."""
+    rows, timeline = rows.with_support(-np.inf, np.inf), Timeline(rows.X[:, 0])
+    y, trust = rows.unwrapped[:, 0], trust * ~rows.excluded
+    if seasons:
+        y, trust = seasons.robust_residuals(timeline.regressors(seasons), y, trust)
+    is_trend = problem.length_scales is not None  # it may follow nothing narrower
+    name = problem.kernel or name or ("matern52" if is_trend else "matern32")
+    variance, length, noise = match_variogram(timeline.times[trust > 0], y[trust > 0], name)
+    kernel = Kernel(name, variance, np.array([length]))
+    if problem.length_scales is not None:
+        kernel = Kernel(name, min(variance, 1.0), problem.length_scales)
+    likelihood = first_likelihood(problem, rows, noise, REAL, is_chain=problem.has_chain)
+    if problem.has_chain and problem.noise != "constant" and not likelihood.noise.is_fixed:
+        calm = Volatility(timeline.times, np.zeros(len(rows)))
+        lively = replace(likelihood.noise, volatility=calm, exponent=noise_exponent)
+        likelihood = likelihood.with_noise(lively)
+    backend = StateSpace(kernel, timeline, exponent=float(not is_trend), seasons=seasons)
+    state = State.solved(rows, backend, likelihood, likelihood.guess(rows, trust))
+    return update_chain(state) if problem.has_chain else state
+
+
+def has_structure(state: State) -> bool:
+    """Whether neighbours along one input miss the curve alike: its inliers, or all."""
+    residual = (state.q3.targets - state.posterior.leave_one_out().mean)[:, 0]
+    scaled = (residual * np.sqrt(state.weights))[state.q3.probability > 0.5]
+    return is_correlated(scaled, 2.5) or is_correlated(rankdata(residual), 4)
+
+
+def is_scattered(state: State) -> bool:
+    """Among scattered outliers, the changes between readings say nothing."""
+    inliers, outliers = state.likelihood.beta
+    return outliers > 0.3 * (inliers + outliers) and not has_structure(state)
 
 
 def cautious_sweep(state: State, cap: float = np.inf) -> State:
@@ -177,14 +178,26 @@ def cautious_sweep(state: State, cap: float = np.inf) -> State:
     It grows outwards from where the curve is sure.
     """
     rows, likelihood = state.rows, state.likelihood.update_share(state.q3)
-    others = state.posterior.leave_one_out()
-    odds = np.subtract(*likelihood.log_densities(rows, others.error, others.doubt))
-    odds -= others.doubt / likelihood.variance(rows) / 4
-    q3 = likelihood.assign(rows, state.error, probability=(state.q3.probability + expit(odds)) / 2)
-    likelihood = likelihood.update_noise(rows, q3, state.error)
-    noise = likelihood.noise.scaled(min(cap / likelihood.noise.typical, 1))
-    return State.solved(rows, state.backend, replace(likelihood, noise=noise), q3)
+    curve, others = state.posterior.marginals, state.posterior.leave_one_out()
+    odds = np.subtract(*likelihood.log_densities(rows, others))
+    odds -= others.variance / likelihood.variance(rows) / 4
+    q3 = likelihood.assign(rows, curve, (state.q3.probability + expit(odds)) / 2)
+    noise = likelihood.update_noise(rows, q3, curve).noise
+    likelihood = likelihood.with_noise(noise.scaled(min(cap / noise.typical, 1)))
+    return State.solved(rows, state.backend, likelihood, q3)
 
 
-def _in_range(rows: Rows) -> Mask:
-    return (np.abs(rows.Y) / rows.scaling.y_range * rows.scaling.y_scale).max(axis=1) <= 1
+def _is_curve(rows: Rows) -> bool:
+    return rows.X.shape[1] == rows.y.shape[1] == 1
+
+
+def _annealed(problem: Problem, rows: Rows, length: float) -> Iterator[State]:
+    state = begin(problem, rows, rows.is_in_range / 2, 1.0, crowded(rows), (length,))
+    return _sweeps(state, np.geomspace(0.6, 0.01, 11))
+
+
+def _sweeps(state: State, caps: Array) -> Iterator[State]:
+    for cap in caps:
+        yield state
+        state = cautious_sweep(state, cap)
+    yield state
