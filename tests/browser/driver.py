@@ -210,22 +210,29 @@ class Lab:
 
     def upload(self, files):
         """Press the page's file button. Wrap it in `new_run` if it should succeed."""
-        self._pick(files, self.control("files").get_by_role("button").click)
+        self._pick(files, self.control("files").get_by_role("button").click, ".controls")
 
     def load_lesson(self, content):
-        self._pick({"mine.toml": content}, lambda: self.choose("Lessons", "Load a lesson file"))
+        self._pick(
+            {"mine.toml": content}, lambda: self.choose("Lessons", "Load a lesson file"), "header"
+        )
 
     def load_verdicts(self, content):
-        self._pick({"mine.json": content}, lambda: self.press("Load"))
+        self._pick({"mine.json": content}, lambda: self.press("Load"), ".review")
 
-    def _pick(self, files, press):
-        """`files` maps file names to bytes."""
+    def _pick(self, files, press, part):
+        """`files` maps file names to bytes. `part` of the page holds the button."""
+        kind = "application/octet-stream"
+        chosen = [{"name": name, "mimeType": kind, "buffer": data} for name, data in files.items()]
+        if self.is_firefox:  # whose driver misses some file choosers
+            return self.root.locator(f"{part} [type=file]").set_input_files(chosen)
         with self.page.expect_file_chooser() as chooser:
             press()
-        kind = "application/octet-stream"
-        chooser.value.set_files(
-            [{"name": name, "mimeType": kind, "buffer": data} for name, data in files.items()]
-        )
+        chooser.value.set_files(chosen)
+
+    def tap(self, locator):
+        """Firefox's driver has no fingers."""
+        (locator.click if self.is_firefox else locator.tap)()
 
     def loaded(self):
         """The names in the list of the user's files."""

@@ -91,9 +91,9 @@ def test_a_whole_lesson_on_a_phone_with_the_first_answer_one_tab_away(new_lab, s
             box = part.bounding_box()
             assert box["x"] + box["width"] <= 390 and box["y"] + box["height"] <= 720
         assert box["height"] > 200 and np.ptp(lab.source("curve")["mean"]) > 0
-        onward.tap()
+        lab.tap(onward)
 
     assert not lab.control("seed").is_visible()
-    lab.root.get_by_label("Show or hide the controls").tap()
+    lab.tap(lab.root.get_by_label("Show or hide the controls"))
     lab.set("seed", 2)
     assert "seed=2" in lab.page.url and "lesson" not in lab.page.url

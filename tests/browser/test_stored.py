@@ -41,7 +41,8 @@ def test_verdicts_and_settings_outlast_the_tab_and_can_be_cleared(lab):
     lab.open(SMALL)
     upload(lab, {"river.csv": river()})
     lab.review("v", "ArrowDown")
-    lab.root.get_by_role("button", name="Right", exact=True).dblclick()
+    right = lab.root.get_by_role("button", name="Right", exact=True)
+    right.click(click_count=1 if lab.is_firefox else 2)  # its driver makes two single clicks
     assert [entry["verdict"] for entry in lab.review()] == ["right", ""]
     lab.review("v")
     lab.set("y", "flow")
