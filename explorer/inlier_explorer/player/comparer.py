@@ -3,7 +3,7 @@
 import asyncio
 import contextvars
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from inlier_explorer.player.controls import describe_values
@@ -13,7 +13,7 @@ from inlier_explorer.player.page import Page
 from inlier_explorer.player.review import Refitter
 from inlier_explorer.player.settings import pinned_values
 from inlier_explorer.protocol.encoding import encode
-from inlier_explorer.protocol.events import Updates
+from inlier_explorer.protocol.events import Updates, View
 from inlier_explorer.runs.cache import RUNS
 
 _LOG = logging.getLogger(__name__)
@@ -64,10 +64,10 @@ class Comparer:
         self._followed = self._pair = self.pinned = self.task = None
         self.messages = []
 
-    def detail(self, zoom: Sequence[float] | None) -> Updates:
-        """The comparison within the visible range. Called in a thread."""
+    def detail(self, view: View) -> Updates:
+        """Called in a thread."""
         pair = self._pair
-        return self._page.compare(*pair, zoom).updates if pair and zoom else {}
+        return self._page.compared_in(*pair, view) if pair else {}
 
     async def _compare(self, pinned: Outcome) -> None:
         page, first = self._page, self._page.outcome()

@@ -10,6 +10,7 @@ from pathlib import PurePath
 from typing import Any
 from urllib.parse import parse_qsl
 
+from inlier_data.downloads import guard_note
 from inlier_explorer.catalog import PAGES
 from inlier_explorer.lessons.answers import answers_file
 from inlier_explorer.lessons.format import MAX_LESSON_BYTES, bundled_lessons
@@ -127,6 +128,7 @@ class Conversation:
             hidden=sorted(settings.hidden()),
             choices=page.received.choices,
             preview=page.received.preview if is_own else None,
+            offer=page.received.offer if is_own else None,
             loaded=[(each.name, each.summary) for each in page.loaded],
             spoiling=spoiling(settings) if is_own and page.loaded else [],
             remember=is_own
@@ -294,7 +296,7 @@ class Conversation:
         detail = await asyncio.to_thread(self._page.detail, self._page.reviewed(), seen)
         if self._comparer.pinned is None or not seen.is_last:
             return detail
-        return {**detail, **await asyncio.to_thread(self._comparer.detail, seen.zoom)}
+        return {**detail, **await asyncio.to_thread(self._comparer.detail, seen)}
 
     async def _on_arithmetic(self, point: int, first: int, last: int) -> list[Any]:
         return await worked_out(self._page, point, first, last)
@@ -368,11 +370,13 @@ class Conversation:
         key = outcome.refit.key if outcome.refit else ""
         return {**describe_refit(outcome), "key": key, "steps": use.steps, "notes": use.notes}
 
-    async def _on_select(self, box: list[float], pixel: list[float]) -> Any:
-        return await asyncio.to_thread(self._subject().select, box, pixel)
+    async def _on_select(
+        self, box: list[float], pixel: list[float], scrub: int | None = None
+    ) -> Any:
+        return await asyncio.to_thread(self._subject(scrub).select, box, pixel)
 
-    async def _on_column(self, whom: dict[str, Any]) -> Any:
-        return await asyncio.to_thread(self._subject().column, whom)
+    async def _on_column(self, whom: dict[str, Any], scrub: int | None = None) -> Any:
+        return await asyncio.to_thread(self._subject(scrub).column, whom)
 
     async def _on_read_verdicts(self, name: str, content: str) -> dict[str, Any]:
         subject = self._subject()
@@ -390,17 +394,20 @@ class Conversation:
         verdicts = self._page.ledger.given_on(name)
         return _file(f"{PurePath(name).stem[:80]}-verdicts.json", verdicts.to_json())
 
-    def _subject(self) -> Subject:
+    def _subject(self, scrub: int | None = None) -> Subject:
+        """If its plot has a slider, the subject is a sequence, with a part for each position."""
         if (subject := self._page.outcome().kept(SUBJECT)) is None:
             raise ValueError("There is nothing to review until the fit has ended.")
-        return subject
+        return subject if scrub is None else subject[scrub]
 
     # Requests: saving
 
     async def _on_download(self, label: str) -> dict[str, str]:
         return await self._save(self._page.downloads[label])
 
-    async def _on_replay(self, look: str, point: int | None = None) -> dict[str, str]:
+    async def _on_replay(
+        self, look: str, point: int | None = None, scrub: int | None = None
+    ) -> dict[str, str]:
         first, comparing = self._page.outcome(), self._comparer.task
         if comparing is not None:
             await asyncio.wait([comparing])
@@ -415,9 +422,11 @@ class Conversation:
                 extra.append(encode({"type": "Worked", "steps": worked}))
         await until(first.run)
         lesson = await self._guide.for_replay()
-        return await self._save(lambda run: replay_file(self._page, run, look, extra, lesson))
+        return await self._save(
+            lambda run: replay_file(self._page, run, look, extra, lesson, scrub)
+        )
 
-    async def _save(self, make: Download) -> dict[str, str]:
+    async def _save(self, make: Download) -> dict[str, Any]:
         first = self._page.outcome()
         if self._page.ledger:
             await until(first.run, keeps=SUBJECT)
@@ -432,7 +441,9 @@ class Conversation:
         name, content = making.result()
         if spoiling(outcome.settings):
             name = f"{PurePath(name).stem}-spoiled{PurePath(name).suffix}"
-        return _file(name, content)
+        is_table = name.endswith((".csv", ".zip"))
+        note = await asyncio.to_thread(guard_note, [content]) if is_table else ""
+        return {**_file(name, content), "notices": [note] if note else []}
 
     # Requests: lessons
 

@@ -34,6 +34,7 @@ class Page(param.Parameterized):
     downloads: ClassVar[Mapping[str, Download]] = {}
     model_of: ClassVar[Any] = None  # a static method from an `Outcome` to its model, if it has one
     refits_model: ClassVar[bool] = False  # if so, `fitted` is filled only while it is watched
+    replays_scrub: ClassVar[bool] = False  # if so, a replay holds the slider's `detail`
     refit: ClassVar[Any] = None  # a static `review.Refit`, if its run yields `Flags`
     work_out: ClassVar[Any] = None  # a static `arithmetic.WorkOut`, if its frames have `Working`
 
@@ -96,7 +97,7 @@ class Page(param.Parameterized):
     @staticmethod
     def tap(outcome: Outcome, tap: Tap, /) -> Mapping[str, Any]:
         """Answer a click, in a thread: with {"settings": changes}, or with a {"point": number}
-        for `detail` to draw, which links then carry.
+        for `detail` to draw, which links then carry, or with {"scrub": number} to set the slider.
         """
         return {}
 
@@ -109,6 +110,11 @@ class Page(param.Parameterized):
     def compare(present: Outcome, pinned: Outcome, zoom: Sequence[float] | None, /) -> Comparison:
         """For a page with a `Pinned` setting. Called in a thread, and again for each zoom."""
         return Comparison("")
+
+    @classmethod
+    def compared_in(cls, present: Outcome, pinned: Outcome, view: View, /) -> Updates:
+        """The comparison's share of `detail`."""
+        return cls.compare(present, pinned, view.zoom).updates if view.zoom else {}
 
     # The user's data.
 

@@ -12,11 +12,18 @@ from inlier_explorer.player.controls import summarise
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.page import Page
 from inlier_explorer.player.review import describe_refit
+from inlier_explorer.protocol.encoding import encode
+from inlier_explorer.protocol.events import View
 from inlier_explorer.runs.run import STOPPED
 
 
 def replay_file(
-    page: Page, outcome: Outcome, look: str, extra: Sequence[str], lesson: Sequence[Any] = ()
+    page: Page,
+    outcome: Outcome,
+    look: str,
+    extra: Sequence[str],
+    lesson: Sequence[Any] = (),
+    scrub: int | None = None,
 ) -> tuple[str, str]:
     """It waits for the run to end. `look` is the theme, type size and layers, as in a link.
 
@@ -27,14 +34,22 @@ def replay_file(
     error = outcome.run.error
     if error and (error != STOPPED or not outcome.frame_count):
         raise ValueError(error)
-    title = page.title
+    title, refit = page.title, describe_refit(outcome)
+    if scrub is not None and page.replays_scrub:
+        views = [View(frame, False, scrub) for frame in range(outcome.frame_count + 1)]
+        first = Outcome(outcome.settings, outcome.own, outcome.run)
+        updates = [page.detail(first, view) for view in views[:-1]]
+        extra = [*extra, encode({"type": "Scrubbed", "frames": updates})]
+        if refit["messages"]:
+            last = page.detail(outcome, views[-1])
+            refit["messages"].append(encode({"type": "Scrubbed", "updates": last}))
     run = {
         "title": title,
         "settings": summarise(outcome.settings),
         "look": look,
         "plots": page.plots,
         "messages": [*outcome.run.messages, *extra],
-        "refit": describe_refit(outcome),
+        "refit": refit,
         "stopped": bool(error),
         "lesson": lesson,
     }

@@ -46,6 +46,15 @@ class Upload:
 
 
 @dataclass(frozen=True)
+class Offer:
+    """Another page that suits the user's one file. `label` is on the button that opens it there."""
+
+    route: str
+    text: str
+    label: str
+
+
+@dataclass(frozen=True)
 class Received:
     """What a page makes of all that is loaded: its own data, and the settings that show it."""
 
@@ -53,6 +62,7 @@ class Received:
     settings: Mapping[str, Any] = field(default_factory=dict)
     preview: Table | None = None
     choices: Mapping[str, Sequence[str]] = field(default_factory=dict)  # for `Column` settings
+    offer: Offer | None = None
 
 
 @dataclass

@@ -35,6 +35,7 @@ class Plot:
     tap: bool = False  # clicks go to `Explorer.tap`
     zoom: bool = False  # the visible range goes to `Explorer.detail`
     scrub: str = ""  # the label of a slider whose value goes to `Explorer.detail`
+    drag: bool = False  # the ranges of x that its BoxSelectTool takes go to `Explorer.tap`
     hint: str = ""  # what to click or drag; a replay, which cannot answer, leaves it out
     given: bool = False  # shown while a lesson asks its question; if none is, the first plot
 
@@ -75,6 +76,7 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     strong: Sequence[tuple[int, int]] = ()  # (row, column) of the cells to stress
+    scrubs: Sequence[int] = ()  # for each row, where a click on it sets the page's slider
 
 
 @dataclass(frozen=True)
@@ -187,6 +189,7 @@ class Flag:
     view: Sequence[float] | None = None  # the box with its surroundings
     score: float | None = None
     verdict: str = ""
+    scrub: int | None = None  # where the plot's slider must be, to show it
 
 
 @dataclass(frozen=True)
@@ -235,6 +238,8 @@ class Tap:
     x_per_pixel: float  # to the right
     y_per_pixel: float  # downwards
     frame: int
+    x_end: float | None = None  # of a drag, which began at x
+    scrub: int | None = None  # where the plot's slider is
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import {LESSON_FILE, LessonCard, replayedLesson} from "./lesson.js"
 import {rememberChoices, tabMemory} from "./memory.js"
 import {pictureOf} from "./picture.js"
 import {PinnedStrip} from "./pinned.js"
-import {Reconnector, takeHandover} from "./reconnect.js"
+import {handOver, Reconnector, takeHandover} from "./reconnect.js"
 import {Review} from "./review.js"
 import {Stage} from "./stage.js"
 import {Look} from "./theme.js"
@@ -197,7 +197,17 @@ class App {
     this.state = state
     this.controls?.show(state)
     if (state.remember) rememberChoices(state.remember)
+    const {route, text, label} = state.offer ?? {}
+    this.notices.showOffer(text, route && this.address && el("button", {onclick: () => this.moveTo(route)}, label))
     this.writeLinks()
+  }
+
+  // Open another page, with the file that this one holds.
+  async moveTo(route) {
+    const [[name]] = this.state.loaded
+    const file = this.uploader.journal.flatMap(({files}) => files ?? []).reverse().find((each) => each.name === name)
+    if (file) await handOver({journal: [{files: [file]}], values: {}})
+    location.assign(this.look.carry(route))
   }
 
   onBegin() {
@@ -241,6 +251,11 @@ class App {
     this.transport.refresh()
   }
 
+  // In a replay: for each frame, what the slider had chosen.
+  onScrubbed({frames}) {
+    frames.forEach((chosen, index) => Object.assign(this.stage.frames[index].updates, chosen))
+  }
+
   onNotice({text, warning, routine}) {
     if (warning) this.warnings.show({run: [...this.warnings.run, text]})
     else if (routine) this.notices.addRoutine(text)
@@ -260,7 +275,8 @@ class App {
   showRefit(events) {
     const of = (kind) => events.filter(({type}) => type === kind)
     const frame = of("Frame").at(-1)
-    this.stage.setRefit(frame && {...frame, updates: Object.assign({}, ...of("Draw").map(({updates}) => updates), frame.updates)})
+    const layers = [...of("Draw"), frame, ...of("Scrubbed")]
+    this.stage.setRefit(frame && {...frame, updates: Object.assign({}, ...layers.map(({updates}) => updates))})
     this.warnings.show({refit: frame ? of("Notice").filter(({warning}) => warning).map(({text}) => text) : null})
     this.pinned.show()
     this.transport.skipToEnd()

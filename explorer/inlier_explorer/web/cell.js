@@ -75,6 +75,9 @@ export class Cell {
   attach(figures, figure) {
     this.view = figures.views.get(figure)
     if (this.plot.tap && this.stage.isLive) this.listen()
+    if (this.plot.drag && this.stage.isLive) {
+      figure.on_event("selectiongeometry", ({geometry: {x0, x1}, final}) => final && x0 !== x1 && this.report(x0, 0, [0, 0], x1))
+    }
     if (navigator.maxTouchPoints > 0) this.leaveSwipes(figure.toolbar)
     if (this.plot.zoom) {
       figure.on_event("rangesupdate", () => this.reportZoom())
@@ -107,11 +110,11 @@ export class Cell {
     const {bbox, x_scale, y_scale} = this.view.frame
     if (!bbox.contains(sx, sy) || this.stage.interceptTap(this, [sx, sy]) || !this.plot.tap) return
     const [x, y] = [x_scale.invert(sx), y_scale.invert(sy)]
-    this.stage.tap({
-      plot: this.plot.name, x, y,
-      x_per_pixel: Math.abs(x_scale.invert(sx + 1) - x),
-      y_per_pixel: Math.abs(y_scale.invert(sy + 1) - y),
-    })
+    this.report(x, y, [Math.abs(x_scale.invert(sx + 1) - x), Math.abs(y_scale.invert(sy + 1) - y)])
+  }
+
+  report(x, y, [x_per_pixel, y_per_pixel], x_end) {
+    this.stage.tap({plot: this.plot.name, x, y, x_per_pixel, y_per_pixel, x_end, scrub: this.slider?.valueAsNumber})
   }
 
   reportZoom() {
@@ -141,9 +144,16 @@ export class Cell {
       this.showPosition()
     } else if (!this.plot.figure) {
       const text = content?.text ?? ""
-      this.canvas.replaceChildren(content?.type === "Table" ? tableElement(content) : el("p", {}, text))
+      this.scrubs = content?.scrubs ?? []
+      const onChoose = this.scrubs.length > 0 && this.stage.isLive && ((row) => this.stage.choose(this.scrubs[row]))
+      this.canvas.replaceChildren(content?.type === "Table" ? tableElement(content, onChoose) : el("p", {}, text))
       this.fitTable()
     }
+  }
+
+  markRow(scrub) {
+    if (!this.scrubs?.length) return
+    this.canvas.querySelectorAll("tbody tr").forEach((row, index) => row.setAttribute("aria-current", this.scrubs[index] === scrub))
   }
 
   // A table that is a little too wide gets smaller type; only a much wider one scrolls.

@@ -36,12 +36,14 @@ export function iconButton(icon, label, onclick) {
   return setIcon(el("button.icon", {onclick}), icon, label)
 }
 
-export function tableElement({header, rows, strong}) {
+// With `onChoose`, each row's first cell is a button, and a click anywhere on the row presses it.
+export function tableElement({header, rows, strong}, onChoose) {
   const isStrong = (row, column) => strong.some(([r, c]) => r === row && c === column)
+  const content = (cell, c) => (onChoose && c === 0 ? el("button", {}, cell) : cell)
   const body = rows.map((cells, r) =>
-    el("tr", {}, cells.map((cell, c) => el(isStrong(r, c) ? "td.strong" : "td", {}, cell))))
+    el("tr", onChoose ? {onclick: () => onChoose(r)} : {}, cells.map((cell, c) => el(isStrong(r, c) ? "td.strong" : "td", {}, content(cell, c)))))
   const head = el("tr", {}, header.map((cell) => el("th", {}, cell)))
-  return el("div.table", {tabIndex: 0}, el("table", {}, el("thead", {}, head), el("tbody", {}, body)))
+  return el(onChoose ? "div.table.choices" : "div.table", {tabIndex: 0}, el("table", {}, el("thead", {}, head), el("tbody", {}, body)))
 }
 
 export function emOf(node) {

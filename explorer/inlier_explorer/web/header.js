@@ -41,7 +41,7 @@ export function pageHeader(page, app) {
     menu("Lessons", [...lessons, ...lessonFile]),
     menu("Save", [
       ...downloads,
-      action("Replay for slides (HTML)", () => app.download("replay", {look: app.look.query(true, true), point: app.stage.view.point})),
+      action("Replay for slides (HTML)", () => app.download("replay", {look: app.look.query(true, true), point: app.stage.view.point, scrub: app.stage.view.scrub})),
       action("The settings as Python code", () => app.notices.addCode(app.state.code)),
     ]),
     lookButtons(app.look))
@@ -84,6 +84,16 @@ export class Notices {
     summary.replaceChildren(el("b", {}, count), el("span", {}, notes.map((note) => note.textContent).join(" ")))
   }
 
+  // Another page suits the user's file. It stays for as long as the file does, or until it is dismissed.
+  showOffer(text, button) {
+    if (text === this.offered) return
+    this.offered = text
+    this.offer?.remove()
+    this.offer = text ? this.add(text) : null
+    this.offer?.classList.add("offer")
+    if (button) this.offer?.firstChild.after(button)
+  }
+
   // Selected, ready to be copied.
   addCode(code) {
     this.clear()
@@ -106,6 +116,6 @@ export class Notices {
   }
 
   clear(ofRun = false) {
-    this.element.querySelectorAll(ofRun ? ".of-run" : ".notice:not(.of-run)").forEach((notice) => notice.remove())
+    this.element.querySelectorAll(ofRun ? ".of-run" : ".notice:not(.of-run, .offer)").forEach((notice) => notice.remove())
   }
 }

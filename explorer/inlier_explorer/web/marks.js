@@ -69,7 +69,8 @@ export class Marks {
   draw() {
     const {review, cell: {plot, view}} = this
     const flags = review.isOnAnswer ? review.flags : null
-    const box = flags?.plots.includes(plot.name) && review.isOpen && review.current?.box
+    const isShown = review.current?.scrub == null || review.current.scrub === review.stage.scrub
+    const box = flags?.plots.includes(plot.name) && review.isOpen && isShown && review.current?.box
     const {bbox, x_scale, y_scale} = view.frame
     const clip = (scale, ends, low, high) => ends.map((end) => Math.min(Math.max(scale.compute(end), low), high))
     const overlaps = (scale, ends, low, high) => ends.some((end) => scale.compute(end) >= low) && ends.some((end) => scale.compute(end) <= high)
@@ -110,7 +111,7 @@ export class Marks {
       range.setv({start: (low + high) / 2 - reach, end: (low + high) / 2 + reach})
     }
     show(x_range, left, right, width)
-    show(y_range, bottom, top, height)
+    if (!y_range.tags.includes("follows")) show(y_range, bottom, top, height)
     if (this.cell.plot.zoom) this.cell.reportZoom()
   }
 }

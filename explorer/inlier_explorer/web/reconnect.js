@@ -22,6 +22,12 @@ function withHandovers(action) {
   })
 }
 
+// For this tab's next page. If the browser refuses to store the files, that page asks for them again.
+export async function handOver(handover) {
+  const key = String(Math.random())
+  await withHandovers((store) => store.put(handover, key)).then(() => tabMemory(HANDOVER, key), () => {})
+}
+
 // What this tab left for itself before it reloaded, if anything. It is deleted as it is read.
 export async function takeHandover() {
   const key = tabMemory(HANDOVER)
@@ -62,12 +68,7 @@ export class Reconnector {
     do await pause(RETRY_MS)
     while (!(await isUp()))
     app.address.write()
-    if (app.state.loaded.length) {
-      const key = String(Math.random())
-      const handover = {journal: app.uploader.journal, values: app.state.values}
-      // If the browser refuses to store them, the new page asks for the files again.
-      await withHandovers((store) => store.put(handover, key)).then(() => tabMemory(HANDOVER, key), () => {})
-    }
+    if (app.state.loaded.length) await handOver({journal: app.uploader.journal, values: app.state.values})
     location.reload()
   }
 }

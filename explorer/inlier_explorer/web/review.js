@@ -60,6 +60,14 @@ export class Review {
       if (marks) marks.tap(place)
       return Boolean(marks)
     }
+    this.stage.onChoose = (scrub) => {
+      if (!this.isOpen || this.flags?.entries[0]?.scrub == null) return
+      if (this.isZoomed) this.zoomOut()
+      this.current = this.entries.find((entry) => entry.scrub === scrub)
+      this.render()
+      const row = this.list.querySelector("[aria-selected=true]")
+      if (row) this.list.scrollTop = row.offsetTop - this.list.firstChild.offsetTop
+    }
     this.forget()
   }
 
@@ -146,6 +154,7 @@ export class Review {
     if (isOpen) {
       transport.skipToEnd()
       this.shownOn[0]?.cell.listen()
+      this.stage.onChoose(this.stage.scrub)
     } else if (this.isZoomed) this.zoomOut()
     this.render()
     this.app.fit()
@@ -170,6 +179,7 @@ export class Review {
     if (entry !== this.selection) this.selection = null
     this.current = entry
     this.app.transport.skipToEnd()
+    if (entry.scrub != null) this.stage.scrubTo(entry.scrub)
     if (zooms && entry.view) {
       this.isZoomed = true
       for (const marks of this.shownOn) marks.bringIntoView(entry.view)
@@ -185,7 +195,7 @@ export class Review {
 
   async select(box, pixel) {
     const isClick = box[0] === box[1] && box[2] === box[3]
-    const around = (entry, found) => entry.about.some(({at}) => at) && encloses(entry.box, found.box)
+    const around = (entry, found) => entry.about.some(({at}) => at) && entry.scrub === found.scrub && encloses(entry.box, found.box)
     await this.selectBy("select", {box, pixel}, isClick && this.flags.selects_stretches && around)
   }
 
@@ -203,7 +213,7 @@ export class Review {
   async selectBy(ask, fields, standsFor) {
     const {first} = this
     this.setSelecting(false)
-    const found = await this.app.ask(ask, fields)
+    const found = await this.app.ask(ask, {...fields, scrub: this.shownOn[0]?.cell.slider?.valueAsNumber})
     if (first !== this.first || found === undefined) return
     if (!found) return void this.app.notices.add("There is nothing to select there.")
     const {entries} = this.flags
@@ -272,7 +282,7 @@ export class Review {
     this.flags = withTotal({...flags, entries: keepingPlaces(flags.entries, this.flags.entries, current)})
     if (current) {
       const same = flags.entries.find((entry) => idOf(entry) === idOf(current))
-      this.current = same ?? selection ?? flags.entries.find(({box}) => encloses(box, current.box)) ?? null
+      this.current = same ?? selection ?? flags.entries.find(({box, scrub}) => scrub === current.scrub && encloses(box, current.box)) ?? null
       if (same) this.selection = null
     }
     this.render(true)

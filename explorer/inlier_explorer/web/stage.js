@@ -162,6 +162,7 @@ export class Stage {
       if (update.type || update.count != null || !models.length) this.cells.get(name)?.fill(update)
       else for (const model of models) this.update(model, update)
     }
+    for (const cell of this.cells.values()) cell.markRow(this.scrub)
     this.fetchDetail()
   }
 
@@ -175,7 +176,7 @@ export class Stage {
       // A run on the same axes leaves the user's zoom alone.
       if (model.reset_start === update.start && model.reset_end === update.end) return
       model.setv({...update, reset_start: update.start, reset_end: update.end})
-      this.view = {...this.view, zoom: null}
+      if (!model.tags.includes("follows")) this.view = {...this.view, zoom: null}
     } else if (!this.figures.named.get(model.name).some(hasSource)) { // a layer may share its source's name
       model.setv(update)
     }
@@ -195,6 +196,26 @@ export class Stage {
     }
   }
 
+  // Where the page's slider is, whether the user or the run has put it there.
+  get scrub() {
+    return this.view.scrub ?? [...this.cells.values()].find(({slider}) => slider)?.slider.valueAsNumber
+  }
+
+  scrubTo(scrub) {
+    for (const cell of this.cells.values()) {
+      if (!cell.slider) continue
+      cell.slider.value = scrub
+      cell.showPosition()
+    }
+    this.lookAt({scrub})
+  }
+
+  // By a click on a plot or a table.
+  choose(scrub) {
+    this.scrubTo(scrub)
+    this.onChoose?.(scrub)
+  }
+
   lookAt(view) {
     this.view = {...this.view, ...view}
     this.fetchDetail()
@@ -205,10 +226,7 @@ export class Stage {
     this.show()
     for (const cell of this.cells.values()) {
       if (zoom) cell.zoomTo(zoom)
-      if (scrub != null && cell.slider) {
-        cell.slider.value = scrub
-        cell.scrub()
-      }
+      if (scrub != null && cell.slider) this.scrubTo(Math.min(scrub, Number(cell.slider.max)))
     }
   }
 
@@ -223,7 +241,10 @@ export class Stage {
 
   // One request at a time: the next asks for wherever the user has got to by then.
   async fetchDetail() {
-    const {zoom = null, scrub = null, point = null} = this.view
+    const {zoom = null, point = null} = this.view
+    // A plot that has both a zoom and a slider is zoomed where the slider stands.
+    const isZoomed = zoom != null && [...this.cells.values()].some(({plot}) => plot.zoom && plot.scrub)
+    const scrub = (isZoomed ? this.scrub : this.view.scrub) ?? null
     if (!this.isLive || this.fetching || this.index < 0 || this.isOutdated) return
     const view = {frame: this.index, is_last: this.isLast, zoom, scrub, point}
     // A point looks the same in every frame.
@@ -241,6 +262,8 @@ export class Stage {
   async tap(tap) {
     const {frames} = this
     const answer = await this.ask("tap", {...tap, frame: this.index})
-    if (frames === this.frames && !this.isOutdated && answer?.point != null) this.lookAt(answer)
+    if (frames !== this.frames || this.isOutdated) return
+    if (answer?.point != null) this.lookAt(answer)
+    if (answer?.scrub != null) this.choose(answer.scrub)
   }
 }
