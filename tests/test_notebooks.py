@@ -11,6 +11,7 @@ PRINTS = {
     "2-your-series": r"noise 0\.[23]\d, 2\d flagged",
     "3-your-views": r"rank 3\nspectra \['9\d% with sd",
     "4-exercises": r"mixture +\['0\.0[0-5]\d', '0\.0[0-6]\d'\]",
+    "6-your-network": r"True +drifting for the last",
 }
 IN_A_BROWSER = {FOLDER / "5-dashboard.ipynb"}  # see browser/test_jupyter.py
 

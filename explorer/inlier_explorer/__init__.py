@@ -12,6 +12,7 @@ _FUNCTIONS = {
     "plot_elbo": "inlier_explorer.plots.gp_parts",
     "plot_noise": "inlier_explorer.plots.view_parts",
     "plot_factors": "inlier_explorer.plots.view_parts",
+    "plot_network": "inlier_explorer.plots.network_parts",
 }
 __all__ = [*_ROUTES, *_FUNCTIONS]
 

@@ -24,6 +24,12 @@ PAGES = {
         "Multi-view subspace learning",
         "Give each view its own noise, and see the model find what the views share.",
     ),
+    "network": Entry(
+        "Network",
+        "NetworkExplorer",
+        "Networks of sensors",
+        "Join both papers: let sensors check each other, and tell a drift from a storm.",
+    ),
     "svi": Entry(
         "SVI",
         "SVIExplorer",
@@ -61,6 +67,7 @@ PAGES = {
         "Learn a video's background, and let the noise model mark whatever moves.",
     ),
 }
+PRELOADED = ("regression", "network")  # between them, they load most of what any page needs
 
 
 def explorer_type(route: str) -> Any:

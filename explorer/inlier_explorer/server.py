@@ -14,7 +14,7 @@ import psutil
 from panel.io.resources import get_dist_path
 from tornado.websocket import WebSocketClosedError
 
-from inlier_explorer.catalog import PAGES, explorer_type
+from inlier_explorer.catalog import PAGES, PRELOADED, explorer_type
 from inlier_explorer.gallery import gallery
 from inlier_explorer.runs.pool import POOL
 
@@ -98,7 +98,8 @@ def serve(address: str, port: int, origins: Sequence[str], open_browser: bool) -
         lambda record: not (record.exc_info and record.exc_info[0] is WebSocketClosedError)
     )
     POOL.warm_up()
-    explorer_type("regression")
+    for route in PRELOADED:
+        explorer_type(route)
     # Bokeh collects garbage after each closed tab; it need not walk the libraries each time.
     gc.freeze()
     server.start()

@@ -8,7 +8,7 @@ through `reading` before it uses it.
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 import param
@@ -20,14 +20,23 @@ from inlier_data.parsing.workbook import sheet_names
 from inlier_data.tables import MAX_TABLE_BYTES, Table, read_table
 from inlier_explorer.player.explorer import Explorer
 from inlier_explorer.player.settings import OWN, Column, OptionalInteger, Settings
-from inlier_explorer.player.uploads import File, Loaded, Received, Upload
+from inlier_explorer.player.uploads import File, Loaded, Offer, Received, Upload
 from inlier_explorer.protocol import events
+from inlier_explorer.tables.groups import group_rows
+from inlier_explorer.tables.network_columns import suggest_network
 
 DETECT = {"decimal": "auto", "date_order": "auto"}  # how a new file is read
 # The settings that decide which cells a file has, at the values for a new file.
 LAYOUT = {"sheet": "", "header": None, "encoding": "auto", "missing": ""}
 READING = (*LAYOUT, *DETECT)
+MOST_GROUPS = 5000  # in the list of series
 FIRST_SHEET = "First with data"
+_NETWORK = Offer(
+    "network",
+    "This looks like many sensors on one clock. The Network page (NetworkExplorer) checks each "
+    "against the others, and so finds drifts and offsets.",
+    "Open it there",
+)
 ENCODINGS = {
     "Detect": "auto",
     "UTF-8": "utf-8-sig",
@@ -153,9 +162,13 @@ def file_upload(label: str = "Upload a table", most: int = 1) -> Upload:
 class TableExplorer(Explorer):
     """A page that reads its files again when one of the `LAYOUT` settings changes."""
 
+    offers_network: ClassVar[bool] = False  # for a table that is plainly many series on one clock
+
     def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.settings.on_change(self._follow_layout)
+        if "by" in self.settings.param:
+            self.settings.param.watch(self._list_groups, ["source", "by"], onlychanged=False)
 
     def combine(self, loaded: Sequence[Loaded]) -> Received:
         values = [each.value for each in loaded]
@@ -173,6 +186,8 @@ class TableExplorer(Explorer):
             blank = {name: "" for name in columns if name not in LAYOUT}
             shown = preview(tables[-1]) if tables else None
             received = Received(own, blank, shown, {name: [""] for name in blank})
+        elif self.offers_network and len(tables) == 1 and suggest_network(tables[0]):
+            received = replace(received, offer=_NETWORK)
         sheets = dict.fromkeys(name for each in _files(loaded) for name in each.sheets)
         choices = {"sheet": [FIRST_SHEET, *sheets], "missing": ["", *_possible_codes(tables)]}
         settings = {**received.settings, **LAYOUT, **DETECT, "sheet": FIRST_SHEET * bool(sheets)}
@@ -181,6 +196,18 @@ class TableExplorer(Explorer):
     def standing(self, chosen: Mapping[str, Any]) -> dict[str, Any]:
         """The list of missing codes is only a guess."""
         return {**super().standing(chosen), "missing": chosen.get("missing", "")}
+
+    def _list_groups(self, *_events: Any) -> None:
+        """The setting `group` chooses among the labels in the column `by`."""
+        settings, table = self.settings, self.own
+        if settings.source != OWN or not isinstance(table, Table):
+            return
+        groups = group_rows(table, settings.by) if table.has(settings.by) else {}
+        labels = [label for (label,) in groups] or [""]
+        choices = {**self.received.choices, "group": labels[:MOST_GROUPS]}
+        self.received = replace(self.received, choices=choices)
+        if settings.group not in labels:
+            settings.group = labels[0]
 
     def _layout(self) -> dict[str, Any]:
         layout = {name: getattr(self.settings, name) for name in LAYOUT}

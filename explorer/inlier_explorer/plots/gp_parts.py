@@ -6,16 +6,15 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import holoviews as hv
-import holoviews.plotting.bokeh
 import numpy as np
 import pandas as pd
-import panel as pn
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from inlier_data.parsing.names import unique_names
 from inlier_explorer.plots import given, style
 from inlier_explorer.plots.curve import point_size
+from inlier_explorer.plots.elements import overlay, sized, styled
 from inlier_solvers.core.times import as_numbers, find_clocks
 from inlier_solvers.gp.estimator import RobustGP
 
@@ -25,10 +24,6 @@ _CURVE_POINTS = 300  # evenly spaced; a curve with finer detail is also drawn at
 _MAP_POINTS = 120  # along each side
 _REACH = 2  # a flag further from the inliers than this many times their range is off the scale
 _PROBABILITY, _UPPER, _READING = _OWN_NAMES = "inlier_probability", "band_top", "true_reading"
-
-# As `hv.extension` would, so that `hv.opts` and `hv.save` work. The user's own choice stands.
-if list(hv.Store.renderers) == ["bokeh"]:
-    hv.Store.set_current_backend("bokeh")
 
 
 def plot_fit(
@@ -71,7 +66,7 @@ def plot_elbo(gp: Any, *, responsive: bool = False) -> Any:
     """The ELBO of the start that won, as a Curve. It takes a `MultiViewSubspace` too."""
     check_is_fitted(gp, "elbo_")
     curve = hv.Curve((np.arange(1, len(gp.elbo_) + 1), gp.elbo_), "iteration", "ELBO")
-    frame = {**_size(400, 350, responsive), "padding": 0.05, "show_grid": True}
+    frame = {**sized(400, 350, responsive), "padding": 0.05, "show_grid": True}
     whole = curve["iteration"].tolist() if len(curve) < 8 else None  # else Bokeh ticks at 1.5
     ticks = {"xticks": whole, "yformatter": "%.9g"}
     return styled(curve, style.BLUE, line_width=2, tools=["hover"], **frame, **ticks)
@@ -173,17 +168,6 @@ def _complete(gp: RobustGP, X: pd.DataFrame, y: pd.DataFrame) -> _Rows:
     return _Rows(axes, y.columns, inputs, values, places)
 
 
-def _size(width: int, height: int, responsive: bool) -> dict[str, Any]:
-    """A hook sets the width: as an option, it would forbid a later `.opts(responsive=True)`."""
-    return {"height": height, "responsive": responsive, "hooks": [partial(_widen, width)]}
-
-
-def _widen(width: int, plot: Any, element: Any) -> None:
-    figure, usual = plot.state, type(plot).param.width.default
-    if figure.sizing_mode == "fixed" and figure.width in (usual, width):
-        figure.width = element.opts.get("plot", backend="bokeh").kwargs.get("width", width)
-
-
 def _columns(values: Any) -> pd.DataFrame:
     is_labelled = isinstance(values, pd.DataFrame | pd.Series | pd.Index)
     return pd.DataFrame(values if is_labelled else np.asarray(values))
@@ -238,7 +222,7 @@ def _series(
         columns = axis.shown(x[rows]), y[rows], readings.probability[rows]
         return hv.Scatter(columns, across, [up, _PROBABILITY], label=label)
 
-    frame = {**_size(750, 350, responsive), "show_grid": True, "padding": (0.01, 0.06)}
+    frame = {**sized(750, 350, responsive), "show_grid": True, "padding": (0.01, 0.06)}
     band = hv.Area((axis.shown(grid), lower, upper), across, [up, _UPPER], label="Band")
     fit = hv.Curve((axis.shown(grid), mean), across, up, label="Fit")
     size = point_size(len(inliers))["size"] - 1
@@ -320,7 +304,7 @@ def _map(
     shown = (axis.shown(side) for axis, side in zip(axes, sides, strict=True))
     image = hv.Image((*shown, mean), plane, value, label="Fit", rtol=0.01)
     scale = {"cmap": "viridis", "clim": tuple(style.span(mean, 0).values())}
-    frame = {**_size(560, 460, responsive), "colorbar": True, "clabel": value.label}
+    frame = {**sized(560, 460, responsive), "colorbar": True, "clabel": value.label}
     dots: dict[str, Any] = {"size": point_size(len(inliers))["size"], "tools": ["hover"]}
     parts = [
         image.opts(backend="bokeh", show_legend=False, **scale, **frame),
@@ -334,17 +318,3 @@ def _map(
         ),
     ]
     return overlay(parts).opts(backend="bokeh", hooks=frame["hooks"])
-
-
-def overlay(parts: list[Any]) -> Any:
-    legend = {"location": "left", "margin": 0, "padding": 2, "spacing": 14, "border_line_width": 0}
-    return hv.Overlay(parts).opts(backend="bokeh", legend_position="top", legend_opts=legend)
-
-
-def styled(element: Any, color: str, **options: Any) -> Any:
-    """Options sit on the elements, where they outlive being overlaid with the user's own."""
-    if "matplotlib" in hv.Store.renderers:
-        element = element.opts(backend="matplotlib", color=color, alpha=options.get("alpha", 1))
-    if color == style.INK and pn.config.theme == "dark":
-        color = style.LIGHT_INK
-    return element.opts(backend="bokeh", color=color, show_legend=len(element) > 0, **options)

@@ -10,7 +10,7 @@ from scipy.stats import norm
 from sklearn.utils.validation import check_is_fitted
 
 from inlier_explorer.plots import style
-from inlier_explorer.plots.gp_parts import overlay, styled
+from inlier_explorer.plots.elements import overlay, styled
 from inlier_explorer.plots.groups import Groups
 from inlier_explorer.plots.noise import ATOM_PALETTE, AtomColors
 from inlier_explorer.tables.view_findings import SUSPECT, top_loadings, usual_noise

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
-from inlier_explorer.catalog import explorer_type
+from inlier_explorer.catalog import PRELOADED, explorer_type
 from inlier_explorer.runs.reports import Report, reports
 
 _WEIGHT_BEFORE_FIRST_FRAME = 0.02
@@ -75,7 +75,8 @@ def main(runs_at_once: int, niceness: int) -> None:
     os.dup2(2, 1)  # a stray print must not reach the pipe
     orders: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(pipe, orders), daemon=True).start()
-    explorer_type("regression")  # it loads most of what any page needs
+    for route in PRELOADED:
+        explorer_type(route)
     if hasattr(os, "nice"):
         os.nice(niceness)
     with open(os.devnull, "w") as sys.stderr:  # no progress bars in the server's terminal

@@ -202,7 +202,7 @@ def _worst_first(parts: Sequence[tuple[np.ndarray, ...]]) -> tuple[Iterator[Any]
     the last two are scores and verdicts.
     """
     columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
-    listed = listing.worst_first(*columns[-2:])
+    listed = listing.worst_first(columns[-2], columns[-1])
     entries = zip(*(column[listed].tolist() for column in columns), strict=True)
     return entries, listing.unlisted(columns[-1], listed)
 

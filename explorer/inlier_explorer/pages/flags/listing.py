@@ -32,11 +32,11 @@ def witnesses(values: np.ndarray) -> np.ndarray:
     return distinct[spread.round().astype(int)]
 
 
-def worst_first(scores: np.ndarray, known: np.ndarray) -> np.ndarray:
+def worst_first(scores: np.ndarray, known: np.ndarray, most: int | None = None) -> np.ndarray:
     """The indices to list: the worst that are open, and the worst that have a verdict."""
     order = np.argsort(-scores, kind="stable")
     is_open = np.isnan(known[order])
-    return order[np.where(is_open, is_open.cumsum(), (~is_open).cumsum()) <= MOST_LISTED]
+    return order[np.where(is_open, is_open.cumsum(), (~is_open).cumsum()) <= (most or MOST_LISTED)]
 
 
 def unlisted(known: np.ndarray, listed: np.ndarray) -> Counter[str]:

@@ -224,7 +224,7 @@ class ReadingReview:
             entries.append(
                 Flag(
                     _NOUNS.get(kind, kind).capitalize() + size,
-                    f"{self._stretch(rows)} · {_departure(problem.y[rows], residuals[rows])}",
+                    f"{self._stretch(rows)} · {departure(problem.y[rows], residuals[rows])}",
                     self._about(rows, among=tied),
                     box,
                     view,
@@ -295,7 +295,7 @@ class ReadingReview:
         return np.column_stack([x, problem.y if self._is_series else problem.X[:, 1]])
 
 
-def _departure(y: Array, residuals: Array) -> str:
+def departure(y: Array, residuals: Array) -> str:
     off = residuals[np.abs(residuals).argmax()]
     side = f"{_three_digits(abs(off))} {'above' if off > 0 else 'below'} the fit"
     if len(y) == 1:

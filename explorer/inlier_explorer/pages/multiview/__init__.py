@@ -40,6 +40,7 @@ class MultiViewExplorer(tables.TableExplorer):
         "maps", "noise", "atoms", "error", "elbo", "strengths", "sticks", "comparison",
         "concentrations", "s_curve", "samples", "loadings", "suspects",
     )  # fmt: skip
+    offers_network = True
     upload = tables.file_upload("Add a table for each view", len(TABLES))
     downloads: ClassVar = {
         exports.RESULTS_LABEL: exports.results_file,

@@ -20,11 +20,9 @@ from inlier_explorer.player.uploads import Received
 from inlier_explorer.plots.pinned import compare_curves
 from inlier_explorer.protocol.events import Comparison, Tap, Updates, View
 from inlier_explorer.tables.columns import joined_inputs, suggest_columns
-from inlier_explorer.tables.groups import group_rows
 
 HIT_PIXELS = 6
 QUICK_POINTS = 10_000
-MOST_GROUPS = 5000  # in the list of series
 
 
 class RegressionExplorer(tables.TableExplorer):
@@ -39,6 +37,7 @@ class RegressionExplorer(tables.TableExplorer):
         "fit", "elbo", "noise", "share", "kl", "residual_plot", "held_out", "strip", "season_plot",
         "error",
     )  # fmt: skip
+    offers_network = True
     upload = tables.file_upload()
     downloads: ClassVar = {
         "Rows with their results (CSV)": exports.rows_file,
@@ -57,23 +56,11 @@ class RegressionExplorer(tables.TableExplorer):
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
-        self.settings.param.watch(self._list_groups, ["source", "by"], onlychanged=False)
         if frame is not None:
             table, columns = tables.from_frame(frame, x=x, y=y, err=err)
             self.load([tables.loaded(table)], **columns)
             own_problem(self.settings, table)  # a bad column fails here, not later in the page
         self.settings.param.watch(self._forget_clicks, ["source", "x", "y", "group", "clicks"])
-
-    def _list_groups(self, *_events: Any) -> None:
-        settings, table = self.settings, self.own
-        if settings.source != OWN or not isinstance(table, Table):
-            return
-        groups = group_rows(table, settings.by) if table.has(settings.by) else {}
-        labels = [label for (label,) in groups] or [""]
-        choices = {**self.received.choices, "group": labels[:MOST_GROUPS]}
-        self.received = replace(self.received, choices=choices)
-        if settings.group not in labels:
-            settings.group = labels[0]
 
     def _forget_clicks(self, *events: Any) -> None:
         """Clicks belong to the axes on which they were made. The user's table keeps its own."""

@@ -1,0 +1,3 @@
+from inlier_explorer.server import launch
+
+launch("network")
