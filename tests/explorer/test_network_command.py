@@ -82,6 +82,15 @@ def test_a_long_table_in_any_order_gives_the_wide_one_s_numbers(run):
     assert_allclose(result("repaired").temp, wide[order])
 
 
+def test_rows_that_an_outage_left_out_are_added_only_on_request(run):
+    rows = long(FAULTY.drop(HOURS[300:304])).dropna().assign(note="ok")
+    assert "skips 64 rows" in run(rows) and len(result("repaired")) == len(rows)
+    assert "Added 64 rows" in run(rows, "--add-rows")
+    repaired = result("repaired", parse_dates=True)
+    assert_allclose(repaired.pivot(columns="station", values="temp"), SOUND, atol=1.5)
+    assert repaired.note.isna().sum() == (result("flags").temp == 9).sum() == 64
+
+
 def test_limits_gaps_codes_bounds_and_verdicts_reach_the_model(run):
     frame = FAULTY.astype(object)
     frame.iloc[10, 3], frame.iloc[20, 4] = -1, "<40"

@@ -12,6 +12,7 @@ from inlier_data.netcdf import read_netcdf
 from inlier_data.parquet import read_parquet
 from inlier_data.tables import read_table
 from inlier_explorer.tables import network as network_module
+from inlier_explorer.tables.absent_rows import with_absent_rows
 from inlier_explorer.tables.network import TableNetworks
 from inlier_explorer.tables.network_columns import NetworkColumns, suggest_network
 from inlier_explorer.tables.network_results import NetworkFit, NetworkResults
@@ -106,6 +107,20 @@ def test_unaligned_clocks_and_a_repeated_hour_keep_every_reading():
     data = read(WIDE.set_axis(HOURS.where(HOURS[3] != HOURS, HOURS[2])))
     assert_array_equal(data.networks[0].values, WIDE)
     assert "1 of 40 rows repeat a time" in data.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("times", "added"),
+    [
+        ([f"13.01.2024 0{hour}:00+01:00" for hour in (1, 2, 3, 5)], "2024-01-13T04:00:00+01:00"),
+        (["0,1", "0,2", "0,3", "0,5"], "0.4"),
+        (["2024-01", "2024-02", "2024-03", "2024-05"], None),
+    ],
+)
+def test_an_added_row_has_the_time_that_was_due(times, added):
+    data = with_absent_rows(read("t;a\n" + "".join(f"{time};1,5\n" for time in times)))
+    assert len(data.table) == 4 + bool(added) and np.nanmax(data.networks[0].values) == 1.5
+    assert not added or data.table.to_csv().splitlines()[4] == f"{added},"
 
 
 def test_verdicts_name_a_long_table_s_sensor_as_fit_does():

@@ -6,6 +6,7 @@ import json
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV, xlsx, Parquet or NetCDF")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the results")
     parser.add_argument("--format", choices=FORMATS, help="of the results (default: as FILE)")
+    parser.add_argument(
+        "--add-rows", action="store_true", help="also fill the times that the table has no row for"
+    )
     parser.add_argument(
         "--since",
         metavar="TIME",
@@ -120,12 +124,19 @@ def _described(path: Path) -> dict[str, Any]:
 
 
 def _read(arguments: argparse.Namespace) -> "TableNetworks":
+    from inlier_explorer.tables.absent_rows import count_absent, with_absent_rows
     from inlier_explorer.tables.network import TableNetworks
     from inlier_explorer.tables.network_columns import NetworkColumns
 
     roles = ("time", "sensor", "value", "quantity", "ignore", "by")
     columns = NetworkColumns(*(getattr(arguments, role) for role in roles))
-    return TableNetworks.from_table(reading.read(arguments.file, arguments), columns)
+    data = TableNetworks.from_table(reading.read(arguments.file, arguments), columns)
+    if arguments.add_rows:
+        return with_absent_rows(data)
+    if count := count_absent(data):
+        note = f"The table skips {count:,} rows at its usual interval. “Add rows” fills those too."
+        return replace(data, notes=[*data.notes, note])
+    return data
 
 
 def _fit(

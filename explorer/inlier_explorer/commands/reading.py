@@ -29,6 +29,7 @@ _FLAGS = {
     "Time": "--time",
     "Sensor": "--sensor",
     "Readings": "--value",
+    "Add rows": "--add-rows",
     "Quantity": "--quantity",
 }
 

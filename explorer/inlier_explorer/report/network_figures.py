@@ -82,7 +82,7 @@ def sensor_figure(network: Network, fit: NetworkFit, at: int, points: int) -> st
 
     shown = _extremes(repaired, points)
     low, high = (np.where(is_filled, repaired + sign * _BAND * std, np.nan) for sign in (-1, 1))
-    band = top.patches(*_outlines(x[shown], low[shown], high[shown]), color=style.GREEN, alpha=0.2)
+    band = top.patch(*_outlines(x[shown], low[shown], high[shown]), color=style.GREEN, alpha=0.2)
     fills = np.where(is_filled, repaired, np.nan)
     line = _broken(x[shown], expected=expected[shown], kept=kept[shown], fills=fills[shown])
     filled = top.line("x", "fills", source=line, color=style.GREEN, name="fills")
@@ -176,13 +176,14 @@ def _precision(values: Array) -> type:
     return np.float32 if abs(span["end"]) < 1e3 * (span["end"] - span["start"]) else np.float64
 
 
-def _outlines(x: Array, low: Array, high: Array) -> tuple[list[Array], list[Array]]:
-    """A polygon for each stretch in which there is a band."""
+def _outlines(x: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    """A polygon for each stretch in which there is a band, with NaN between them."""
     edges = np.flatnonzero(np.diff(np.isnan(low))) + 1
     parts = (slice(*ends) for ends in pairwise(np.unique([0, *edges, *_long_gaps(x), len(x)])))
     filled = [part for part in parts if np.isfinite(low[part.start])]
-    xs = [np.append(x[part], x[part][::-1]) for part in filled]
-    return xs, [np.append(low[part], high[part][::-1]) for part in filled]
+    xs = [np.concatenate([x[part], x[part][::-1], [np.nan]]) for part in filled]
+    ys = [np.concatenate([low[part], high[part][::-1], [np.nan]]) for part in filled]
+    return np.concatenate([[], *xs]), np.concatenate([[], *ys])
 
 
 def _as_json(model: Any) -> str:

@@ -20,7 +20,7 @@ from inlier_explorer.tables.network_columns import (
     matching_columns,
     time_column,
 )
-from inlier_explorer.tables.regression import Array, TableProblem
+from inlier_explorer.tables.regression import Array, TableProblem, plain_number_notes
 from inlier_explorer.tables.times import as_dates, written_times
 from inlier_explorer.tables.verdicts import Verdicts
 
@@ -140,7 +140,7 @@ class TableNetworks:
         notes = list(table.notes)
         columns = (columns or NetworkColumns()).completed(table, notes)
         time, readings = time_column(table, columns.time), _readings(table, columns, notes)
-        notes += time.notes
+        notes += [*time.notes, *plain_number_notes(time)]
         if time.is_time and (np.diff(time.values) < -12 * 3600).any():
             raise ValueError(f"{time.name!r} starts again at midnight. Add the days to “Time”.")
         groups = _groups(table, columns, time, notes)

@@ -55,13 +55,7 @@ class TableProblem:
             if column.is_date:
                 raise ValueError(f"{table.name}: {column.name!r} holds dates, which can only be x.")
         rows, notes = _complete_rows(table, inputs + readings, "left out of the fit")
-        notes += [
-            f"{column.name!r} holds plain numbers rather than dates; they are used as they are."
-            for column in inputs
-            if column.name.casefold() in ("date", "datetime", "timestamp", "day")
-            and not (column.is_date or column.is_time)
-            and np.nanmedian(column.values) > 10_000  # as Excel's serial days and Unix time are
-        ]
+        notes += [note for column in inputs for note in plain_number_notes(column)]
         notes += [
             f"{column.name!r} starts again at midnight. Add a column of days to x."
             for column in inputs
@@ -147,6 +141,15 @@ def input_columns(table: Table, names: Sequence[str]) -> list[Column]:
     finer = {name for time in joined.values() for name in time.names[1:]}
     own = (name for name in names if name not in finer)
     return [joined[name].column(table) if name in joined else table.numbers(name) for name in own]
+
+
+def plain_number_notes(column: Column) -> list[str]:
+    """For an input that is named like dates, but holds Excel's serial days or Unix time."""
+    is_named = column.name.casefold() in ("date", "datetime", "timestamp", "day", "time")
+    if not is_named or column.is_date or column.is_time or np.nanmedian(column.values) < 10_000:
+        return []
+    note = f"{column.name!r} holds plain numbers rather than dates; they are used as they are."
+    return [note]
 
 
 def input_matrix(columns: Sequence[Column]) -> Array:
