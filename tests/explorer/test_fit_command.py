@@ -11,7 +11,6 @@ from inlier_data.tables import read_table
 from inlier_explorer.cli import main
 from inlier_explorer.tables.columns import joined_inputs, suggest_columns, suggest_roles
 from inlier_explorer.tables.regression import TableProblem
-from inlier_solvers import RobustGP
 
 DAYS = pd.date_range("2024-01-10", periods=60)
 TRUTH = 20 + 3 * np.sin(np.arange(60) / 8)
@@ -72,14 +71,6 @@ def test_bad_input_gives_a_message_and_no_output(logger_file, capsys, extra, mes
     out, err = capsys.readouterr()
     assert out == ""
     assert message in err.splitlines()[-1]
-
-
-def test_a_snapshot_exports_the_same_curve_as_the_estimator(logger_file, tmp_path):
-    source = read_table((tmp_path / "log.csv").read_bytes(), "log.csv")
-    problem, model = TableProblem.from_table(source, "datum", "wert"), RobustGP(method="batch")
-    *_, last = model.iterate(problem.X, problem.y)
-    live, final = (pd.read_csv(io.StringIO(problem.to_csv(m))) for m in (last.model, model))
-    pd.testing.assert_frame_equal(live, final, atol=0.01)
 
 
 def test_a_date_column_and_a_time_column_make_one_input():

@@ -8,11 +8,14 @@ import pytest
 from joblib.externals.loky import get_reusable_executor
 from numpy.testing import assert_allclose, assert_array_equal
 
+from inlier_explorer import RegressionExplorer
 from inlier_explorer.cli import main
 from inlier_explorer.commands import gp_settings
 from inlier_explorer.commands.workers import each, workers
+from inlier_explorer.pages.regression.exports import script_file
 from inlier_explorer.tables import series_fit
 from inlier_solvers import RobustGP
+from page_runs import upload
 
 HOURS = pd.date_range("2024-01-13", periods=48, freq="h")
 LEVELS = {"02": 0, "2": 50, "=north": -20}
@@ -162,7 +165,7 @@ def test_flags_reach_the_estimator_with_durations_in_seconds(fit):
     assert_allclose(result.fitted, gp.fit(X, result.level).predict(X))
     assert "Period: 12h, 1D." in said
     without_flag = RobustGP().get_params().keys() - gp_settings.FLAGS
-    assert without_flag <= {"random_state", "cold_start", "warm_start", "scale", "valid_range"}
+    assert without_flag <= {"random_state", "cold_start", "warm_start"}
 
 
 @pytest.mark.parametrize(
@@ -194,3 +197,51 @@ def test_a_result_can_be_read_back_with_its_guarded_labels(fit):
     again, _ = fit("--by", "site", "--method", "paper", "--at", "at.csv")
     assert_array_equal(again.site, first.site)
     assert_allclose(again.fitted, first.fitted)
+
+
+def on_the_page_too(**columns):
+    """The page's fit of in.csv, after checking that its saved script repeats it."""
+    page = upload(RegressionExplorer(), Path("in.csv").read_bytes())
+    page.settings.param.update(**columns)
+    exec(script_file(page.reviewed())[1], script := {})
+    assert_allclose(script["gp"].inlier_probability_, page.model.inlier_probability_, atol=1e-6)
+    return page.model
+
+
+def test_bounds_are_fitted_as_bounds_and_kept_as_typed(fit):
+    truth = 5 + np.sin(np.arange(90) / 7)
+    level = (truth + np.random.default_rng(0).normal(0, 0.05, 90)).round(2)
+    cells = np.where(level < 4.5, "<4.5", np.where(level > 5.9, ">5.9", level.astype(str)))
+    pd.DataFrame({"time": range(90), "level": cells}).to_csv("in.csv", index=False)
+    result, said = fit("--details")
+    assert list(result.repaired) == list(cells) and "taken as bounds" in said
+    assert result.fitted.min() < 4.3 and abs(result.fitted - truth).mean() < 0.06
+    assert fit("--at", "in.csv")[0].inlier_probability.min() > 0.5
+    gp = on_the_page_too(x="time", y="level")
+    assert_allclose(gp.predict(np.arange(90.0)[:, None]), result.fitted, atol=1e-6)
+
+
+def test_a_daily_season_survives_a_change_of_clock(fit):
+    times = pd.date_range("2021-10-24", periods=24 * 14, freq="h", tz="Europe/Berlin")
+    truth = 20 + 10 * ((times.hour >= 8) & (times.hour < 18))
+    level = truth + np.random.default_rng(0).normal(0, 0.3, len(times))
+    level[200] += 15
+    pd.DataFrame({"time": times, "level": level.round(2)}).to_csv("in.csv", index=False)
+    result, _ = fit("--events", "events.csv", "--report", "report.html")
+    assert abs(result.fitted - truth).max() < 1
+    assert pd.read_csv("events.csv").iloc[:, 1:3].values.tolist() == [["spike", str(times[200])]]
+    gp = on_the_page_too(x="time", y="level")
+    assert_allclose(gp.inlier_probability_, result.inlier_probability, atol=1e-6)
+
+
+def test_each_column_may_have_its_own_scale_and_range(fit):
+    rng, wave = np.random.default_rng(0), np.sin(np.arange(60) / 6)
+    level, wind = 5 + wave + rng.normal(0, 0.05, 60), (30 * wave + rng.normal(0, 3, 60)) % 360
+    pd.DataFrame({"time": range(60), "level": level, "wind": wind}).to_csv("in.csv", index=False)
+    scales = "--scale", "linear", "--scale", "degrees"
+    ranges = "--valid-range", "none", "5.9", "--valid-range", "0", "360"
+    result, said = fit("--y", "wind", *scales, *ranges)
+    assert_array_equal(result.level_inlier_probability < 0.5, level > 5.9)
+    assert result.level_fitted.max() <= 5.9 and result.wind_inlier_probability.min() > 0.5
+    assert "Scale: degrees" in said
+    assert "give --scale degrees" in fit("--y", "wind", "--scale", "linear")[1]

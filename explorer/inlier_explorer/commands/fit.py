@@ -117,7 +117,7 @@ def _fit(
         for own in settings.values():
             check_settings(own, len(data.inputs))
     except ValueError as error:
-        raise ValueError(gp_settings.in_flags(str(error))) from None
+        raise ValueError(gp_settings.in_flags(error)) from None
     drawings: list[Any] = [None] * len(data.series)
     if arguments.report:
         from inlier_explorer.report.series_figure import Drawing
@@ -125,17 +125,7 @@ def _fit(
         drawings = [Drawing.of(one.problem, len(data.series)) for one in data.series]
     is_alone = len(data.series) == 1 and not arguments.scheduler
     tasks = [
-        Task(
-            one.problem.X,
-            one.problem.y,
-            one.problem.y_err,
-            one.verdicts,
-            settings[one.problem.y_column.name],
-            one.X_out,
-            one.y_new,
-            draw,
-            is_alone,
-        )
+        Task.of(one, settings[one.problem.y_column.name], draw, is_alone)
         for one, draw in zip(data.series, drawings, strict=True)
     ]
     with workers:

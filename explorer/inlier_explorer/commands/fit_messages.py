@@ -1,6 +1,5 @@
 """What `inlier-lab fit` says of its fits, briefly even if there are a thousand."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -13,6 +12,7 @@ from inlier_explorer.tables.series_summary import describe, totals
 if TYPE_CHECKING:
     from inlier_explorer.tables.many_series import ManySeries
     from inlier_explorer.tables.series_fit import Fit
+    from inlier_solvers.core.findings import Finding
 
 _IN_FULL = 3  # warnings of one kind
 _WORST = 10  # series that get a line
@@ -20,20 +20,24 @@ _WORST = 10  # series that get a line
 
 def with_flags(fit: "Fit") -> "Fit":
     error = reading.with_flags(in_flags(fit.error))
-    return replace(fit, error=error, warnings=tuple(map(in_flags, fit.warnings)))
+    return replace(fit, error=error, warnings=tuple(map(_with_flags, fit.warnings)))
+
+
+def _with_flags(finding: "Finding") -> "Finding":
+    return type(finding)(finding.code, in_flags(finding))
 
 
 def troubles(data: "ManySeries", fits: Sequence["Fit"]) -> Iterator[str]:
-    """Every series that failed, and the warnings. Those that differ only in numbers are folded."""
+    """Every series that failed, and the warnings. Many of one kind are folded."""
     failed: dict[str, list[str]] = {}
-    warned: dict[str, list[tuple[str, str]]] = {}
+    warned: dict[str, list[tuple[str, Finding]]] = {}
     for name, error in data.unreadable.items():
         failed.setdefault(error, []).append(name)
     for one, fit in zip(data.series, fits, strict=True):
         if fit.error:
             failed.setdefault(fit.error, []).append(one.name)
         for warning in fit.warnings:
-            warned.setdefault(re.sub(r"[\d.,]+", "", warning), []).append((one.name, warning))
+            warned.setdefault(warning.code, []).append((one.name, warning))
     for alike in warned.values():
         for name, warning in alike[:_IN_FULL]:
             yield f"Warning: {warning}" if len(fits) == 1 else f"Warning, {name}: {warning}"

@@ -3,8 +3,11 @@
 import argparse
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from inlier_explorer.commands import model_flags
+from inlier_explorer.commands.model_flags import as_flag
 from inlier_explorer.tables.durations import parse_length
 
 if TYPE_CHECKING:
@@ -24,6 +27,15 @@ def _flag(metavar: Any, about: str, **options: Any) -> dict[str, Any]:
 
 # By the estimator's names. It checks the values, and holds the defaults.
 FLAGS = {
+    "scale": _flag(
+        "SCALE", "linear, sqrt, log, degrees or radians; once, or once a --y", action="append"
+    ),
+    "valid_range": _flag(
+        ("LOW", "HIGH"),
+        "a reading outside is wrong; none is no limit; once, or once a --y",
+        action="append",
+        nargs=2,
+    ),
     "length_scale": _flag(
         "LENGTH",
         "follow nothing narrower than this, in x's units or as 6h or 30D; once, or once an input",
@@ -51,17 +63,28 @@ FLAGS = {
     "max_iter": _flag("N", "the most iterations of one climb", type=int),
     "tol": _flag("NATS", "a climb ends when an iteration gains less", type=_or_auto(float)),
 }
-# Plain words, such as "noise", are settings only where they are given a value or are listed.
-_SETTING = re.compile(
-    rf"\b({'|'.join(FLAGS)})=|\b({'|'.join(name for name in FLAGS if '_' in name)})\b"
-    r"|(?<=[Ll]eave )(method), (noise|kernel)\b"
-)
+_SETTING = re.compile(rf"\b({'|'.join(FLAGS)})=")
+_DEFAULTS = "Leave out --method, --noise and --noise-std."
+_REMEDIES = {
+    "not_converged": "Look at it, and raise --max-iter or leave out any setting that you gave.",
+    "too_few_points": "Give it at least {fewest}, or state --noise-std.",
+    "wraps_around": "If they are angles, give --scale {scale}.",
+    "below_resolution": _DEFAULTS,
+    "one_value": "If that is a code for a missing reading, name it with --missing. If the others "
+    f"are real: {_DEFAULTS}",
+    "markov_needs_one_input": "Leave out --method.",
+    "period_needs_state_space": "Give one --x, and leave out --method, --kernel and --n-inducing.",
+    "varying_noise_conflict": "Leave out --noise, or else --method and --noise-std.",
+    "nothing_in_range": "Check --valid-range.",
+    "scale_needs_positive": "Choose another --scale.",
+    "too_many_rows": "Use --method svi.",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the model", "Each is found from the data unless given.")
     for name, options in FLAGS.items():
-        group.add_argument(_as_flag(name), **options)
+        group.add_argument(as_flag(name), **options)
     group.add_argument("--seed", type=int, metavar="N", help="for subsets of rows (default: 0)")
 
 
@@ -76,26 +99,26 @@ def settings(arguments: argparse.Namespace, inputs: Sequence["Column"]) -> list[
         pairs = zip(_for_each("--length-scale", texts, len(inputs), "input"), inputs, strict=True)
         given["length_scale"] = [parse_length("--length-scale", *pair) for pair in pairs]
     if texts := given.get("period"):
-        word = texts[0].casefold() if len(texts) == 1 else ""
-        words = {"none": None, "auto": "auto"}
-        periods = (parse_length("--period", text, inputs[0]) for text in texts)
-        given["period"] = words[word] if word in words else list(periods)
-    noises = _for_each("--noise-std", given.get("noise_std", [None]), len(arguments.y), "--y")
-    return [{**given, "noise_std": noise} for noise in noises]
+        length = partial(parse_length, column=inputs[0])
+        given["period"] = model_flags.periods(texts, length)
+    ranges: list[Any] = [model_flags.valid_range(*ends) for ends in given.get("valid_range", [])]
+    of_each = {
+        "noise_std": given.get("noise_std", [None]),
+        "scale": [*map(model_flags.scale, given.get("scale", ["auto"]))],
+        "valid_range": ranges or [None],
+    }
+    count = len(arguments.y)
+    of_each = {name: _for_each(as_flag(name), own, count, "--y") for name, own in of_each.items()}
+    return [given | {name: own[at] for name, own in of_each.items()} for at in range(count)]
 
 
-def in_flags(message: str) -> str:
-    """A message of the estimator's, for someone who has never seen its Python."""
-
-    def flags(match: re.Match[str]) -> str:
-        return ", ".join(map(_as_flag, filter(None, match.groups()))) + " " * bool(match[1])
-
-    message = _SETTING.sub(flags, message).replace("RobustGP", "The model")
-    return message.replace("; None learns it", "")
-
-
-def _as_flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
+def in_flags(message: Any) -> str:
+    """One of the estimator's warnings or errors."""
+    if not hasattr(getattr(message, "args", [message])[0], "code"):
+        return _SETTING.sub(lambda match: f"{as_flag(match[1])} ", str(message))
+    return model_flags.in_flags(
+        message, lambda one: _REMEDIES.get(one.code, "").format(**one.values)
+    )
 
 
 def _for_each(flag: str, values: list[Any], count: int, what: str) -> list[Any]:

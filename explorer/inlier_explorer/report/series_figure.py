@@ -42,8 +42,10 @@ class Drawing:
                 name: np.rint(seconds * 1e6).astype(kind) if kind else seconds
                 for (name, kind), seconds in zip(self.x_types.items(), X.T, strict=True)
             }
-            readings = pd.Series(y, name=self.y_name)
-            plot = plot_fit(gp, pd.DataFrame(inputs), readings, max_points=self.max_points)
+            frame, readings = pd.DataFrame(inputs), pd.Series(y, name=self.y_name)
+            if gp.clocks_:  # which would take dates without a zone for its own local time
+                frame.isetitem(0, frame.iloc[:, 0].dt.tz_localize("UTC"))
+            plot = plot_fit(gp, frame, readings, max_points=self.max_points)
         figure = hv.render(plot, backend="bokeh")
         is_crowded = (gp.inlier_probability_ < 0.5).sum() > _MOST_ON_CANVAS
         figure.update(sizing_mode="stretch_both", width=None, height=None, title=None)

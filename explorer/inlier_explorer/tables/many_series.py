@@ -13,7 +13,8 @@ from inlier_data.parsing.names import listed, unique_names
 from inlier_data.parsing.options import AmbiguousCell
 from inlier_data.tables import Table
 from inlier_explorer.tables.groups import Index, group_rows, several_series_warning
-from inlier_explorer.tables.regression import Array, Prediction, TableProblem, input_matrix
+from inlier_explorer.tables.regression import Array, Prediction, TableProblem, input_matrix, part_of
+from inlier_explorer.tables.times import written_times
 from inlier_explorer.tables.verdicts import Verdicts, decided_by
 
 if TYPE_CHECKING:  # it loads the solver, which is slow
@@ -34,6 +35,7 @@ class Series:
     out_rows: Index  # of the table that gets the results
     X_out: Array
     y_new: Array | None
+    censored_new: NDArray[np.int8] | None
 
 
 @dataclass(eq=False)
@@ -122,16 +124,9 @@ class ManySeries:
         if not found:
             return pd.DataFrame({name: np.empty(0, int) for name in ("series", *EVENT_COLUMNS)})
         events = pd.concat(found.values(), ignore_index=True)
-        cells = self._written_x(np.concatenate([events["start"], events["end"]]))
+        rows = np.concatenate([events["start"], events["end"]])
+        cells = written_times(self.table, self.x, self.inputs[0], rows)
         return events.assign(start=cells[: len(events)], end=cells[len(events) :])
-
-    def _written_x(self, rows: Index) -> list[str]:
-        """A time that was made from numbers, such as year, month and day, is written in ISO."""
-        if len(self.x) > 1 and not any(map(self.table.holds_times, self.x)):
-            moments = np.rint(self.inputs[0].values[rows] * 1e3).astype("M8[ms]")
-            return pd.Series(moments).astype(str).tolist()
-        parts = zip(*(self.table.plain_cells(name)[rows] for name in self.x), strict=True)
-        return [" ".join(map(str.strip, part)) for part in parts]
 
     def events_csv(self, fits: Sequence["Fit"]) -> str:
         events = self.events(fits)
@@ -206,8 +201,10 @@ class ManySeries:
             verdicts = None if own is None or np.isnan(own).all() else own
             parts = [f"{name} {label}" for name, label in zip(self.by, labels, strict=True)]
             name = ", ".join([*parts, y] if len(self.y) > 1 or not parts else parts)
-            y_new = None if target is whole else target.y[out]
-            self.series.append(Series(name, labels, problem, verdicts, out, X_out[out], y_new))
+            new = (
+                (None, None) if target is whole else (target.y[out], part_of(target.censored, out))
+            )
+            self.series.append(Series(name, labels, problem, verdicts, out, X_out[out], *new))
 
 
 def _repaired(table: Table, y: str, fitted: Array, probability: Array) -> NDArray[Any]:
@@ -217,7 +214,7 @@ def _repaired(table: Table, y: str, fitted: Array, probability: Array) -> NDArra
     name, is_fitted = table.find(y), np.isfinite(fitted)
     if not is_fitted.any():
         return table.written(name)
-    column = table.numbers(name, packed_dates=False)
+    column = table.readings(name)
     is_replaced = is_fitted & (np.isnan(column.values) | (probability < 0.5))
     is_replaced[list(column.unreadable)] = False
     return np.where(is_replaced, fitted, table.plain_cells(name))

@@ -13,6 +13,7 @@ from inlier_data.parsing.notes import Routine
 from inlier_data.tables import Column, Table
 from inlier_data.time_parts import find_times
 from inlier_explorer.tables.columns import suggest_time
+from inlier_explorer.tables.times import gp_inputs
 
 Array = NDArray[np.float64]
 
@@ -31,6 +32,7 @@ class TableProblem:
     y_err: Array | None
     notes: list[str]
     fitted_names: tuple[str, ...]  # x, y and the errors
+    censored: NDArray[np.int8] | None = None  # for each y, as `Column` has it
 
     @classmethod
     def from_table(
@@ -50,7 +52,7 @@ class TableProblem:
                 f"Choose different columns for x, y and the errors; got {', '.join(chosen)}."
             )
         inputs = [*map(table.numbers, x_names)] if as_map else input_columns(table, x_names)
-        readings = [table.numbers(name, packed_dates=False) for name in chosen[len(x_names) :]]
+        readings = [table.readings(y), *([table.numbers(err, packed_dates=False)] if err else [])]
         for column in readings:
             if column.is_date:
                 raise ValueError(f"{table.name}: {column.name!r} holds dates, which can only be x.")
@@ -71,7 +73,16 @@ class TableProblem:
                 "negative. Errors are standard deviations; leave unknown ones empty."
             )
         X, values = input_matrix(inputs)[rows], readings[0].values[rows]
-        return cls(table, x_names, inputs, readings[0], rows, X, values, y_err, notes, (*chosen,))
+        sides, names = part_of(readings[0].censored, rows), tuple(chosen)
+        if sides is not None and sides.any():
+            count = np.count_nonzero(sides)
+            notes.append(Routine(f"{count:,} cells of {y!r} with < or > are taken as bounds."))
+        return cls(table, x_names, inputs, readings[0], rows, X, values, y_err, notes, names, sides)
+
+    @property
+    def inputs(self) -> Any:
+        """X, as it goes to `RobustGP.fit`."""
+        return gp_inputs(self.X, self.x_columns[0].is_date, self.utc_offsets)
 
     @property
     def utc_offsets(self) -> Array | None:
@@ -83,18 +94,8 @@ class TableProblem:
         """The problem of only these rows of the table, such as one group's. It may be empty."""
         places = np.searchsorted(self.rows, rows).clip(max=len(self.rows) - 1)
         kept = places[self.rows[places] == rows]
-        y_err = None if self.y_err is None else self.y_err[kept]
-        return replace(self, rows=self.rows[kept], X=self.X[kept], y=self.y[kept], y_err=y_err)
-
-    def to_csv(self, model: Any) -> str:
-        """Every row with its results. `model` is the fitted RobustGP, or a snapshot's model."""
-        probability = np.full(len(self.table), np.nan)
-        if hasattr(model, "inlier_probability_"):
-            probability[self.rows] = model.inlier_probability_
-        else:
-            probability[self.rows] = model.inlier_probability(self.X, self.y, self.y_err)
-        curve = curve_at(model, input_matrix(self.x_columns))
-        return self.table.to_csv({**curve, "inlier_probability": probability}, self.fitted_names)
+        along_rows = ("rows", "X", "y", "y_err", "censored")
+        return replace(self, **{name: part_of(getattr(self, name), kept) for name in along_rows})
 
     def at(self, table: Table) -> "Prediction":
         """Prepare to predict at another table's rows, which needs the same x columns."""
@@ -106,12 +107,12 @@ class TableProblem:
                 f"{table.name}. Write it alike in both."
             )
         _, notes = _complete_rows(table, inputs, "given no prediction")
-        y = np.full(len(table), np.nan)
+        y, sides = np.full(len(table), np.nan), None
         if table.has(self.y_column.name):
-            readings = table.numbers(self.y_column.name, packed_dates=False)
-            y, notes = readings.values, [*notes, *readings.notes]
+            readings = table.readings(self.y_column.name)
+            y, sides, notes = readings.values, readings.censored, [*notes, *readings.notes]
             names.append(readings.name)
-        return Prediction(table, input_matrix(inputs), y, notes, tuple(names))
+        return Prediction(table, input_matrix(inputs), y, notes, tuple(names), sides)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,14 +124,7 @@ class Prediction:
     y: Array
     notes: list[str]
     fitted_names: tuple[str, ...]
-
-    def to_csv(self, model: Any) -> str:
-        probability = np.full(len(self.table), np.nan)
-        read = np.isfinite(self.X).all(axis=1) & np.isfinite(self.y)
-        if read.any():
-            probability[read] = model.predict_inlier_probability(self.X[read], self.y[read])
-        results = {**curve_at(model, self.X), "inlier_probability": probability}
-        return self.table.to_csv(results, self.fitted_names)
+    censored: NDArray[np.int8] | None
 
 
 def input_columns(table: Table, names: Sequence[str]) -> list[Column]:
@@ -150,6 +144,10 @@ def plain_number_notes(column: Column) -> list[str]:
         return []
     note = f"{column.name!r} holds plain numbers rather than dates; they are used as they are."
     return [note]
+
+
+def part_of(values: NDArray[Any] | None, rows: Any) -> Any:
+    return None if values is None else values[rows]
 
 
 def input_matrix(columns: Sequence[Column]) -> Array:
@@ -179,6 +177,5 @@ def curve_at(model: Any, X: Array) -> dict[str, Array]:
     """The fit wherever x is known, which fills in the rows without a reading."""
     known = np.isfinite(X).all(axis=1)
     mean, std = np.full((2, len(X)), np.nan)
-    options = {"return_std": True} if hasattr(model, "inlier_probability_") else {}
-    mean[known], std[known] = model.predict(X[known], **options)
+    mean[known], std[known] = model.predict(X[known], return_std=True)
     return {"fitted": mean, "fitted_std": std}

@@ -1,20 +1,20 @@
 """Fitting one series of a table, in whichever process it is sent to."""
 
-import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from inlier_explorer.tables.regression import Array, curve_at
+from inlier_explorer.tables.many_series import Series
+from inlier_explorer.tables.regression import Array, curve_at, part_of
+from inlier_explorer.tables.times import gp_events, gp_inputs
+from inlier_explorer.tables.view_findings import finding_in
+from inlier_solvers.core.findings import Finding
 from inlier_solvers.gp.estimator import RobustGP
-
-# Python collects warnings for a whole process, and a Dask worker may run several threads.
-_ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +24,23 @@ class Task:
     X: Array
     y: Array
     y_err: Array | None
+    censored: Any
+    is_date: bool
+    utc_offsets: Array | None
     verdicts: Array | None
     settings: Mapping[str, Any]
     X_out: Array  # where results are wanted; it may hold NaN
     y_new: Array | None  # if `X_out` is not of the fitted table, the readings to judge there
+    censored_new: Any
     draw: Callable[[RobustGP, Array, Array], str] | None = None
     is_alone: bool = False  # if so, the estimator may show its own progress
+
+    @classmethod
+    def of(cls, one: Series, settings: Mapping[str, Any], draw: Any, is_alone: bool) -> Self:
+        own = one.problem
+        readings = own.X, own.y, own.y_err, own.censored, own.x_columns[0].is_date, own.utc_offsets
+        wanted = one.X_out, one.y_new, one.censored_new
+        return cls(*readings, one.verdicts, settings, *wanted, draw, is_alone)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +48,13 @@ class Fit:
     """What comes back. If there is an `error`, nothing else does."""
 
     error: str = ""
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Finding, ...] = ()
     curve: Mapping[str, Array] = field(default_factory=dict)  # result columns, along `X_out`
     readings: Mapping[str, Array] = field(default_factory=dict)  # those along X
     events: pd.DataFrame | None = None
     noise_std: float = np.nan
     periods: tuple[float, ...] = ()
+    scale: str = "linear"
     method: str = ""
     figure: str = ""
 
@@ -63,56 +75,46 @@ class Fit:
 def check_settings(settings: Mapping[str, Any], inputs: int) -> None:
     """Raises what the estimator would for any data, so that no series takes the blame."""
     X = np.arange(4.0 * inputs).reshape(4, inputs)
-    RobustGP(**settings).iterate(X, X[:, 0])
+    RobustGP(**settings).set_params(scale="auto", valid_range=None).iterate(X, X[:, 0])
 
 
 def fit_series(task: Task) -> Fit:
     try:
-        with _collected_warnings() as caught:
-            return _fit(task, caught)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # the model keeps them
+            return _fit(task)
     except ValueError as error:
-        return Fit(str(error))
+        return Fit(finding_in(error) or str(error))
     except Exception as error:  # whatever one series does, the others are kept
         return Fit(f"{type(error).__name__}: {error}")
 
 
-@contextmanager
-def _collected_warnings() -> Iterator[list[Any]]:
-    with _ONE_AT_A_TIME, warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        yield caught
-
-
-def _fit(task: Task, caught: list[Any]) -> Fit:
+def _fit(task: Task) -> Fit:
     if not len(task.y):
         raise ValueError("No row has both its inputs and a reading.")
-    gp = RobustGP(**task.settings)
+    gp, X = RobustGP(**task.settings), gp_inputs(task.X, task.is_date, task.utc_offsets)
 
     def fit(verdicts: Array | None) -> None:
         if task.is_alone:
-            gp.fit(task.X, task.y, task.y_err, verdicts)
+            gp.fit(X, task.y, task.y_err, verdicts, task.censored)
         else:
-            for _ in gp.iterate(task.X, task.y, task.y_err, verdicts):
-                pass
+            deque(gp.iterate(X, task.y, task.y_err, verdicts, task.censored), maxlen=0)
 
     fit(None)
     if task.verdicts is not None:  # as on a page, so that both give the same flags
-        caught.clear()
         gp.set_params(warm_start=True)
         fit(task.verdicts)
     if not np.isfinite(gp.noise_std_):
         raise ValueError(
             "The fit overflowed. If the largest readings are codes, set “Missing codes”."
         )
-    curve, events = _curve(gp, task), gp.events_
-    messages = tuple(dict.fromkeys(str(warning.message) for warning in caught))
     return Fit(
-        warnings=messages,
-        curve=curve,
+        warnings=tuple(gp.warnings_),
+        curve=_curve(gp, task),
         readings={"inlier_probability": gp.inlier_probability_, "outlier_score": gp.outlier_score_},
-        events=events,
+        events=gp_events(gp, task.X),
         noise_std=float(gp.noise_std_),
         periods=() if gp.period_ is None else tuple(np.atleast_1d(gp.period_)),
+        scale=gp.scale_,
         method=gp.method_,
         figure=task.draw(gp, task.X, task.y) if task.draw else "",
     )
@@ -128,6 +130,7 @@ def _curve(gp: RobustGP, task: Task) -> dict[str, Array]:
     band["band_low"][known], band["band_high"][known] = gp.predict_interval(task.X_out[known])
     if task.y_new is not None and (read := known & np.isfinite(task.y_new)).any():
         curve["inlier_probability"] = np.full(len(known), np.nan)
-        probability = gp.predict_inlier_probability(task.X_out[read], task.y_new[read])
-        curve["inlier_probability"][read] = probability
+        curve["inlier_probability"][read] = gp.predict_inlier_probability(
+            task.X_out[read], task.y_new[read], censored=part_of(task.censored_new, read)
+        )
     return {**curve, "noise_std": noise, **band}

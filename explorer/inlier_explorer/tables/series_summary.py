@@ -34,6 +34,7 @@ def describe(data: "ManySeries", fit: "Fit") -> str:
         events and f"Events: {events}.",
         f"Noise{beyond}: {fit.noise_std:.3g}.",
         periods and f"Period: {periods}.",
+        f"Scale: {fit.scale}." * (fit.scale != "linear"),
         f"Method: {fit.method}.",
     ]
     return " ".join(filter(None, parts))

@@ -40,6 +40,29 @@ def as_seconds(labels: pd.Index | pd.Series) -> Array:
     return in_utc.asi8 / 1e6
 
 
+def gp_inputs(X: Array, is_date: bool, utc_offsets: Array | None = None) -> Any:
+    """X as `RobustGP` should get it. From real dates it knows a day, a week and a change of clock.
+
+    Its clock then counts whole seconds, which is too coarse for faster readings.
+    """
+    if not is_date or X.shape[1] > 1 or not len(X):
+        return X
+    if (X % 1).any() and np.diff(np.unique(X)).min(initial=np.inf) < 2:
+        return X
+    dates = as_dates(X[:, 0], utc_offsets)
+    return pd.DataFrame({0: pd.Series(dates, dtype=dates.dtype)})
+
+
+def gp_events(gp: Any, X: Array) -> pd.DataFrame | None:
+    """The events of a fit to `gp_inputs(X)`, with their ends as values of X."""
+    if (events := gp.events_) is None:
+        return None
+    x = np.unique(X)
+    return events.assign(
+        **{end: x[nearest(x, as_seconds(events[end]))] for end in ("start", "end")}
+    )
+
+
 def nearest(ordered: Array, wanted: Array) -> NDArray[np.intp]:
     """Where each time stands among sorted ones, whatever a date's rounding has done to it."""
     return ((ordered[1:] + ordered[:-1]) / 2).searchsorted(wanted)

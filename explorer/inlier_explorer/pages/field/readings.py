@@ -51,8 +51,7 @@ class Readings:
                 f"missing coordinate would (first: {table.where(stray_rows[0])}, at {place}). "
                 "They are left off the map, and kept in the output."
             )
-            kept = {name: getattr(problem, name)[~is_stray] for name in ("rows", "X", "y")}
-            problem = replace(problem, **kept, notes=[*problem.notes, note])
+            problem = replace(problem.subset(problem.rows[~is_stray]), notes=[*problem.notes, note])
         if len(problem.y) < FEWEST_READINGS:
             raise ValueError(
                 f"{table.name} has {len(problem.y)} complete rows; a map needs {FEWEST_READINGS}."
@@ -69,9 +68,15 @@ class Readings:
         return self.values[self.seen]
 
     @property
+    def censored(self) -> np.ndarray | None:
+        sides = self.problem.censored
+        return None if sides is None else (sides * ~self.is_spoiled)[self.seen]
+
+    @property
     def fitted(self) -> TableProblem:
         """Just what reaches the solver."""
-        return replace(self.problem, rows=self.problem.rows[self.seen], X=self.X, y=self.y)
+        rows = self.problem.rows[self.seen]
+        return replace(self.problem, rows=rows, X=self.X, y=self.y, censored=self.censored)
 
     def spoiled(
         self, ratio: float, kind: str = "scattered", noise: float = 0, gap: float = 0, seed: int = 0

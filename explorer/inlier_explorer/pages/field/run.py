@@ -52,7 +52,7 @@ def run(settings: FieldSettings, own: DataTable | None) -> Iterator[Event]:
     gp = RobustGP(
         settings.likelihood, n_inducing=settings.n_inducing or "auto", noise=settings.noise_model
     )
-    snapshots = gp.iterate(X, y)
+    snapshots = gp.iterate(X, y, censored=readings.censored)
     axes, rough = scene.Axes.of(readings.problem), grid_of(readings, ROUGH_CELLS)
     shown = spread(np.arange(len(y)), SHOWN_READINGS)
 
@@ -208,7 +208,8 @@ def _against_plain_gp(
     plain = gp
     if gp.likelihood != "gaussian":
         plain = RobustGP("gaussian", n_inducing=gp.n_inducing, noise=gp.noise)
-        yield from in_background(plain.iterate(readings.X, readings.y), "Fitting a plain GP")
+        snapshots = plain.iterate(readings.X, readings.y, censored=readings.censored)
+        yield from in_background(snapshots, "Fitting a plain GP")
     yield Draw({"plain": _image(grid, plain.predict(grid.points))})
 
     places, answers = readings.answers()

@@ -18,6 +18,7 @@ from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.plots.style import span
 from inlier_explorer.protocol.events import Event, Flag, Flags, Keep, Origin
 from inlier_explorer.tables.regression import Array, TableProblem
+from inlier_explorer.tables.times import gp_events
 from inlier_explorer.tables.verdicts import Rows, Verdict, Verdicts, is_on_column
 from inlier_solvers.gp.estimator import RobustGP
 
@@ -95,8 +96,8 @@ class ReadingReview:
     def refit(self, gp: RobustGP, verdicts: Verdicts) -> Generator[Event, None, Any]:
         """Take the fitted `gp` on from where it was. Returns the last snapshot."""
         problem, gp.warm_start = self.problem, True
-        known = verdicts.for_rows(problem)
-        return listing.refitted(gp.iterate(problem.X, problem.y, problem.y_err, known))
+        stated = problem.y_err, verdicts.for_rows(problem), problem.censored
+        return listing.refitted(gp.iterate(problem.inputs, problem.y, *stated))
 
     def flags(self, gp: RobustGP, verdicts: Verdicts | None = None) -> Iterator[Event]:
         """Yield these after the last frame of a run, and of a refit."""
@@ -195,7 +196,7 @@ class ReadingReview:
 
     def _events(self, gp: RobustGP, is_listed: np.ndarray, known: Array, scores: Array) -> _Listing:
         """The fit's events, cut where the verdicts change; then what was cleared, and steps."""
-        problem, order, events = self.problem, self._order, gp.events_
+        problem, order, events = self.problem, self._order, gp_events(gp, self.problem.X)
         assert events is not None
         x, is_step = problem.X[order, 0], events["kind"] == "step"
         runs = events[~is_step]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from inlier_explorer.pages.regression.settings import GENERATED, RegressionSetti
 from inlier_explorer.player.settings import OWN
 from inlier_explorer.tables.columns import joined_inputs
 from inlier_explorer.tables.groups import group_rows, several_series_warning
-from inlier_explorer.tables.regression import TableProblem
+from inlier_explorer.tables.regression import TableProblem, part_of
+from inlier_explorer.tables.times import gp_inputs
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,13 @@ class Dataset:
     warning: str | None = None
     credit: str = ""
     fingerprint: str = ""  # of the points before any click
+    censored: np.ndarray | None = None  # −1 or 1 where the truth is below or above y
+    utc_offsets: np.ndarray | None = None
+
+    @property
+    def inputs(self) -> Any:
+        """x, as it goes to `RobustGP.fit`."""
+        return gp_inputs(self.x[:, None], self.dates, self.utc_offsets)
 
     @property
     def x_unit(self) -> float:
@@ -51,10 +60,11 @@ class Dataset:
         return bool(usual and (self.dates or np.mean(np.abs(gaps - usual) < 0.1 * usual) > 0.6))
 
     def subset(self, chosen: np.ndarray) -> "Dataset":
-        columns = {name: getattr(self, name) for name in ("x", "y", "rows", "y_err", "is_inlier")}
-        return replace(self, **{k: v[chosen] for k, v in columns.items() if v is not None})
+        names = ("x", "y", "rows", "y_err", "is_inlier", "censored", "utc_offsets")
+        return replace(self, **{name: part_of(getattr(self, name), chosen) for name in names})
 
     def with_point(self, x: float, y: float, is_inlier: bool) -> "Dataset":
+        with_nearest = np.append(np.arange(len(self.x)), np.argmin(abs(self.x - x)))
         return replace(
             self,
             x=np.append(self.x, x),
@@ -62,6 +72,8 @@ class Dataset:
             rows=np.append(self.rows, -1),
             y_err=None if self.y_err is None else np.append(self.y_err, np.median(self.y_err)),
             is_inlier=None if self.is_inlier is None else np.append(self.is_inlier, is_inlier),
+            censored=None if self.censored is None else np.append(self.censored, 0),
+            utc_offsets=part_of(self.utc_offsets, with_nearest),
         )
 
 
@@ -110,7 +122,7 @@ def review_of(
         whole = own_problem(settings, table)
         # An added point borrows the last row, and so its group.
         rows, X = whole.rows[data.rows], data.x[:, None]
-        problem = replace(whole, rows=rows, X=X, y=data.y, y_err=data.y_err)
+        problem = replace(whole, rows=rows, X=X, y=data.y, y_err=data.y_err, censored=data.censored)
     else:
         names = (data.x_label, data.y_label)
         problem = series_problem(
@@ -152,6 +164,8 @@ def _from_problem(problem: TableProblem) -> Dataset:
         y_label=problem.y_column.name,
         dates=x_column.is_date,
         notes=problem.notes,
+        censored=problem.censored,
+        utc_offsets=problem.utc_offsets,
     )
 
 

@@ -11,6 +11,7 @@ from inlier_explorer.pages.regression.dataset import Dataset
 from inlier_explorer.plots.curve import Window, point_size
 from inlier_explorer.plots.style import span
 from inlier_explorer.plots.thinning import extremes, spread
+from inlier_explorer.tables.regression import part_of
 from inlier_solvers.gp.rows import STUCK
 from inlier_solvers.series.faults import LONGEST_SPIKE
 
@@ -66,8 +67,8 @@ def verdicts(data: Dataset, chosen: np.ndarray, snapshot: Any) -> dict[str, np.n
         residual[np.isnan(judged[chosen])] = np.nan
         probability = np.nan_to_num(judged[chosen], nan=0.5)
     else:
-        errors = None if data.y_err is None else data.y_err[chosen]
-        probability = snapshot.model.inlier_probability(X, y, errors)
+        stated = part_of(data.y_err, chosen), part_of(data.censored, chosen)
+        probability = snapshot.model.inlier_probability(X, y, *stated)
     return {"p": probability.astype(np.float32), "residual": residual}
 
 

@@ -41,7 +41,9 @@ class Fit(NamedTuple):
 def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
     data = make_dataset(settings, table)
     gp = RobustGP(**settings.solver_arguments(dates=data.dates))
-    snapshots = gp.iterate(data.x[:, None], data.y, data.y_err, updates=settings.single_updates)
+    snapshots = gp.iterate(
+        data.inputs, data.y, data.y_err, censored=data.censored, updates=settings.single_updates
+    )
     film = Film(data, drawing.overview(data), _layout(settings, data))
     truth = film.truth
     yield Scene(

@@ -80,12 +80,14 @@ def on_held_out_rows(
         )
         return {}
     is_held = np.random.default_rng(0).permutation(len(data.x)) % 5 == 0
+    if data.censored is not None and not data.censored[is_held].all():
+        is_held &= data.censored == 0  # a bound has no value to compare with
     seen, held = data.subset(~is_held), data.subset(is_held)
     models = {"This model": clone(gp), "Plain GP": _plain(gp)}
     is_kept = gp.inlier_probability_[is_held] >= 0.5
     errors = {}
     for name, model in models.items():
-        snapshots = model.iterate(seen.x[:, None], seen.y, seen.y_err)
+        snapshots = model.iterate(seen.inputs, seen.y, seen.y_err, censored=seen.censored)
         yield from in_background(snapshots, "Scoring on held-out rows")
         misses = np.abs(model.predict(held.x[:, None]) - held.y)
         # A mean over all the rows would reward the model that best predicts −9999.
