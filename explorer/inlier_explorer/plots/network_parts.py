@@ -117,7 +117,8 @@ def _sensor(
     y, mean, std = net.readings_[at], net.expected_[at], net.expected_std_[at]
     is_flagged, is_missing = net.outlier_probability_[at] > 0.5, np.isnan(y)
     kept = np.flatnonzero(~is_flagged & ~is_missing)
-    limits = style.span(usual_limits(y[~is_missing], y[kept], mean), 0.06)
+    low, high = usual_limits(y[~is_missing], y[kept], mean)
+    limits = style.span([low, high], 0.06)
     kept = kept[extremes(y[kept], max_points // 2)]
     line, value = (
         extremes(np.nan_to_num(mean), max_points // 2),
@@ -142,7 +143,7 @@ def _sensor(
         styled(scatter(is_flagged, y, "Flagged"), style.RED, size=dot + 1, tools=["hover"]),
         styled(scatter(is_flagged | is_missing, net.repaired_[at], "Fills"), style.GREEN, size=dot),
     ]
-    if (is_far := is_flagged & ((y < limits["start"]) | (y > limits["end"]))).any():
-        far = scatter(is_far, y.clip(limits["start"], limits["end"]), "Off scale")
+    if (is_far := is_flagged & ((y < low) | (y > high))).any():
+        far = scatter(is_far, y.clip(low, high), "Off scale")
         parts.append(styled(far, style.RED, marker="diamond", size=11))
     return overlay(parts).opts(backend="bokeh", hooks=size["hooks"])

@@ -31,6 +31,7 @@ export class Cell {
     this.element.style.cssText = `--width: ${plot.width}; --height: ${plot.height}`
     this.element.classList.toggle("wide", plot.width > 6)
     this.element.classList.toggle("given", plot.given)
+    this.element.classList.toggle("main", Boolean(plot.isMain))
     if (!plot.figure) onResize(this.canvas, () => this.fitTable())
   }
 

@@ -72,6 +72,7 @@ export class Stage {
     this.remove()
     this.fit()
     if (!plots.some((plot) => plot.given)) plots[0].given = true
+    if (!this.plotNames) plots.find((plot) => plot.given).isMain = true
     Object.assign(this, {key: scene.key, view: {}, shown: new Map()})
     this.cells = new Map(plots.map((plot) => [plot.name, new Cell(plot, this)]))
     this.grid.replaceChildren(...[...this.cells.values()].map((cell) => cell.element))
@@ -198,7 +199,11 @@ export class Stage {
 
   // Where the page's slider is, whether the user or the run has put it there.
   get scrub() {
-    return this.view.scrub ?? [...this.cells.values()].find(({slider}) => slider)?.slider.valueAsNumber
+    return this.view.scrub ?? this.scrubbed?.slider.valueAsNumber
+  }
+
+  get scrubbed() {
+    return [...this.cells.values()].find(({slider}) => slider)
   }
 
   scrubTo(scrub) {
@@ -213,6 +218,7 @@ export class Stage {
   // By a click on a plot or a table.
   choose(scrub) {
     this.scrubTo(scrub)
+    this.scrubbed?.element.scrollIntoView({block: "nearest"})
     this.onChoose?.(scrub)
   }
 

@@ -67,9 +67,9 @@ class Painter:
         }
 
     def pinned(self, belief: Belief, sensor: int) -> dict[str, Any]:
-        """Its flags underline the map's rows."""
+        """Its flags fill the lower half of the map's rows."""
         chances = self._chances(belief)
-        lines = np.zeros((len(chances["image"]), 4, chances["image"].shape[1]), np.uint8)
+        lines = np.zeros((len(chances["image"]), 2, chances["image"].shape[1]), np.uint8)
         lines[:, 0] = chances["image"] > 0.5
         mean = belief.expected[self.rows, sensor]
         shown = _outline(mean)
