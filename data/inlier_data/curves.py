@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from inlier_data.faults import Fault
 
 Array = NDArray[np.float64]
+Function = Callable[[Array], ArrayLike]
+UnitNoise = Callable[[Array, np.random.Generator], ArrayLike]
+Outliers = Callable[[int, np.random.Generator], tuple[ArrayLike, ArrayLike]]
 
 SUPPORT = (-2.5, 2.5)
 OUTLIER_X_RANGE = (-4.0, 4.0)
@@ -53,7 +56,7 @@ class CurveData:
     x: Array
     y: Array
     is_inlier: NDArray[np.bool_]
-    function: str
+    function: str | Function
     support: tuple[float, float] = SUPPORT
     recorded: str = "exact"
     fault: Fault = field(default_factory=Fault)
@@ -61,22 +64,22 @@ class CurveData:
     @property
     def is_like_the_papers(self) -> bool:
         """Whether it has exact readings, no lasting fault and no season."""
-        return self.recorded == "exact" and self.fault.kind == "none" and self.function in FUNCTIONS
+        return self.recorded == "exact" and self.fault.kind == "none" and self.function != "seasons"
 
     def truth(self, x: ArrayLike) -> Array:
         """The noise-free curve at `x`."""
         x = np.asarray(x, dtype=float)
-        level = _on_scale(self.recorded, self.function, _FUNCTIONS[self.function](x))
+        level = _on_scale(self.recorded, self.function, _level(self.function, x))
         return level + self.fault.true_change(x)
 
 
 def make_curve(
-    function: str = "neal",
+    function: str | Function = "neal",
     n_inliers: int = 100,
     noise: float = 0.1,
-    noise_type: str = "gaussian",
+    noise_type: str | UnitNoise = "gaussian",
     outlier_ratio: float = 0.5,
-    outlier_type: str = "uniform",
+    outlier_type: str | Outliers = "uniform",
     seed: int = 0,
     *,
     recorded: str = "exact",
@@ -98,6 +101,9 @@ def make_curve(
     Readings are `recorded` as they are ("exact"), "rounded" to whole numbers, as Poisson
     "counts" of mean exp(f − 1) with wrong ones up to 30, or with "zeros" wherever the curve is in
     its lowest 70%, as rain is. `fault` is one of `faults.FAULTS`.
+
+    One's own may be given as `function(x)`, as `noise_type(x, rng)`, which is multiplied by
+    `noise`, and as `outlier_type(count, rng)`, which gives x and y.
     """
     _require_choice("function", function, _FUNCTIONS)
     _require_choice("recorded", recorded, RECORDINGS)
@@ -113,7 +119,7 @@ def make_curve(
     # A stream for each quantity, so that changing one setting leaves the other draws alone.
     x_rng, noise_rng, outlier_rng, order_rng, fault_rng = np.random.default_rng(seed).spawn(5)
     x = x_rng.uniform(*SUPPORT, n_inliers)
-    level = _FUNCTIONS[function](x)
+    level = _level(function, x)
     if recorded == "counts":
         y = noise_rng.poisson(_on_scale(recorded, function, level)).astype(float)
     else:
@@ -133,27 +139,49 @@ def make_curve(
     return CurveData(x, y, (order < n_inliers) & ~is_wrong, function, SUPPORT, recorded, injected)
 
 
-def _on_scale(recorded: str, function: str, level: Array) -> Array:
+def _level(function: str | Function, x: Array) -> Array:
+    return _returned("function", function(x.copy()), x.shape) if callable(function) else _FUNCTIONS[function](x)
+
+
+def _returned(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:
+    """What one of the user's functions gave."""
+    values = np.asarray(values, dtype=float)
+    if bad := np.count_nonzero(~np.isfinite(values)):
+        raise ValueError(
+            f"Your {name} returned {bad} value(s) that are not finite numbers. The inliers' x "
+            f"runs from {SUPPORT[0]} to {SUPPORT[1]}."
+        )
+    if values.shape not in (shape, ()):
+        raise ValueError(f"Your {name} returned the shape {values.shape}; it must be {shape}.")
+    return np.broadcast_to(values, shape)
+
+
+def _on_scale(recorded: str, function: str | Function, level: Array) -> Array:
     """A value of the function as the rate of a count, or as an amount that is mostly zero."""
     if recorded == "zeros":
-        floor = np.quantile(_FUNCTIONS[function](np.linspace(*SUPPORT, 500)), _ZERO_SHARE)
+        floor = np.quantile(_level(function, np.linspace(*SUPPORT, 500)), _ZERO_SHARE)
         return np.maximum(level - floor, 0)
     return np.exp(level - 1) if recorded == "counts" else level
 
 
-def _require_choice(setting: str, value: str, choices: Collection[str]) -> None:
-    if value not in choices:
+def _require_choice(setting: str, value: object, choices: Collection[str]) -> None:
+    if not callable(value) and value not in choices:
         raise ValueError(f"{setting} is {value!r}; choose one of {', '.join(choices)}.")
 
 
-def _unit_noise(kind: str, x: Array, rng: np.random.Generator) -> Array:
+def _unit_noise(kind: str | UnitNoise, x: Array, rng: np.random.Generator) -> Array:
+    if callable(kind):
+        return _returned("noise_type", kind(x.copy(), rng), x.shape)
     if kind == "heavy-tailed":
         return rng.standard_t(3, len(x))
     spread = np.interp(x, SUPPORT, (0.2, 1.8)) if kind == "growing" else 1.0
     return spread * rng.standard_normal(len(x))
 
 
-def _outliers(kind: str, count: int, noise: float, rng: np.random.Generator) -> tuple[Array, Array]:
+def _outliers(kind: str | Outliers, count: int, noise: float, rng: np.random.Generator) -> tuple[Array, Array]:
+    if callable(kind):
+        own_x, own_y = _returned("outlier_type", kind(count, rng), (2, count))
+        return own_x, own_y
     layout_rng, x_rng, y_rng = rng.spawn(3)
     if kind == "gaussian-mixture":
         centres = layout_rng.uniform((-3, -4), (3, 4), (5, 2))
