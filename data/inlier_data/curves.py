@@ -140,20 +140,24 @@ def make_curve(
 
 
 def _level(function: str | Function, x: Array) -> Array:
-    return _returned("function", function(x.copy()), x.shape) if callable(function) else _FUNCTIONS[function](x)
+    return (
+        _returned("function", function(x.copy()), x.shape)
+        if callable(function)
+        else _FUNCTIONS[function](x)
+    )
 
 
-def _returned(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:
+def _returned(name: str, values: object, shape: tuple[int, ...]) -> Array:
     """What one of the user's functions gave."""
-    values = np.asarray(values, dtype=float)
-    if bad := np.count_nonzero(~np.isfinite(values)):
+    array = np.asarray(values, dtype=float)
+    if bad := np.count_nonzero(~np.isfinite(array)):
         raise ValueError(
             f"Your {name} returned {bad} value(s) that are not finite numbers. The inliers' x "
             f"runs from {SUPPORT[0]} to {SUPPORT[1]}."
         )
-    if values.shape not in (shape, ()):
-        raise ValueError(f"Your {name} returned the shape {values.shape}; it must be {shape}.")
-    return np.broadcast_to(values, shape)
+    if array.shape not in (shape, ()):
+        raise ValueError(f"Your {name} returned the shape {array.shape}; it must be {shape}.")
+    return np.broadcast_to(array, shape)
 
 
 def _on_scale(recorded: str, function: str | Function, level: Array) -> Array:
@@ -178,7 +182,9 @@ def _unit_noise(kind: str | UnitNoise, x: Array, rng: np.random.Generator) -> Ar
     return spread * rng.standard_normal(len(x))
 
 
-def _outliers(kind: str | Outliers, count: int, noise: float, rng: np.random.Generator) -> tuple[Array, Array]:
+def _outliers(
+    kind: str | Outliers, count: int, noise: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
     if callable(kind):
         own_x, own_y = _returned("outlier_type", kind(count, rng), (2, count))
         return own_x, own_y

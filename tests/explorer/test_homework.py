@@ -3,16 +3,18 @@
 import numpy as np
 import pytest
 from scipy.special import digamma, softmax
+from scipy.stats import norm
 
 from inlier_explorer import check_update
+from inlier_solvers.gp import equations as curves
 from inlier_solvers.multiview import equations as views
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
-@pytest.mark.parametrize("name", [*views.FORMULAS])
+@pytest.mark.parametrize("name", [*curves.FORMULAS, *views.FORMULAS])
 def test_our_own_functions_pass(name):
-    assert check_update(name, getattr(views, name))
+    assert check_update(name, (curves.FORMULAS | views.FORMULAS)[name].function)
 
 
 def scores(E_e2, phi, E_xi, E_ln_xi, E_ln_pi):
@@ -32,7 +34,25 @@ def changed(function, **changes):
     return lambda **given: function(**given | {k: by(given) for k, by in changes.items()})
 
 
+def by_bayes(y, mu_f, A_ii, sigma2, E_ln_gamma, E_ln_not_gamma, a):
+    inlier = np.exp(E_ln_gamma - A_ii / (2 * sigma2)) * norm.pdf(y, mu_f, sigma2**0.5)
+    return inlier / (inlier + np.exp(E_ln_not_gamma) / a)
+
+
+def test_another_way_to_the_same_numbers_passes():
+    assert check_update("indicators", by_bayes)
+
+
 WRONG = [
+    ("share", lambda p, B_a, B_b: (B_a + p.sum(), B_b + len(p)), "Your inliers is right"),
+    ("indicators", changed(by_bayes, A_ii=lambda g: 0), "not depend on A_ii"),
+    ("indicators", changed(by_bayes, a=lambda g: 1 / g["a"]), "multiply by a"),
+    ("indicators", lambda **given: 1 - by_bayes(**given), "1 minus the right one"),
+    ("noise", lambda **given: curves.noise(**given) ** 0.5, "square root"),
+    ("noise", lambda y, mu_f, A_ii, p: np.mean(p * ((y - mu_f) ** 2 + A_ii)), "soft count"),
+    ("curve", changed(curves.curve, p=lambda g: 1), "not depend on p"),
+    ("kernel", lambda theta, L2: theta - 1e-3 * L2(theta)[1], "goes downhill"),
+    ("kernel", lambda theta, L2: theta + 50 * L2(theta)[1], "overshoots"),
     ("responsibilities", unwritten, "still to be written"),
     ("responsibilities", lambda **given: np.exp(scores(**given)), "but for normalising"),
     ("responsibilities", lambda **given: softmax(scores(**given), 0), "sum to 1"),

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from inlier_data.views import CASES, make_views
-from inlier_explorer import MultiViewExplorer
+from inlier_explorer import MultiViewExplorer, RegressionExplorer, SVIExplorer
 from inlier_explorer.lessons.answers import answers_file
 from inlier_explorer.lessons.format import bundled_lessons
 from inlier_explorer.lessons.progress import Progress
@@ -19,7 +19,8 @@ from inlier_explorer.pages.multiview import heat_maps
 from inlier_explorer.pages.multiview.equations import PAPER
 from inlier_explorer.player.links import write_link
 from inlier_explorer.protocol.encoding import encode
-from inlier_solvers import MultiViewSubspace
+from inlier_solvers import MultiViewSubspace, RobustGP
+from inlier_solvers.gp import equations as curves
 from inlier_solvers.multiview import equations
 from page_runs import play
 
@@ -136,6 +137,97 @@ def test_own_views_are_scored_against_their_truth_in_any_order_of_rows():
     assert played.facts["rrse"] == pytest.approx(((fitted - signal) ** 2).sum() / (signal**2).sum())
     with pytest.raises(ValueError, match="same samples and features"):
         MultiViewExplorer(dirty, truth={name: t[:30] for name, t in clean.items()})
+
+
+def values(arithmetic):
+    return {
+        name: float(text.split(",")[0].replace("−", "-"))
+        for name, text in arithmetic.values.items()
+    }
+
+
+def test_a_readings_arithmetic_is_that_of_the_dot_on_screen_and_the_axis_holds_every_step():
+    settings = {"n_inliers": 30, "single_updates": True, "method": "paper", "max_iter": 3}
+    played = play("regression", **settings)
+    assert [frame.equation for frame in played.frames[:6]] == ["start", *curves.FORMULAS]
+    elbos, axis = [frame.working.elbo for frame in played.frames], played.drawn["elbo_range"]
+    assert axis["start"] < min(elbos) and max(elbos) < axis["end"]
+    gains = [sum(frame.working.terms.values()) for frame in played.frames[1:]]
+    assert gains == pytest.approx(np.diff(elbos), abs=1e-8)
+
+    worked = list(
+        RegressionExplorer.work_out(RegressionExplorer.settings_type(**settings), None, 5)
+    )
+    now, dots = values(worked[7]), played.frames[7].updates["points"]
+    assert len(worked) == len(played.frames) and now["p"] == pytest.approx(dots["p"][5], rel=1e-3)
+    inlier = now["g"] * now["N_i"]
+    assert now["p"] == pytest.approx(inlier / (inlier + now["not_g"] / now["a"]), rel=2e-3)
+
+
+@pytest.mark.parametrize("settings", [{}, {"likelihood": "laplace"}, {"fault": "fill-code"}])
+def test_our_search_says_that_its_kernel_step_moves_the_noise(settings):
+    played = play("regression", n_inliers=30, n_init=1, single_updates=True, **settings)
+    steps = [frame for frame in played.frames if frame.equation]
+    assert {frame.equation for frame in steps} <= set(played.scene.equations)
+    assert "noise" in played.scene.equations["kernel"].plots and encode(played.frames)
+    assert any(frame.working.arithmetic.table for frame in steps) == (not settings)
+
+
+def test_svi_works_out_its_step_for_a_reading_in_the_minibatch():
+    settings = {"n_points": 300, "batch_size": 150, "single_updates": True, "race": False}
+    played = play("svi", **settings)
+    step = played.frames[2]
+    rows, now = numbers(step.working.arithmetic), values(step.working.arithmetic)
+    mean = (1 - now["rho"]) * rows["before"] + now["rho"] * rows["the batch's × 2"]
+    assert step.equation == "natural_gradient" and rows["after"] == pytest.approx(mean, rel=5e-3)
+    assert sum(step.working.terms.values()) > 0
+    point = played.kept["batch 2"][0]
+    worked = SVIExplorer.work_out(SVIExplorer.settings_type(**settings), None, point)
+    texts = [next(worked).text for _ in range(5)]
+    assert "After =" in texts[2] and "not in this batch" in texts[4]
+
+
+def test_a_wrong_noise_update_plays_beside_ours():
+    updates = {"noise": lambda y, mu_f, p: p @ (y - mu_f) ** 2 / p.sum()}
+    code = {"model": RobustGP(method="paper", max_iter=3, updates=updates), "updates": updates}
+    played = play("regression", code=code, n_inliers=30, single_updates=True)
+    frame = played.frames[3]
+    assert played.facts["parts_at"] == 3 and "sigma2 is" in frame.working.alert
+    assert frame.trace["noise"] < frame.trace["our_noise"] and "pinned_curve" in frame.updates
+
+
+def test_ones_own_function_noise_and_outliers_make_the_data():
+    page = RegressionExplorer(
+        function=lambda x: np.abs(x),
+        noise_type=lambda x, rng: rng.uniform(-1, 1, len(x)),
+        outlier_type=lambda count, rng: (rng.uniform(-2, 2, count), rng.uniform(4, 9, count)),
+        model=RobustGP(method="batch", kernel="matern32", n_init=1),
+        outlier_ratio=0.2,
+    )
+    played = play("regression", None, page.settings.code, **page.settings.values())
+    data = played.kept["data"]
+    assert (
+        np.abs(data.y - np.abs(data.x))[data.is_inlier].max()
+        < 0.1
+        < 4
+        <= data.y[~data.is_inlier].min()
+    )
+    assert played.facts["mae"] < 0.05 and played.kept["fit"].gp.kernel_ == "matern32"
+    assert {"function", "kernel"} <= page.settings.hidden()
+    with pytest.raises(ValueError, match="Your function returned the shape"):
+        play("regression", code={"function": lambda x: x[:3]})
+
+
+def test_ones_own_table_is_scored_against_its_truth():
+    rng, t = np.random.default_rng(0), pd.date_range("2020", periods=120, freq="D")
+    clean = np.sin(np.arange(120) / 9)
+    frame = pd.DataFrame({"t": t, "v": clean + rng.normal(0, 0.05, 120), "clean": clean})
+    frame.loc[::15, "v"] += 3
+    frame.loc[4, "clean"] = np.nan
+    page = RegressionExplorer(frame, x="t", y="v", truth="clean")
+    played = play("regression", page.own, **page.settings.values())
+    assert (played.facts["wrong"], played.facts["found"]) == (8, 8) and played.facts["mae"] < 0.03
+    assert played.drawn["truth"]["x"][0] == played.drawn["points"]["x"][0]
 
 
 def test_answers_are_exported_with_their_marks():

@@ -82,7 +82,8 @@ def test_no_single_update_lowers_the_elbo_once_a_start_has_warmed_up(
     for snapshot in snapshots:
         assert snapshot.searching or snapshot.elbo > latest.get(snapshot.start, -np.inf) - 1e-6
         latest[snapshot.start] = snapshot.elbo
-    assert {s.update for s in snapshots} == {"", "curve", "share", "indicators", "noise", "kernel"}
+    names = {s.update for s in snapshots} - {"", "start"}
+    assert names == {"curve", "share", "indicators", "noise", "kernel"}
     assert np.diff(model.elbo_).min() > -1e-6
 
 

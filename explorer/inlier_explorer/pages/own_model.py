@@ -40,3 +40,11 @@ def chosen(settings: Settings) -> Any:
 
 def without_updates(model: Any) -> Any:
     return clone(model).set_params(updates=None)
+
+
+def refuse_script(settings: Settings) -> None:
+    if settings.own("model") is not None:
+        raise ValueError(
+            "A script cannot hold your own model's code. In Python, the explorer's .model is the "
+            "fitted estimator."
+        )

@@ -12,6 +12,7 @@ from inlier_explorer.protocol.pacing import numbered
 from inlier_solvers.core.formulas import Calculation
 
 LISTED = 6  # values of an array
+NOTHING = 1e-12  # of the ELBO's terms: a change that is only rounding
 ROUNDING = 1e-8  # of the ELBO's terms, by which a right update may seem to lower it
 
 
@@ -82,8 +83,11 @@ def without_summaries(snapshots: Iterable[Any]) -> Iterator[Any]:
     before: Any = None
     summary = None
     for snapshot in snapshots:
-        is_summary = not snapshot.update and before is not None and before.update
-        summary = snapshot if is_summary and snapshot.elbo == before.elbo else None
+        follows_update = before is not None and before.update and not snapshot.update
+        is_repeat = follows_update and (
+            snapshot.elbo == before.elbo or before.update == "natural_gradient"
+        )
+        summary = snapshot if is_repeat else None
         if summary is None:
             yield snapshot
         before = snapshot
@@ -98,6 +102,7 @@ class Inspector:
     own: Sequence[str] = ()
     facts: dict[str, float] = field(default_factory=dict)
     """Each update's first gain, and the steps at which the user's first parts and first falls."""
+    _was_compared: bool = False  # an optimiser's step has no one right answer
 
     def shown(self, snapshots: Iterable[Any], ours: Iterable[Any] | None) -> Iterator[Step]:
         """Thinned if the run is long. The alert of a skipped step comes with the next one."""
@@ -131,11 +136,13 @@ class Inspector:
     def verdict(self) -> Iterator[Event]:
         if self.own and not self.facts.keys() & {"parts_at", "falls_at"}:
             names = " and ".join(map(repr, self.own))
-            yield Notice(f"Your {names} never parted from ours, and never lowered the ELBO.")
+            agreed = "never parted from ours, and " * self._was_compared
+            yield Notice(f"Your {names} {agreed}never lowered the ELBO.")
 
     def _alerts(self, index: int, snapshot: Any, changes: Mapping[str, float]) -> Iterator[str]:
         if snapshot.update not in self.own:
             return
+        self._was_compared |= any(one.ours for one in snapshot.calculations)
         where = f"At update {index}, your {snapshot.update!r}"
         if "parts_at" not in self.facts and (gap := _gap(snapshot.calculations)):
             self.facts["parts_at"] = index
@@ -147,15 +154,13 @@ class Inspector:
 
 
 def _changes(before: Any, after: Any) -> dict[str, float]:
-    if (
-        before is None
-        or not after.update
-        or getattr(before, "start", 0) != getattr(after, "start", 0)
-    ):
+    """A search may leap between two updates, so the GP's snapshots bring the earlier terms."""
+    earlier = getattr(after, "terms_before", before and before.elbo_terms)
+    if not (earlier and after.update):
         return {}
-    return {
-        name: term - before.elbo_terms.get(name, 0.0) for name, term in after.elbo_terms.items()
-    }
+    changes = {name: term - earlier.get(name, 0.0) for name, term in after.elbo_terms.items()}
+    least = NOTHING * sum(map(abs, earlier.values()))
+    return {name: change * (abs(change) > least) for name, change in changes.items()}
 
 
 def _gap(calculations: Sequence[Calculation]) -> str:

@@ -5,10 +5,13 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import digamma
+from scipy.special import digamma, expit
 
+from inlier_data.curves import make_curve
 from inlier_data.views import Noise, make_views
 from inlier_solvers.core.formulas import Formulas
+from inlier_solvers.gp import equations as curves
+from inlier_solvers.gp.estimator import RobustGP
 from inlier_solvers.multiview import equations as views
 from inlier_solvers.multiview.estimator import MultiViewSubspace
 
@@ -25,7 +28,7 @@ class Slip(NamedTuple):
 
 
 def formulas_with(name: str) -> Formulas:
-    papers = [views.FORMULAS]
+    papers = [curves.FORMULAS, views.FORMULAS]
     for formulas in papers:
         if name in formulas:
             return formulas
@@ -35,12 +38,38 @@ def formulas_with(name: str) -> Formulas:
 
 def cases(name: str) -> Iterator[tuple[str, Given]]:
     """Inputs from real fits, each with what to tell a student whose function breaks on it."""
+    if name in curves.FORMULAS:
+        yield "", _in_a_fit_of_a_curve(name, 30, turn=1)
+        yield _AT_FULL_SIZE, _in_a_fit_of_a_curve(name, 100, turn=12)
+        return
     yield "", _with_all_terms_telling(_in_a_fit_of_views(name, 11, [7, 6], 0.5, turn=0))
     yield _AT_FULL_SIZE, _in_a_fit_of_views(name, 60, [20, 24], 500, turn=5)
 
 
 def faults_of_a_step(given: Given, result: Given) -> Iterator[str]:
-    yield from ()
+    (before, gradient), after = given["L2"](given["theta"]), given["L2"](result["theta"])[0]
+    step = result["theta"] - given["theta"]
+    if not step.any():
+        yield "You return theta as it was. Move it up the gradient."
+    elif after < before:
+        cause = "It goes downhill: add the gradient, since L2 is to be maximised."
+        if step @ gradient > 0:
+            cause = "It starts uphill but overshoots. Shorten it until L2 rises."
+        yield f"Your step lowers the bound by {before - after:.4g} nats. {cause}"
+
+
+def _in_a_fit_of_a_curve(name: str, inliers: int, turn: int) -> Given:
+    data, seen = make_curve(n_inliers=inliers, outlier_ratio=0.4), []
+
+    def noting(**given: Any) -> Any:
+        seen.append(given)
+        return curves.FORMULAS[name].function(**given)
+
+    gp = RobustGP(method="paper", n_inducing=9, inlier_prior=(7, 2), tol=0, updates={name: noting})
+    for _ in gp.iterate(data.x[:, None], 3 * data.y):
+        if len(seen) > turn:
+            break
+    return seen[min(turn, len(seen) - 1)]
 
 
 def _in_a_fit_of_views(name: str, n: int, widths: list[int], amplitude: float, turn: int) -> Given:
@@ -65,6 +94,12 @@ def _with_all_terms_telling(given: Given) -> Given:
 def _with(function: Callable[..., Any], **changes: Callable[[Given], Any]) -> Callable[..., Any]:
     """Our function, with other values in the place of some symbols."""
     return lambda **given: function(**given | {k: change(given) for k, change in changes.items()})
+
+
+def _doubt_as_noise(A_ii: np.ndarray, sigma2: float, **given: Any) -> np.ndarray:
+    total = sigma2 + A_ii
+    log_inlier = -(np.log(2 * np.pi * total) + (given["y"] - given["mu_f"]) ** 2 / total) / 2
+    return expit(given["E_ln_gamma"] + log_inlier - given["E_ln_not_gamma"] + np.log(given["a"]))
 
 
 def _outer(means: np.ndarray) -> np.ndarray:
@@ -118,7 +153,41 @@ def _concentration_slips(function: Callable[..., Any], left: str) -> list[Slip]:
 
 _LOG_OF_MEAN = "You use ln E[ξ] where the equation has E[ln ξ], which is given as E_ln_xi."
 _NO_COVARIANCE = "You use the outer product of the means. {} also holds the covariance."
+_ALL = "You divide by the number of readings. Divide by the soft count of the inliers, Σp."
+_VARIANCE = "sigma2 is a variance, and you use it as a standard deviation."
 SLIPS = {
+    "share": [
+        Slip(
+            _with(curves.share, p=lambda g: 1.0 * (g["p"] > 0.5)),
+            "You count the p above 0.5. Add up the p themselves.",
+        )
+    ],
+    "indicators": [
+        Slip(
+            _with(curves.indicators, a=lambda g: 1 / g["a"]),
+            "You multiply by a. The outliers' density is 1 / a.",
+        ),
+        Slip(
+            _with(
+                curves.indicators,
+                A_ii=lambda g: g["A_ii"] * g["sigma2"],
+                sigma2=lambda g: g["sigma2"] ** 2,
+            ),
+            _VARIANCE,
+        ),
+        Slip(_with(curves.indicators, sigma2=lambda g: g["sigma2"] ** 2), _VARIANCE),
+        Slip(
+            _doubt_as_noise,
+            "You add A_ii to the noise, as a prediction would. In q3 it adds to the squared error.",
+        ),
+    ],
+    "noise": [Slip(lambda **given: curves.noise(**given) * given["p"].mean(), _ALL)],
+    "curve": [
+        Slip(
+            _with(curves.curve, p=lambda g: g["p"] ** 2),
+            "You weight by p twice. P stands once between K_mn and K_nm.",
+        )
+    ],
     "loadings": [
         Slip(_with(views.loadings, E_RR=lambda g: _outer(g["E_R"])), _NO_COVARIANCE.format("E_RR"))
     ],

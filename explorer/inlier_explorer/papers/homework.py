@@ -141,7 +141,7 @@ def _simple_relations(symbol: str, own: Any, ours: Any, formula: Formula) -> Ite
         forms = {
             "the reciprocal of": 1 / ours,
             "the square root of": ours**0.5,
-            "one less": 1 - ours,
+            "1 minus": 1 - ours,
         }
         forms |= {"the square of": ours**2, "the log of": np.log(ours)}
         if own.ndim and _same(own / own.sum(axis=-1, keepdims=True), ours):

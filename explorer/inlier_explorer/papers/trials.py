@@ -113,9 +113,9 @@ class Timed(Iterator[Snapshot]):
 
     last: Snapshot
 
-    def __init__(self, gp: RobustGP, X: np.ndarray, y: np.ndarray) -> None:
+    def __init__(self, gp: RobustGP, X: np.ndarray, y: np.ndarray, updates: bool = False) -> None:
         began = time.thread_time()
-        self._snapshots = gp.iterate(X, y)
+        self._snapshots = gp.iterate(X, y, updates=updates)
         self.seconds = time.thread_time() - began
 
     def __next__(self) -> Snapshot:

@@ -22,7 +22,7 @@ TRUTH_KEY = Key("truth", style.GREEN, "dash", layer="truth")
 
 
 def curve_figure(x_label: str = "x", y_label: str = "y", *, dates: bool = False) -> figure:
-    """Sources: "points" (x, y, p), "truth" (x, y), and those that `Window` fills."""
+    """Sources: "points" (x, y, p), "truth" and "picked" (x, y), and those that `Window` fills."""
     plot = style.blank_figure(
         x_label,
         y_label,
@@ -68,6 +68,8 @@ def curve_figure(x_label: str = "x", y_label: str = "y", *, dates: bool = False)
         color=style.PURPLE,
         name="inducing_layer",
     )
+    ring: dict[str, Any] = {"size": 15, "fill_color": None, "line_width": 2.5}
+    plot.scatter("x", "y", source=style.source("picked", "x", "y"), line_color=style.INK, **ring)
     plot.add_tools(
         HoverTool(
             renderers=[points],

@@ -9,9 +9,11 @@ from sklearn.utils import check_random_state
 
 from inlier_solvers.chains.matern import ORDERS
 from inlier_solvers.core.arrays import Array
+from inlier_solvers.core.formulas import Calculator
 from inlier_solvers.core.recording import Recording
 from inlier_solvers.core.scales import LINEAR, Scale, named_scale, plausible_scales
 from inlier_solvers.core.statements import checked_range
+from inlier_solvers.gp.equations import FORMULAS
 from inlier_solvers.gp.families import FAMILIES
 from inlier_solvers.gp.kernels import PROFILES
 from inlier_solvers.gp.problem import LONGEST_SERIES, Problem
@@ -99,6 +101,7 @@ def make_problem(settings: dict[str, Any], data: Training, updates: bool = False
         tol=_number("tol", settings["tol"], np.inf),
         n_init=_count("n_init", settings["n_init"], 1000),
         updates=updates,
+        calculator=Calculator(FORMULAS, FORMULAS.checked(settings["updates"], method)),
     )
 
 

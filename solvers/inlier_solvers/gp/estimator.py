@@ -1,6 +1,6 @@
 """`RobustGP`: the scikit-learn face of the paper's method and of ours."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
@@ -64,6 +64,8 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
     scale : on which the noise is Gaussian: "linear", "sqrt", "log", "degrees" or "radians"; or
         "auto" to choose by evidence. Results are in y's units on every scale.
     valid_range : (low, high). A reading outside it is wrong, and no result leaves it.
+    updates : with method="paper", your own functions in place of those that are named, such as
+        {"noise": mine}. `inlier_solvers.gp.equations` holds ours.
 
     Attributes
     ----------
@@ -104,6 +106,7 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         warm_start: bool = False,
         scale: str = "auto",
         valid_range: tuple[float | None, float | None] | None = None,
+        updates: Mapping[str, Callable[..., Any]] | None = None,
     ) -> None:
         self.likelihood = likelihood
         self.method = method
@@ -124,6 +127,7 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.warm_start = warm_start
         self.scale = scale
         self.valid_range = valid_range
+        self.updates = updates
 
     def fit(
         self,
@@ -177,7 +181,7 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
             data = data.without_copies()
         data = data.without_constants() if self.noise_std is None else data
         full = getattr(self, "_full_fit", None)
-        if self.warm_start and full and full.key == self._key(data):
+        if self.warm_start and not self.updates and full and full.key == self._key(data):
             problem = replace(full.problem, verdicts=data.verdicts, updates=updates)
             return self._run(data, problem, warm_start.refit(problem, full.ending), checker, full)
         problem = make_problem(settings, data, updates)
@@ -256,7 +260,7 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def _key(self, data: Training) -> str:
         """Of the settings and the readings."""
-        settings = self.get_params() | {"warm_start": None, "random_state": None}
+        settings = self.get_params() | {"warm_start": None, "random_state": None, "updates": None}
         arrays = [one for one in (data.X, data.y, data.y_err, data.censored) if one is not None]
         return joblib.hash((settings, [np.array(one, dtype=float, order="C") for one in arrays]))
 
@@ -282,7 +286,7 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update({k: v for k, v in vars(checker).items() if k.endswith("_in_")})
         self._model, self._clocks, self._data = snapshot.model, checker._clocks, data
-        if full is None and snapshot.ending and problem.verdicts is None:
+        if full is None and snapshot.ending and problem.verdicts is None and not self.updates:
             full = _FullFit(checker._key(data), problem, snapshot.ending)
         self._full_fit = full
         self._results = Results(problem, snapshot, data.clock)

@@ -30,14 +30,18 @@ def gradient(state: State) -> Array:
     return np.append(by_noise, state.posterior.gradient() - state.backend.cost()[1])
 
 
-def update_kernel(state: State, fixed_lengths: bool = False, tolerance: float = 0.02) -> State:
-    """A few steps on the noise, the kernel and any inducing inputs that move.
+def update_kernel(
+    state: State, fixed_lengths: bool = False, tolerance: float = 0.02, fixed_noise: bool = False
+) -> State:
+    """A few steps on the kernel and any inducing inputs that move; in our search, on the noise too.
 
     The search runs along axes on which the expected curvature is 1, so that its first step is
     nearly Newton's, and a slope s promises a gain of about s²/2.
     """
     start, count = parameters(state), len(state.likelihood.noise.parameters)
     lower, upper = np.vstack([state.likelihood.noise.bounds(), state.backend.bounds()]).T
+    if fixed_noise:
+        lower[:count] = upper[:count] = start[:count]
     if fixed_lengths:
         # A huge variance would let the curve follow what is narrower than the length scale.
         # So would lively stretches, whose exponent comes next.

@@ -101,6 +101,7 @@ class Step(NamedTuple):
 
     state: State
     update: str = ""
+    before: State | None = None
 
 
 def climb(
@@ -109,21 +110,22 @@ def climb(
     tolerance: float,
     max_iter: int,
     moves: Sequence[Update] = (),
+    may_fall: bool = False,
 ) -> Generator[Step, None, tuple[State, bool]]:
     """Coordinate ascent. Returns the last state, and whether it converged.
 
     No update can lower the ELBO. When they stall, each of `moves` proposes another state, and the
-    ELBO decides. The paper has none.
+    ELBO decides. The paper has none. Under a user's updates it `may_fall`, which is no convergence.
     """
     for _ in range(max_iter):
         before = state.elbo
         for name, update in updates.items():
-            state = update(state)
-            yield Step(state, name)
+            earlier, state = state, update(state)
+            yield Step(state, name, earlier)
         if state.elbo - before < 2 * tolerance:
             for move in moves:
                 state = max(state, move(state), key=by_elbo)
         yield Step(state)
-        if state.elbo - before < tolerance:
+        if state.elbo - before < tolerance and not (may_fall and before - state.elbo > tolerance):
             return state, True
     return state, False

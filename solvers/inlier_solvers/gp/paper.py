@@ -9,9 +9,10 @@ from inlier_solvers.gp.answer import answer
 from inlier_solvers.gp.backends.inducing import Inducing
 from inlier_solvers.gp.families import FAMILIES
 from inlier_solvers.gp.hyperparameters import update_kernel
-from inlier_solvers.gp.inference import CLOSED_FORM, State, Update, climb
+from inlier_solvers.gp.inference import CLOSED_FORM, State, Step, Update, climb
 from inlier_solvers.gp.initial import first_likelihood
 from inlier_solvers.gp.kernels import Kernel
+from inlier_solvers.gp.own_updates import with_own
 from inlier_solvers.gp.problem import Problem
 from inlier_solvers.gp.rows import Rows
 from inlier_solvers.gp.snapshot import Snapshot, narrate
@@ -35,9 +36,19 @@ def climb_paper(
     problem: Problem, state: State, phase: str, start: int
 ) -> Generator[Snapshot, None, tuple[State, bool]]:
     tolerance, is_fixed = problem.tolerance(len(state.rows)), problem.length_scales is not None
-    kernel_step = partial(update_kernel, fixed_lengths=is_fixed, tolerance=tolerance)
+    kernel_step = partial(
+        update_kernel, fixed_lengths=is_fixed, tolerance=tolerance, fixed_noise=True
+    )
     updates: dict[str, Update] = {**CLOSED_FORM, "kernel": kernel_step}
-    return narrate(problem, climb(state, updates, tolerance, problem.max_iter), phase, start)
+    if problem.calculator.own:
+        updates = with_own(updates, problem, state)
+
+    def steps() -> Generator[Step, None, tuple[State, bool]]:
+        yield Step(state, "start")
+        may_fall = bool(problem.calculator.own)
+        return (yield from climb(state, updates, tolerance, problem.max_iter, may_fall=may_fall))
+
+    return narrate(problem, steps(), phase, start)
 
 
 def initialise(problem: Problem, rows: Rows, length: float, noise: float) -> State:

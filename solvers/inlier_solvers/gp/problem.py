@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from inlier_solvers.core.arrays import Array, Codes, Index
+from inlier_solvers.core.formulas import Calculator
 from inlier_solvers.core.scales import Scale
 from inlier_solvers.gp.rows import Rows
 from inlier_solvers.gp.scaling import Scaling
@@ -47,6 +48,7 @@ class Problem:
     tol: float | None
     n_init: int | None
     updates: bool  # whether to yield after every single update, too
+    calculator: Calculator  # holds the user's own versions of the paper's updates
 
     def __len__(self) -> int:
         return len(self.X)

@@ -1,21 +1,24 @@
 """What every method yields: the state of a fit, in the user's units."""
 
-from collections.abc import Generator
-from dataclasses import dataclass, replace
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from inlier_solvers.core.arrays import Array, Codes, Index
+from inlier_solvers.core.formulas import Calculation
 from inlier_solvers.gp.backends import Backend, Marginals
 from inlier_solvers.gp.backends.features import SparseCurve
 from inlier_solvers.gp.backends.state_space import StateSpaceCurve
+from inlier_solvers.gp.equations import FORMULAS
 from inlier_solvers.gp.inference import State, Step
 from inlier_solvers.gp.likelihoods import Likelihood
 from inlier_solvers.gp.model import Model
 from inlier_solvers.gp.problem import Problem
 from inlier_solvers.gp.rows import ORDINARY, SPIKE, Rows
+from inlier_solvers.gp.symbols import InSymbols, elbo_terms
 from inlier_solvers.series.faults import Transitions
 
 Result = TypeVar("Result")
@@ -42,7 +45,10 @@ class Ending:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """One moment of a fit. `iteration`, `phase` and `elbo` are public; the rest is internal."""
+    """One moment of a fit. `iteration`, `phase` and `elbo` are public.
+
+    So are the name of a single `update`, its `calculations` and `elbo_terms`. The rest is internal.
+    """
 
     phase: str
     elbo: float
@@ -61,6 +67,10 @@ class Snapshot:
     batch: Index | None = None
     step_size: float | None = None
     points_seen: int | None = None
+    elbo_terms: Mapping[str, float] = field(default_factory=dict)  # after a single update
+    terms_before: Mapping[str, float] = field(default_factory=dict)
+    calculations: tuple[Calculation, ...] = ()  # where the paper's equations describe the model
+    places: Array | None = None  # (n, 2): x and y of the readings in those
 
     @classmethod
     def of(cls, problem: Problem, state: State, phase: str, **details: Any) -> "Snapshot":
@@ -121,8 +131,29 @@ def narrate(
     """Turns steps into snapshots, and passes on their result."""
     while True:
         try:
-            state, update = next(steps)
+            step = next(steps)
         except StopIteration as end:
             return end.value
-        if problem.updates or not update:
-            yield Snapshot.of(problem, state, phase, start=start, update=update, **details)
+        own = tuple(one for one in problem.calculator.take() if one.name == step.update)
+        if not step.update:
+            yield Snapshot.of(problem, step.state, phase, start=start, **details)
+        elif problem.updates:
+            worked = _worked_out(step, own, len(problem) / len(step.state.rows))
+            yield Snapshot.of(problem, step.state, phase, start=start, **worked, **details)
+
+
+def _worked_out(step: Step, own: tuple[Calculation, ...], scale: float) -> dict[str, Any]:
+    """The fields of a single update's snapshot. `own` is what the user's function has done."""
+    state, name, before = step
+    fields: dict[str, Any] = {"update": name}
+    for key, one in (("elbo_terms", state), ("terms_before", before)):
+        fields[key] = (
+            {term: scale * value for term, value in elbo_terms(one).items()} if one else {}
+        )
+    if before and name in FORMULAS and InSymbols.covers(before) and InSymbols.covers(state):
+        symbols, is_closed_form = InSymbols(before), FORMULAS[name].is_unique
+        fields["calculations"] = (
+            own if own and is_closed_form else (symbols.calculation(name, state),)
+        )
+        fields["places"] = symbols.readings.places
+    return fields

@@ -7,7 +7,7 @@ estimate (Hoffman et al. 2013). With all rows and ρ = 1 it is a batch iteration
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from inlier_solvers.gp.backends.features import Basis, Coefficients, Features, s
 from inlier_solvers.gp.inference import State
 from inlier_solvers.gp.likelihoods import Likelihood, Responsibilities
 from inlier_solvers.gp.rows import Rows
+from inlier_solvers.gp.symbols import Readings, terms_of_readings
 
 
 class Judged(NamedTuple):
@@ -103,6 +104,27 @@ class Running:
         by_rows = self.likelihood.bound(judged.rows, judged.q3, judged.q3.misfit(judged.curve))
         shared = self.likelihood.cost + self.coefficients.divergence() + self.basis.kernel.cost()[0]
         return by_rows * self.size / len(judged.rows) - shared
+
+    def elbo_terms(self, rows: Rows, features: Features, q3: Responsibilities) -> dict[str, float]:
+        """That estimate by term, with q3 held as it is."""
+        misfit = q3.misfit(self.coefficients.marginals(features))
+        own = terms_of_readings(rows, self.likelihood, q3, misfit)
+        terms = {name: term * self.size / len(rows) for name, term in own.items()}
+        kernel = self.basis.kernel.cost()[0]
+        return terms | {
+            "γ": -self.likelihood.cost,
+            "f": -self.coefficients.divergence(),
+            "φ": -kernel,
+        }
+
+    def sums(self, readings: Readings) -> dict[str, Any]:
+        """What a step averages: Σp, Σpe, APAᵀ and APy, in the units of `readings`."""
+        variance = self.likelihood.noise.typical * readings.unit**2
+        sums = {"n_hat": self.count, "Q": self.count * variance}
+        return sums | {
+            "S": self.gram * readings.unit**2,
+            "s": readings.centred(self.projection) * readings.unit,
+        }
 
     def rebased(self, basis: Basis, X: Array) -> "Running":
         """The same sums in another basis, through the linear map that fits best at X."""

@@ -20,6 +20,7 @@ from inlier_solvers.gp.problem import Problem
 from inlier_solvers.gp.search import Search
 from inlier_solvers.gp.snapshot import Snapshot, last_phase
 from inlier_solvers.gp.svi import Judged, Running
+from inlier_solvers.gp.svi_working import svi_steps
 
 SEARCH_ROWS = 2000
 _KERNEL_ROWS = 10_000
@@ -152,11 +153,11 @@ class StochasticFit:
         decay = problem.step_decay
         size = automatic_size if decay is None else (self.steps + 1.0) ** -decay
         before = self._snapshot(judged, phase, size)
-        self.running = self.running.towards(self.running.estimate(judged), size)
+        old, target = self.running, self.running.estimate(judged)
+        self.running = old.towards(target, size)
         after = replace(before, model=self._model())
         if problem.updates:
-            yield replace(before, update="indicators")
-            yield replace(after, update="curve")
+            yield from svi_steps(judged, (old, target, self.running), before, after)
         yield after
 
     def _pass(self, probability: Array, regime: np.ndarray) -> tuple[Running, float, Array]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from inlier_data.downloads import zip_bytes
+from inlier_explorer.pages.own_model import refuse_script
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.review import SUBJECT
 from inlier_solvers.multiview.estimator import MultiViewSubspace
@@ -39,6 +40,7 @@ def results_file(outcome: Outcome) -> tuple[str, bytes]:
 
 def script_file(outcome: Outcome) -> tuple[str, str]:
     """It holds the views as they were fitted, and needs no file."""
+    refuse_script(outcome.settings)
     problem, model = outcome.awaited(SUBJECT).data, outcome.awaited("model")
     usual = MultiViewSubspace(warm_start=model.warm_start).get_params()
     arguments = [f"{k}={value!r}" for k, value in model.get_params().items() if value != usual[k]]

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from inlier_data.tables import Table
-from inlier_explorer.pages import tables
+from inlier_explorer.pages import own_model, tables
 from inlier_explorer.pages.regression import drawing, exports
-from inlier_explorer.pages.regression.dataset import own_problem
-from inlier_explorer.pages.regression.run import refit, run
+from inlier_explorer.pages.regression.dataset import make_dataset
+from inlier_explorer.pages.regression.run import refit, run, work_out
 from inlier_explorer.pages.regression.settings import GENERATED, RegressionSettings
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.settings import OWN
@@ -20,7 +20,9 @@ from inlier_explorer.player.uploads import Received
 from inlier_explorer.plots.pinned import compare_curves
 from inlier_explorer.protocol.events import Comparison, Tap, Updates, View
 from inlier_explorer.tables.columns import joined_inputs, suggest_columns
+from inlier_solvers.gp.estimator import RobustGP
 
+OWN_DATA = ("function", "noise_type", "outlier_type")
 HIT_PIXELS = 6
 QUICK_POINTS = 10_000
 
@@ -28,6 +30,8 @@ QUICK_POINTS = 10_000
 class RegressionExplorer(tables.TableExplorer):
     """Watch `RobustGP` fit a curve. Give a DataFrame and column names to fit your own data.
 
+    `truth` names a column of clean values to score the fit, and `model` is your own `RobustGP`,
+    perhaps with `updates`. `function`, `noise_type` and `outlier_type` may be your own functions.
     Other keyword arguments are the page's settings, such as `outlier_ratio=0.8`.
     """
 
@@ -45,6 +49,7 @@ class RegressionExplorer(tables.TableExplorer):
     }
     run = staticmethod(run)
     refit = staticmethod(refit)
+    work_out = staticmethod(work_out)
     model_of = staticmethod(lambda outcome: outcome.awaited("fit").gp)
 
     def __init__(
@@ -53,13 +58,20 @@ class RegressionExplorer(tables.TableExplorer):
         x: str | None = None,
         y: str | None = None,
         err: str | None = None,
+        *,
+        truth: str | None = None,
+        model: RobustGP | None = None,
         **settings: Any,
     ) -> None:
-        super().__init__(**settings)
+        code = own_model.as_code(model, RobustGP)
+        code |= {name: settings.pop(name) for name in OWN_DATA if callable(settings.get(name))}
+        if frame is None and truth is not None:
+            raise ValueError("truth names a column of your table, so give the table too.")
+        super().__init__(code=code, **own_model.implied(code) | settings)
         if frame is not None:
-            table, columns = tables.from_frame(frame, x=x, y=y, err=err)
+            table, columns = tables.from_frame(frame, x=x, y=y, err=err, truth=truth)
             self.load([tables.loaded(table)], **columns)
-            own_problem(self.settings, table)  # a bad column fails here, not later in the page
+            make_dataset(self.settings, table)  # a bad column fails here, not later in the page
         self.settings.param.watch(self._forget_clicks, ["source", "x", "y", "group", "clicks"])
 
     def _forget_clicks(self, *events: Any) -> None:
@@ -80,12 +92,21 @@ class RegressionExplorer(tables.TableExplorer):
     def receive(values: Sequence[Table]) -> Received:
         (table,) = values
         x, y = suggest_columns(table)
-        settings = {"x": x, "y": y, "err": "", "by": "", "group": "", "second_period": None}
+        settings = {
+            "x": x,
+            "y": y,
+            "err": "",
+            "truth": "",
+            "by": "",
+            "group": "",
+            "second_period": None,
+        }
         optional = ["", *table.columns]
         choices = {
             "x": [*table.columns, *joined_inputs(table)],
             "y": table.columns,
             "err": optional,
+            "truth": optional,
             "by": optional,
         }
         return Received(table, settings, tables.preview(table), choices)
@@ -96,7 +117,10 @@ class RegressionExplorer(tables.TableExplorer):
             return {}
         x, x_per_pixel = tap.x / data.x_unit, tap.x_per_pixel / data.x_unit
         pixels = np.hypot((data.x - x) / x_per_pixel, (data.y - tap.y) / tap.y_per_pixel)
-        if pixels[nearest := pixels.argmin()] < HIT_PIXELS:
+        nearest = int(pixels.argmin())
+        if outcome.settings.single_updates:
+            return {"point": nearest}
+        if pixels[nearest] < HIT_PIXELS:
             click = [float(data.x[nearest]), float(data.y[nearest]), 0]
         else:
             click = [_to_the_pixel(x, x_per_pixel), _to_the_pixel(tap.y, tap.y_per_pixel), 1]
@@ -104,9 +128,11 @@ class RegressionExplorer(tables.TableExplorer):
 
     @staticmethod
     def detail(outcome: Outcome, view: View) -> Updates:
+        data = outcome.kept("data")
+        ring = {} if data is None or view.point is None else drawing.picked(data, view.point)
         if not view.is_last or view.zoom is None or (fit := outcome.kept("fit")) is None:
-            return {}
-        return drawing.close_up(outcome.kept("data"), fit.snapshot, view.zoom)
+            return ring
+        return {**drawing.close_up(data, fit.snapshot, view.zoom), **ring}
 
     @staticmethod
     def compare(present: Outcome, pinned: Outcome, zoom: Sequence[float] | None) -> Comparison:

@@ -20,6 +20,8 @@ from inlier_explorer.tables.groups import group_rows, several_series_warning
 from inlier_explorer.tables.regression import TableProblem, part_of
 from inlier_explorer.tables.times import gp_inputs
 
+WRONG_FROM = 3.5  # standard deviations of the noise about a user's truth
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -35,6 +37,7 @@ class Dataset:
     notes: Sequence[str] = ()
     warning: str | None = None
     credit: str = ""
+    clean: np.ndarray | None = None  # the user's own truth, for scoring only; NaN if unknown
     fingerprint: str = ""  # of the points before any click
     censored: np.ndarray | None = None  # −1 or 1 where the truth is below or above y
     utc_offsets: np.ndarray | None = None
@@ -48,6 +51,18 @@ class Dataset:
     def x_unit(self) -> float:
         return 1000.0 if self.dates else 1.0
 
+    @property
+    def has_truth(self) -> bool:
+        return self.generator is not None or self.clean is not None
+
+    @cached_property
+    def telling_point(self) -> int:
+        """A reading somewhat off its neighbours, to work out until the user picks one."""
+        middle = self.order[len(self.x) // 3 : len(self.x) - len(self.x) // 3]
+        near = middle[: max(len(middle) // 4, 1)]
+        distance = np.abs(self.y[near] - np.median(self.y[near]))
+        return int(near[np.argsort(distance, kind="stable")[len(near) // 2]])
+
     @cached_property
     def order(self) -> np.ndarray:
         return np.argsort(self.x, kind="stable")
@@ -60,7 +75,7 @@ class Dataset:
         return bool(usual and (self.dates or np.mean(np.abs(gaps - usual) < 0.1 * usual) > 0.6))
 
     def subset(self, chosen: np.ndarray) -> "Dataset":
-        names = ("x", "y", "rows", "y_err", "is_inlier", "censored", "utc_offsets")
+        names = ("x", "y", "rows", "y_err", "is_inlier", "censored", "utc_offsets", "clean")
         return replace(self, **{name: part_of(getattr(self, name), chosen) for name in names})
 
     def with_point(self, x: float, y: float, is_inlier: bool) -> "Dataset":
@@ -74,6 +89,7 @@ class Dataset:
             is_inlier=None if self.is_inlier is None else np.append(self.is_inlier, is_inlier),
             censored=None if self.censored is None else np.append(self.censored, 0),
             utc_offsets=part_of(self.utc_offsets, with_nearest),
+            clean=None if self.clean is None else np.append(self.clean, np.nan),
         )
 
 
@@ -105,6 +121,7 @@ def make_dataset(settings: RegressionSettings, table: Table | None) -> Dataset:
         problem = own_problem(settings, table)
         warning = None if settings.by else several_series_warning(problem)
         data = replace(_from_problem(problem), warning=warning)
+        data = _with_truth(data, problem, settings.truth) if settings.truth else data
     else:
         data = _spoiled(_sample(settings.source), settings.spoiled, settings.fault, settings.seed)
     names = data.x_label, data.y_label, settings.group if settings.by else ""
@@ -139,12 +156,12 @@ def review_of(
 
 def _generated(settings: RegressionSettings) -> Dataset:
     curve = make_curve(
-        settings.function,
+        settings.own("function") or settings.function,
         settings.n_inliers,
         settings.noise,
-        settings.noise_type,
+        settings.own("noise_type") or settings.noise_type,
         settings.outlier_ratio,
-        settings.outlier_type,
+        settings.own("outlier_type") or settings.outlier_type,
         settings.seed,
         recorded=settings.recorded,
         fault=settings.fault,
@@ -167,6 +184,20 @@ def _from_problem(problem: TableProblem) -> Dataset:
         censored=problem.censored,
         utc_offsets=problem.utc_offsets,
     )
+
+
+def _with_truth(data: Dataset, problem: TableProblem, name: str) -> Dataset:
+    """A reading is scored as wrong if it is far further from the truth than the closest are."""
+    column = problem.table.numbers(problem.table.find(name), packed_dates=False)
+    clean = column.values[problem.rows]
+    if column.is_date or np.isnan(clean).all():
+        raise ValueError(f"The truth, {column.name!r}, has no number in the rows that are fitted.")
+    distance = np.abs(data.y - clean)
+    # Of Gaussian noise, a fifth is within 0.25 σ. That holds up where most readings are wrong.
+    noise = np.nanquantile(distance, 0.2) / 0.253
+    for _ in range(5):
+        noise = 1.4826 * np.median(distance[distance <= WRONG_FROM * noise])
+    return replace(data, clean=clean, is_inlier=~(distance > WRONG_FROM * noise))
 
 
 @cache

@@ -182,3 +182,9 @@ def _telling_inputs(x: np.ndarray, model: Any, window: Window) -> np.ndarray:
         return window.grid
     x = x[:: len(x) // MOST_FLAGGED + 1]
     return np.union1d(window.grid, x[extremes(model.predict(x[:, None])[0], len(window.grid))])
+
+
+def picked(data: Dataset, point: int) -> dict[str, Any]:
+    """The ring round the reading that is worked out."""
+    one = slice(point, point + 1)
+    return {"picked": {"x": data.x[one] * data.x_unit, "y": data.y[one]}}

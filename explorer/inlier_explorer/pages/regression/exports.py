@@ -9,6 +9,7 @@ import pandas as pd
 
 from inlier_data.tables import Table
 from inlier_explorer.pages.flags.script import gp_script
+from inlier_explorer.pages.own_model import refuse_script
 from inlier_explorer.pages.regression.dataset import Dataset
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.review import SUBJECT
@@ -30,6 +31,7 @@ def rows_file(outcome: Outcome) -> tuple[str, str]:
 
 
 def script_file(outcome: Outcome) -> tuple[str, str]:
+    refuse_script(outcome.settings)
     gp, problem = outcome.awaited("fit").gp, outcome.awaited(SUBJECT).problem
     return "repeat_fit.py", gp_script(problem, gp, outcome.verdicts)
 

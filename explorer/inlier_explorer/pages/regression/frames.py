@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from inlier_explorer.pages import gp_arithmetic
 from inlier_explorer.pages.regression import drawing
 from inlier_explorer.pages.regression.dataset import Dataset
 from inlier_explorer.pages.regression.scene import Layout
 from inlier_explorer.pages.regression.scores import Truth
 from inlier_explorer.pages.regression.settings import DAY
+from inlier_explorer.pages.working import Step
 from inlier_explorer.plots.curve import Window
 from inlier_explorer.plots.style import share_text, span
 from inlier_explorer.plots.thinning import spread
-from inlier_explorer.protocol.events import Draw, Event, Frame
+from inlier_explorer.protocol.events import Draw, Event, Frame, Notice
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Film:
 
     @cached_property
     def truth(self) -> Truth | None:
-        return Truth(self.data, self.data.generator) if self.data.generator else None
+        return Truth(self.data) if self.data.has_truth else None
 
     @cached_property
     def shown(self) -> np.ndarray:
@@ -38,23 +40,27 @@ class Film:
         unjudged = np.full(len(self.shown), 0.5, np.float32)
         return Frame("The readings", {"points": {"p": unjudged, "residual": np.nan * unjudged}})
 
-    def frames(self, steps: Iterator[tuple[int, Any]]) -> Generator[Event, None, tuple[Any, Frame]]:
+    def frames(self, steps: Iterator[Step]) -> Generator[Event, None, tuple[Any, Frame]]:
         """Returns the last snapshot and its frame."""
         elbos: list[float] = []
+        ours: list[float] = []
         start, highest_start, segments = 0, 0, 0
-        for step, snapshot in steps:
+        is_stepwise = self.layout.step == "update"
+        for step in steps:
+            snapshot = step.snapshot
             segments += snapshot.start != start
             start = snapshot.start
             # The first frame does not wait for the oracle.
             scores = self._scores(snapshot, with_kl=self.layout.has_oracle and bool(elbos))
             elbos.append(snapshot.elbo)
+            ours += [step.ours.elbo] if step.ours else []
             if len(elbos) % 16 == 1 or self.layout.is_long:  # whose frames come slowly
-                yield _elbo_range(elbos)
+                yield _elbo_range(elbos + ours, is_stepwise)
             frame = Frame(
                 snapshot.phase,
                 self._updates(snapshot),
                 trace={
-                    "iteration": step,
+                    "iteration": step.index,
                     f"elbo{segments % 2}": snapshot.elbo,
                     "noise": snapshot.noise_std,
                     **{name: scores.get(name, np.nan) for name in ("kl", "mae")},
@@ -63,13 +69,15 @@ class Film:
                 restart=start > highest_start,
                 equation=snapshot.update,
             )
+            frame = self._worked_out(frame, step) if is_stepwise else frame
             highest_start = max(highest_start, start)
             yield frame
+            yield from (Notice(alert, warning=True) for alert in step.alerts)
             if self.truth and self.layout.has_oracle and len(elbos) == 1:
                 yield Draw(
                     {"oracle": {"x": self.truth.grid[:, 0], "y": self.truth.oracle_curve[0]}}
                 )
-        yield _elbo_range(elbos)
+        yield _elbo_range(elbos + ours, is_stepwise)
         return snapshot, frame
 
     def answer(self, snapshot: Any, caption: str) -> Frame:
@@ -86,13 +94,28 @@ class Film:
     def round_the_inliers(self, snapshot: Any) -> "Film":
         """A test function's axes stand still."""
         trusted = snapshot.inlier_probability >= 0.5
-        return self if self.truth else replace(self, window=drawing.overview(self.data, trusted))
+        return (
+            self
+            if self.data.generator
+            else replace(self, window=drawing.overview(self.data, trusted))
+        )
 
     def axes(self, snapshot: Any) -> Draw:
         verdicts = drawing.verdicts(self.data, self.shown, snapshot)
         largest = np.abs(verdicts["residual"][verdicts["p"] > 0.5]).max(initial=0)
         reach = 2 * max(largest, snapshot.noise_std)
         return Draw({**self.window.ranges(), "residual_range": span([-reach, reach])})
+
+    def _worked_out(self, frame: Frame, step: Step) -> Frame:
+        x, y = self.data.x[self.data.telling_point], self.data.y[self.data.telling_point]
+        frame = replace(frame, working=gp_arithmetic.working(step, x, y))
+        if (ours := step.ours) is None:
+            return frame
+        curve = self.window.curve(ours.model)
+        trace = {**frame.trace, "our_elbo": ours.elbo, "our_noise": ours.noise_std}
+        # The last frame leaves the place to the pinned run's answer.
+        beside = {"pinned_curve": curve} if step.snapshot.update else {}
+        return replace(frame, updates={**frame.updates, **beside}, trace=trace)
 
     def _scores(self, snapshot: Any, with_kl: bool = False) -> dict[str, float]:
         return self.truth.scores(snapshot, with_kl=with_kl) if self.truth else {}
@@ -123,13 +146,18 @@ class Film:
             return {**stats, "σ": f"{snapshot.noise_std:.3g}"}
         return {
             **stats,
-            "MAE": f"{scores['mae']:.3f}",
+            "MAE": f"{scores['mae']:.3f}" if self.data.generator else f"{scores['mae']:.3g}",
             "precision": f"{scores['precision']:.2f}",
             "recall": f"{scores['recall']:.2f}",
         }
 
 
-def _elbo_range(elbos: list[float]) -> Draw:
-    """A start's first steps lie so far below the rest that they would hide the climb."""
+def _elbo_range(elbos: list[float], shows_all: bool) -> Draw:
+    """A start's first steps lie so far below the rest that they would hide the climb.
+
+    Inside one iteration, those steps are what is studied.
+    """
     finite = [elbo for elbo in elbos if np.isfinite(elbo)] or [0.0]
-    return Draw({"elbo_range": span([np.quantile(finite, 0.15), max(finite)], 0.15)})
+    return Draw(
+        {"elbo_range": span([np.quantile(finite, 0 if shows_all else 0.15), max(finite)], 0.15)}
+    )

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from inlier_data.tables import Table
+from inlier_explorer.pages import gp_arithmetic, own_model
+from inlier_explorer.pages.gp_equations import PAPER, SEARCH
 from inlier_explorer.pages.regression import drawing, scene
 from inlier_explorer.pages.regression.dataset import Dataset, make_dataset, review_of
 from inlier_explorer.pages.regression.frames import Film
@@ -15,12 +17,22 @@ from inlier_explorer.pages.regression.remedies import in_labels
 from inlier_explorer.pages.regression.scores import against_plain_gp, on_held_out_rows
 from inlier_explorer.pages.regression.settings import RegressionSettings
 from inlier_explorer.pages.tables import notices
+from inlier_explorer.pages.working import Inspector, Step, without_summaries
 from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.player.settings import OWN
 from inlier_explorer.plots.curve import Window, point_size
 from inlier_explorer.plots.style import span
-from inlier_explorer.protocol.events import Draw, Event, Facts, Keep, Notice, Scene, Text
+from inlier_explorer.protocol.events import (
+    Arithmetic,
+    Draw,
+    Event,
+    Facts,
+    Keep,
+    Notice,
+    Scene,
+    Text,
+)
 from inlier_explorer.protocol.pacing import numbered
 from inlier_explorer.tables.verdicts import Verdicts
 from inlier_solvers.gp.estimator import RobustGP
@@ -40,29 +52,35 @@ class Fit(NamedTuple):
 
 def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
     data = make_dataset(settings, table)
-    gp = RobustGP(**settings.solver_arguments(dates=data.dates))
-    snapshots = gp.iterate(
-        data.inputs, data.y, data.y_err, censored=data.censored, updates=settings.single_updates
-    )
+    gp, is_stepwise = _estimator(settings, data), settings.single_updates
+    snapshots = _snapshots(gp, data, is_stepwise)
     film = Film(data, drawing.overview(data), _layout(settings, data))
-    truth = film.truth
+    truth, inspector = film.truth, Inspector(list(gp.updates or ()))
+    credit = _ORACLE if film.layout.has_oracle else data.credit
     yield Scene(
         scene.build,
         (film.layout,),
-        frames_per_second=0.7 if settings.single_updates else 12,
-        equations=scene.EQUATIONS if settings.single_updates else {},
-        credit=f"{_algorithm(gp)} {_ORACLE if film.layout.has_oracle else data.credit}".strip(),
+        frames_per_second=0.7 if is_stepwise else 12,
+        equations=(PAPER if gp.method == "paper" else SEARCH) if is_stepwise else {},
+        credit=f"{_algorithm(settings, gp)} {credit}".strip(),
     )
     yield from notices(data.notes)
     if data.warning:
         yield Notice(data.warning, warning=True)
     yield Draw(_fixed_parts(settings, film))
     yield Keep("data", data)
-    if not settings.teaches_the_paper:  # a first iteration would spoil or mislead a prediction
+    # A first iteration would spoil or mislead a prediction. The paper's steps have their own start.
+    if not (settings.teaches_the_paper or (is_stepwise and gp.method == "paper")):
         yield film.opening()
 
-    steps = numbered(_quietly(snapshots), 120 if truth else 60, settings.single_updates)
+    if is_stepwise:
+        ours = _snapshots(own_model.without_updates(gp), data, True) if gp.updates else None
+        steps = _noted(inspector, inspector.shown(snapshots, ours))
+        yield Draw(drawing.picked(data, data.telling_point))
+    else:
+        steps = (Step(*pair, {}) for pair in numbered(snapshots, 120 if truth else 60, False))
     snapshot, last = yield from film.frames(steps)
+    yield from inspector.verdict()
     film = film.round_the_inliers(snapshot)
     yield Keep("fit", Fit(gp, snapshot, film.window))
     yield from _doubts(gp)
@@ -71,7 +89,7 @@ def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
         yield replace(film.answer(snapshot, last.caption), trace=last.trace)
     yield from review_of(settings, table, data, film.layout.has_residuals).flags(gp)
 
-    facts = {**_findings(snapshot), "warnings": len(gp.warnings_)}
+    facts = {**_findings(snapshot), "warnings": len(gp.warnings_), **inspector.facts}
     if truth:
         facts |= truth.scores(snapshot) | truth.mistakes(gp.inlier_probability_ < 0.5)
         facts |= yield from against_plain_gp(gp, data, truth, film.window)
@@ -79,6 +97,15 @@ def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
         facts |= yield from on_held_out_rows(gp, data, film.window)
     yield Keep("facts", facts)
     yield Facts(facts)
+
+
+def work_out(settings: RegressionSettings, table: Table | None, point: int) -> Iterator[Arithmetic]:
+    data = make_dataset(settings, table)
+    if not 0 <= point < len(data.x):
+        raise ValueError(f"These data have no reading number {point + 1:,}.")
+    snapshots = _snapshots(_estimator(settings, data), data, True)
+    for index, snapshot in enumerate(without_summaries(snapshots)):
+        yield gp_arithmetic.work_out(snapshot, data.x[point], data.y[point], index)
 
 
 def refit(first: Outcome, verdicts: Verdicts) -> Iterator[Event]:
@@ -93,18 +120,36 @@ def refit(first: Outcome, verdicts: Verdicts) -> Iterator[Event]:
     yield from review.flags(gp, verdicts)
 
 
+def _estimator(settings: RegressionSettings, data: Dataset) -> RobustGP:
+    return own_model.chosen(settings) or RobustGP(**settings.solver_arguments(dates=data.dates))
+
+
+def _snapshots(gp: RobustGP, data: Dataset, is_stepwise: bool) -> Iterator[Any]:
+    return _quietly(
+        gp.iterate(data.inputs, data.y, data.y_err, censored=data.censored, updates=is_stepwise)
+    )
+
+
+def _noted(inspector: Inspector, steps: Iterator[Step]) -> Iterator[Step]:
+    for step in steps:
+        snapshot = step.snapshot
+        trusted = np.mean(snapshot.inlier_probability >= 0.5)
+        inspector.note(step, {"noise": snapshot.noise_std, "trusted": trusted})
+        yield step
+
+
 def _layout(settings: RegressionSettings, data: Dataset) -> scene.Layout:
     is_own_series = settings.source == OWN and data.is_series
-    is_seasonal = settings.function == "seasons" if data.generator else settings.source == "co2"
+    is_seasonal = settings.has_seasons if data.generator else settings.source == "co2"
     expects_season = settings.allows_seasons and (is_seasonal or bool(settings.period))
     is_series = not data.generator and data.is_series and settings.period != 0
     return scene.Layout(
         data.x_label,
         data.y_label,
         data.dates,
-        has_truth=data.generator is not None,
+        has_truth=data.has_truth,
         has_oracle=data.generator is not None and data.generator.is_like_the_papers,
-        has_share=settings.likelihood in MIXTURES,
+        has_share=(settings.own("model") or settings).likelihood in MIXTURES,
         step="update" if settings.single_updates else "iteration",
         shows_band=data.generator is not None and not settings.is_like_the_papers,
         shows_field=not is_own_series,
@@ -112,10 +157,13 @@ def _layout(settings: RegressionSettings, data: Dataset) -> scene.Layout:
         has_strip=is_own_series or (settings.source != OWN and settings.fault != "none"),
         may_have_season=expects_season or (settings.allows_seasons and is_series),
         expects_season=expects_season,
+        beside_ours=settings.single_updates and {"model", "updates"} <= {*settings.code_in_use()},
     )
 
 
-def _algorithm(gp: RobustGP) -> str:
+def _algorithm(settings: RegressionSettings, gp: RobustGP) -> str:
+    if settings.own("model"):
+        return "Your model."
     if gp.method == "paper":
         return "The paper's updates, and nothing else."
     if gp.likelihood != "mixture":
@@ -168,10 +216,10 @@ def _fixed_parts(settings: RegressionSettings, film: Film) -> dict[str, Any]:
         parts["share"] = Text(_NO_SHARE)
     if truth is None:
         return {**parts, "held_out": Text("Follows the fit.")}
-    is_as_set = settings.recorded == "exact" and settings.noise
+    is_as_set = data.generator and settings.recorded == "exact" and settings.noise
     return {
         **parts,
-        "truth": {"x": truth.grid[:, 0], "y": truth.values},
+        "truth": {"x": truth.grid[:, 0] * data.x_unit, "y": truth.values},
         "true_noise": {"location": settings.noise if is_as_set else None},
         "true_share": {"location": np.asarray(data.is_inlier).mean()},
     }

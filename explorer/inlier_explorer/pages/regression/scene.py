@@ -1,4 +1,4 @@
-"""The empty plots of /regression, and the equations that mark them."""
+"""The empty plots of /regression."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,41 +11,10 @@ from inlier_explorer.pages.regression.drawing import LANES
 from inlier_explorer.plots import style
 from inlier_explorer.plots.curve import CURVE_LEGEND, TRUTH_KEY, curve_figure, overlay
 from inlier_explorer.plots.pinned import add_pinned_layers
-from inlier_explorer.protocol.events import Equation, Key, Plot
+from inlier_explorer.protocol.events import Key, Plot
 
 _LEFT_BORDER = 72  # pixels; the same for all the plots along x, so that they line up
 _LANE_COLORS = (style.GREEN, style.PURPLE, style.ORANGE, style.RED)
-
-EQUATIONS = {
-    "curve": Equation(
-        r"\mu_m = \sigma^{-2} K_{mm} (K_{mm} + \sigma^{-2} K_{mn} P K_{nm})^{-1} K_{mn} P y",
-        "q₁: refit the curve, with each point weighted by its inlier probability in P.",
-        ["fit"],
-    ),
-    "share": Equation(
-        r"q_2(\gamma) = \mathrm{Beta}(a + \hat{n},\; b + n - \hat{n}),"
-        r"\quad \hat{n} = \mathrm{tr}\,P",
-        "q₂: count the inliers, softly, to update the belief about their share γ.",
-        ["share"],
-    ),
-    "indicators": Equation(
-        r"p_i = \frac{\langle\gamma\rangle \langle N_i \rangle}"
-        r"{\langle\gamma\rangle \langle N_i \rangle + \langle 1 - \gamma\rangle / a}",
-        "q₃: for each point, weigh the Gaussian round the curve against the flat density 1/a.",
-        ["fit"],
-    ),
-    "noise": Equation(
-        r"\sigma^2 = \frac{(y - \mu_f)^T P (y - \mu_f) + \mathrm{tr}(P A)}{\hat{n}}",
-        "Set the noise to the inliers' mean squared residual, plus the curve's own doubt A.",
-        ["noise"],
-    ),
-    "kernel": Equation(
-        r"\max_{\varphi, X_m} \; \log N(y \mid 0, K_y)"
-        r" - \frac{\mathrm{tr}(P K_{f|f_m})}{2\sigma^2}",
-        "Climb the bound's gradient in the kernel's settings φ and the inducing inputs.",
-        ["fit", "elbo"],
-    ),
-}
 
 
 class Layout(NamedTuple):
@@ -64,6 +33,7 @@ class Layout(NamedTuple):
     has_strip: bool
     may_have_season: bool
     expects_season: bool  # if not, the season's plot lies below the first screen
+    beside_ours: bool = False  # the user's updates are running
 
     @property
     def has_residuals(self) -> bool:
@@ -73,16 +43,21 @@ class Layout(NamedTuple):
 def build(layout: Layout) -> list[Plot]:
     step = layout.step
     # Two columns take turns, so that the line breaks at each restart.
-    traces = style.Traces("iteration", "elbo0", "elbo1", "kl", "mae", "noise")
+    traces = style.Traces(
+        "iteration", "elbo0", "elbo1", "kl", "mae", "noise", "our_elbo", "our_noise"
+    )
     elbo = style.blank_figure(step, "nats", y_range=style.named_range("elbo_range"))
     for column in ("elbo0", "elbo1"):
         traces.draw(elbo, "iteration", column)
     noise = traces.figure("noise", "σ", x_label=step, y_axis_type="log")
+    traces.draw(elbo, "iteration", "our_elbo", style.PURPLE)
+    traces.draw(noise, "iteration", "our_noise", style.PURPLE)
+    sides = [Key("yours", style.BLUE), Key("ours", style.PURPLE)] if layout.beside_ours else []
     noise.add_layout(_true_value("true_noise", "width"))
     share = _share_figure() if layout.has_share else None
     plots = [
         *_along_x(layout),
-        Plot("elbo", "ELBO, which it climbs", elbo, height=3),
+        Plot("elbo", "ELBO, which it climbs", elbo, height=3, legend=sides),
         Plot("noise", "The inliers' noise", noise, height=3),
         Plot("share", "The inlier share", share, height=3),
     ]
@@ -134,6 +109,8 @@ def _along_x(layout: Layout) -> list[Plot]:
         fit.min_border_left = _LEFT_BORDER
     height = max(12 - sum(plot.height for plot in beneath), 8)
     hint = "Click to add or remove a point; drag to zoom."
+    if layout.step == "update":
+        hint = "Click a reading to work it out."
     main = Plot("fit", "The fit", fit, 8, height, legend=legend, tap=True, zoom=True, hint=hint)
     return [main, *beneath, *last]
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from inlier_data.curves import CurveData
 from inlier_explorer.pages.regression.dataset import Dataset
 from inlier_explorer.plots.curve import Window
+from inlier_explorer.plots.thinning import spread
 from inlier_explorer.protocol.events import Draw, Event, Table
 from inlier_explorer.protocol.pacing import in_background
 from inlier_solvers.gp.estimator import RobustGP
@@ -17,20 +17,27 @@ from inlier_solvers.gp.oracle import Oracle, fit_oracle
 from inlier_solvers.metrics import gaussian_kl, mae, precision_recall_f1
 
 FEWEST_TO_HOLD_OUT = 10
+MOST_SCORED = 2000  # rows with a truth
 
 
 class Truth:
-    """Scores on a grid over the stretch where the inliers lie."""
+    """Scores on a grid over the stretch where the inliers lie, or at the user's own rows."""
 
-    def __init__(self, data: Dataset, curve: CurveData) -> None:
+    def __init__(self, data: Dataset) -> None:
         self._data = data
-        self.grid = np.linspace(*curve.support, 200)[:, None]
-        self.values = curve.truth(self.grid[:, 0])
+        if curve := data.generator:
+            self.grid = np.linspace(*curve.support, 200)[:, None]
+            self.values = curve.truth(self.grid[:, 0])
+        else:
+            assert data.clean is not None
+            rows = spread(data.order[~np.isnan(data.clean[data.order])], MOST_SCORED)
+            self.grid, self.values = data.x[rows, None], data.clean[rows]
 
     @cached_property
     def oracle(self) -> Oracle | None:
         inliers = self._data.subset(np.asarray(self._data.is_inlier))
-        return fit_oracle(inliers.x, inliers.y) if len(inliers.x) > 1 else None
+        is_wanted = self._data.generator and len(inliers.x) > 1
+        return fit_oracle(inliers.x, inliers.y) if is_wanted else None
 
     @cached_property
     def oracle_curve(self) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +70,9 @@ def against_plain_gp(
 ) -> Generator[Event, None, dict[str, float]]:
     plain = _plain(gp)
     yield from in_background(plain.iterate(data.x[:, None], data.y), "Fitting a plain GP")
-    yield Draw({"plain": {"x": window.grid, "y": plain.predict(window.grid[:, None])}})
+    yield Draw(
+        {"plain": {"x": window.grid * window.x_unit, "y": plain.predict(window.grid[:, None])}}
+    )
     return {
         "plain_mae": mae(plain.predict(truth.grid), truth.values),
         "oracle_mae": mae(truth.oracle_curve[0], truth.values),

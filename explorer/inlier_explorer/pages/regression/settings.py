@@ -1,11 +1,13 @@
 """What can be set on /regression."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import param
 
 from inlier_data.samples import SERIES
 from inlier_explorer.pages import choices
+from inlier_explorer.pages import own_model as own
 from inlier_explorer.pages.tables import READING, FileSettings
 from inlier_explorer.player.settings import (
     FILES,
@@ -15,6 +17,7 @@ from inlier_explorer.player.settings import (
     Group,
     OptionalInteger,
     OptionalNumber,
+    OwnCode,
     Pinned,
 )
 
@@ -22,8 +25,10 @@ GENERATED = "generated"
 _GENERATOR = (
     "function", "n_inliers", "noise", "noise_type", "outlier_ratio", "outlier_type", "recorded",
 )  # fmt: skip
-_COLUMNS = ("x", "y", "err", "by", "group")
-_MODEL = ("method", "likelihood", "noise_model", "period", "second_period")
+_COLUMNS = ("x", "y", "err", "truth", "by", "group")
+_OWN_DATA = ("own_function", "own_noise_type", "own_outlier_type")
+_OWN_MODEL = ("own_model", "own_updates")
+_MODEL = ("method", "likelihood", "noise_model", "scale", "period", "second_period")
 _MORE_MODEL = (
     "kernel", "n_inducing", "prior_inliers", "prior_outliers", "length_scale", "noise_std",
     "max_iter", "n_init",
@@ -103,6 +108,9 @@ class RegressionSettings(FileSettings):
     x = Column(label="x column", doc="The input: numbers or dates.")
     y = Column(label="y column", doc="The readings to fit.")
     err = Column(label="Errors", doc="Known standard deviations of y, if you have them.")
+    truth = Column(
+        label="Truth", doc="What y should have been, if you know. It only scores the fit."
+    )
     by = Column(label="Group by", doc="The column that tells several series apart, if any.")
     group = Column(label="Series", doc="Which of the table's series to fit.")
     clicks = Clicks(
@@ -132,6 +140,18 @@ class RegressionSettings(FileSettings):
         objects={"Automatic": "auto", "Constant (the paper's)": "constant", "Varying": "varying"},
         label="Inliers' noise",
         doc="Ours allows for rounding, zeros and noise that follows x or the level, if it pays.",
+    )
+    scale = param.Selector(
+        objects={
+            "Automatic": "auto",
+            "Linear": "linear",
+            "Square root": "sqrt",
+            "Log": "log",
+            "Degrees": "degrees",
+            "Radians": "radians",
+        },
+        label="Scale",
+        doc="On which the noise is Gaussian. Results stay in your units, and angles wrap round.",
     )
     period = OptionalNumber(
         None,
@@ -201,13 +221,28 @@ class RegressionSettings(FileSettings):
         label="Starts",
         doc="How many starts to try. Leave it empty for those that suit the data.",
     )
-    pinned = Pinned(*_MODEL, *_MORE_MODEL)
+    own_function = OwnCode("Your function", "Use the curve that you gave in Python.")
+    own_noise_type = OwnCode("Your noise", "Use the noise that you gave in Python.")
+    own_outlier_type = OwnCode("Your outliers", "Use the outliers that you gave in Python.")
+    own_model, own_updates = own.own_model(), own.own_updates()
+    pinned = Pinned(*_MODEL, *_MORE_MODEL, *_OWN_MODEL)
 
     groups = (
         Group(
-            "Data", ("source", FILES, *_COLUMNS, *_GENERATOR, "spoiled", "fault", "seed", "clicks")
+            "Data",
+            (
+                "source",
+                FILES,
+                *_COLUMNS,
+                *_OWN_DATA,
+                *_GENERATOR,
+                "spoiled",
+                "fault",
+                "seed",
+                "clicks",
+            ),
         ),
-        Group("Model", (*_MODEL[:2], "pinned", "single_updates", *_MODEL[2:])),
+        Group("Model", (*_OWN_MODEL, *_MODEL[:2], "pinned", "single_updates", *_MODEL[2:])),
         Group("Reading the file", READING),
         Group("More model settings", _MORE_MODEL, folded=True),
     )
@@ -230,17 +265,24 @@ class RegressionSettings(FileSettings):
     @property
     def is_like_the_papers(self) -> bool:
         """Whether the data keep to what the paper assumes of inliers."""
-        data = self.source, self.recorded, self.fault, self.noise_type
-        return data == (GENERATED, "exact", "none", "gaussian") and self.function != "seasons"
+        data = self.source, self.recorded, self.fault, self.own("noise_type") or self.noise_type
+        return data == (GENERATED, "exact", "none", "gaussian") and not self.has_seasons
+
+    @property
+    def has_seasons(self) -> bool:
+        """Whether the test function is known to have them."""
+        return (self.own("function") or self.function) == "seasons"
 
     @property
     def teaches_the_paper(self) -> bool:
         """Whether the default algorithm means the paper's model, with our search."""
-        return self.method == "default" and self.is_like_the_papers
+        return self.method == "default" and not self.own("model") and self.is_like_the_papers
 
     @property
     def allows_seasons(self) -> bool:
         """Only the state-space back end has them."""
+        if model := self.own("model"):
+            return model.method in ("auto", "markov") and model.n_inducing == "auto"
         is_free = self.kernel != "rbf" and self.n_inducing is None
         return self._method == "markov" or (self._method == "auto" and is_free)
 
@@ -263,7 +305,14 @@ class RegressionSettings(FileSettings):
             names.add("period")
         if not (self.allows_seasons and self.period):
             names.add("second_period")
-        return names | self.unused_reading()
+        names |= {*self.code_in_use()} & {*_GENERATOR}
+        names |= set() if self.source == GENERATED else {*_OWN_DATA}
+        names |= {*_MODEL, *_MORE_MODEL} if self.own("model") else {"own_updates"}
+        return names | self.lacking_code() | self.unused_reading()
+
+    def implied(self, changes: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The paper's updates are those that a class is taught. Other data keep their method."""
+        return _PAPERS if self.teaches_the_paper and changes.get("single_updates") else {}
 
     def solver_arguments(self, *, dates: bool) -> dict[str, Any]:
         """The arguments of `RobustGP`."""
@@ -279,6 +328,7 @@ class RegressionSettings(FileSettings):
             "likelihood": self.likelihood,
             "method": self._method,
             "noise": "constant" if self.teaches_the_paper and noise == "auto" else noise,
+            "scale": self.scale,
             "period": period,
             "kernel": self.kernel,
             "n_inducing": self.n_inducing or "auto",

@@ -8,13 +8,25 @@ from typing import Any
 import numpy as np
 
 from inlier_data.curves import CurveData
+from inlier_explorer.pages import gp_arithmetic
+from inlier_explorer.pages.gp_equations import SEARCH
 from inlier_explorer.pages.svi import scene
 from inlier_explorer.pages.svi.settings import SVISettings
+from inlier_explorer.pages.working import Inspector, Step, without_summaries
 from inlier_explorer.papers.race import BatchRace, cold_svi, curve_error
 from inlier_explorer.papers.trials import GRID, Timed, true_curve
 from inlier_explorer.plots.curve import point_size
 from inlier_explorer.plots.neal import WINDOW
-from inlier_explorer.protocol.events import Draw, Event, Facts, Frame, Keep, Scene, Table
+from inlier_explorer.protocol.events import (
+    Arithmetic,
+    Draw,
+    Event,
+    Facts,
+    Frame,
+    Keep,
+    Scene,
+    Table,
+)
 from inlier_explorer.protocol.pacing import in_background, paced
 from inlier_solvers.gp.snapshot import Snapshot
 
@@ -24,21 +36,20 @@ _HINT = "Deeper blue: likelier an inlier. Green dashes: the truth. Grey dashes: 
 
 def run(settings: SVISettings, _own: None) -> Iterator[Event]:
     data = settings.sample().make()
-    batch_size = min(settings.batch_size, len(data.y))
-    gp = cold_svi(batch_size, "auto" if settings.schedule == "auto" else settings.decay)
-    fit = Timed(gp, data.x[:, None], data.y)
-    yield Scene(scene.build, frames_per_second=8, credit=_HINT)
+    fit, is_stepwise = _fit(settings, data), settings.single_updates
+    equations = {name: SEARCH[name] for name in ("indicators", "natural_gradient") if is_stepwise}
+    yield Scene(scene.build, (is_stepwise,), 0.7 if is_stepwise else 8, equations, _HINT)
     yield Draw(
         {
             **WINDOW.ranges(),
             "truth": {"x": GRID[:, 0], "y": true_curve()},
-            "point_marks": point_size(batch_size),
+            "point_marks": point_size(min(settings.batch_size, len(data.y))),
             "one_pass": {"location": len(data.y)},
             "true_noise": {"location": settings.noise or None},
             "true_share": {"location": data.is_inlier.mean()},
         }
     )
-    facts = yield from _frames(fit, data, settings.noise)
+    facts = yield from _frames(fit, data, settings.noise, is_stepwise)
     rows = [_outcome("SVI", facts["seconds"], facts["mae"])]
     yield Draw({"outcome": Table([], rows)})
     if settings.race:
@@ -46,15 +57,33 @@ def run(settings: SVISettings, _own: None) -> Iterator[Event]:
     yield Facts(facts)
 
 
+def work_out(settings: SVISettings, _own: None, point: int) -> Iterator[Arithmetic]:
+    data = settings.sample().make()
+    if not 0 <= point < len(data.y):
+        raise ValueError(f"These data have no reading number {point + 1:,}.")
+    for index, snapshot in enumerate(without_summaries(_fit(settings, data))):
+        yield gp_arithmetic.work_out(snapshot, data.x[point], data.y[point], index)
+
+
+def _fit(settings: SVISettings, data: CurveData) -> Timed:
+    decay = "auto" if settings.schedule == "auto" else settings.decay
+    gp = cold_svi(min(settings.batch_size, len(data.y)), decay)
+    return Timed(gp, data.x[:, None], data.y, settings.single_updates)
+
+
 def _frames(
-    fit: Timed, data: CurveData, true_noise: float
+    fit: Timed, data: CurveData, true_noise: float, is_stepwise: bool
 ) -> Generator[Event, None, dict[str, float]]:
     frames: list[Frame] = []
     batch = np.arange(0)
-    steps: Iterator[Any] = chain(_worth_showing(fit), [None])
-    for (snapshot, seconds), following in pairwise(steps):
+    steps: Iterator[Any] = chain(_worth_showing(fit, is_stepwise), [None])
+    for (step, seconds), following in pairwise(steps):
+        snapshot = step.snapshot
         batch = batch if snapshot.batch is None else snapshot.batch
         frames.append(_frame(snapshot, seconds, data, batch))
+        if is_stepwise:
+            frames[-1] = _worked_out(frames[-1], step, data, batch)
+            yield Keep(f"batch {len(frames) - 1}", batch.astype(np.int32))
         if following is None:
             frames[-1] = replace(frames[-1], caption=_verdict(curve_error(snapshot), true_noise))
         if len(frames) % 16 == 1:
@@ -86,11 +115,25 @@ def _verdict(error: float, noise: float) -> str:
     return f"Finished: the curve is {error:.2g} from the truth, within the noise"
 
 
-def _worth_showing(fit: Timed) -> Iterator[tuple[Snapshot, float]]:
+def _worth_showing(fit: Timed, is_stepwise: bool) -> Iterator[tuple[Step, float]]:
     """Each phase is thinned by itself, so that the short ones at the end are not skipped."""
-    stamped = ((snapshot, fit.seconds) for snapshot in fit)
-    for _, phase in groupby(stamped, key=lambda pair: pair[0].phase):
-        yield from paced(phase, dense=40)
+    stamped = ((step, fit.seconds) for step in Inspector().steps(fit))
+    for _, phase in groupby(stamped, key=lambda pair: pair[0].snapshot.phase):
+        # A minibatch's two updates are shown or skipped together.
+        by_batch = (list(own) for _, own in groupby(phase, lambda pair: pair[0].snapshot.iteration))
+        yield from chain.from_iterable(paced(by_batch, dense=20 if is_stepwise else 40))
+
+
+def _worked_out(frame: Frame, step: Step, data: CurveData, batch: np.ndarray) -> Frame:
+    """For the minibatch's reading that is most in doubt, until the user picks one."""
+    point = batch[[np.abs(frame.updates["points"]["p"] - 0.5).argmin()]]  # type: ignore[index]
+    x, y = data.x[point], data.y[point]
+    return replace(
+        frame,
+        updates={**frame.updates, "picked": {"x": x, "y": y}},
+        equation=step.snapshot.update,
+        working=gp_arithmetic.working(step, x[0], y[0]),
+    )
 
 
 def _frame(snapshot: Snapshot, seconds: float, data: CurveData, batch: np.ndarray) -> Frame:

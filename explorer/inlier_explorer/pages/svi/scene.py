@@ -1,5 +1,7 @@
 """The empty plots of /svi."""
 
+from dataclasses import replace
+
 from bokeh.models import LinearColorMapper, Range1d, Span
 from bokeh.plotting import figure
 
@@ -10,7 +12,7 @@ from inlier_explorer.protocol.events import Key, Plot
 _DENSITY = [f"{style.GREY}{alpha:02x}" for alpha in range(0, 200, 2)]
 
 
-def build() -> list[Plot]:
+def build(is_stepwise: bool) -> list[Plot]:
     traces = style.Traces("step", "seen", "size", "noise", "share", "seconds", "error")
 
     def over_steps(column: str, label: str, **options: object) -> figure:
@@ -36,10 +38,11 @@ def build() -> list[Plot]:
     rivals = [Key("SVI", style.BLUE), Key("our batch solver, best so far", style.ORANGE)]
 
     legend = [*CURVE_LEGEND, TRUTH_KEY, Key("all the data", style.GREY, "dot", "all_data", False)]
+    fit = Plot(
+        "fit", "This minibatch, over the inlier field", _fit(), 8, 9, legend=legend, zoom=True
+    )
     return [
-        Plot(
-            "fit", "This minibatch, over the inlier field", _fit(), 8, 9, legend=legend, zoom=True
-        ),
+        replace(fit, tap=True, hint="Click a reading to work it out.") if is_stepwise else fit,
         Plot("race", "Error against computing time", race, 4, 4, legend=rivals),
         Plot("outcome", "CPU time and error at the end", None, 4, 2),
         Plot("noise", "Noise of the inliers", noise, 4, 3),

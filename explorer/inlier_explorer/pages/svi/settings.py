@@ -46,10 +46,11 @@ class SVISettings(Settings):
         label="Race the batch solver",
         doc="Afterwards, time our solver that reads every point at every step, on the same data.",
     )
+    single_updates = choices.single_updates()
 
     groups = (
         Group("Data", ("n_points", "outlier_ratio", "outlier_type", "noise", "seed")),
-        Group("Solver", ("batch_size", "schedule", "decay", "race")),
+        Group("Solver", ("batch_size", "schedule", "decay", "single_updates", "race")),
     )
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         **{
