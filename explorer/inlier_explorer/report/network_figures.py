@@ -70,7 +70,7 @@ def sensor_figure(network: Network, fit: NetworkFit, at: int, points: int) -> st
     repaired, std = fit.repaired[steps, at], fit.repaired_std[steps, at]
     kept = np.where(flags == FAIL, np.nan, read)
     is_filled = np.isfinite(repaired) & (repaired != read)
-    limits = _limits(np.append(kept, repaired), read)
+    limits = _limits(np.append(kept, repaired), np.append(read, expected))
     gaps, height = read - expected, limits[1] - limits[0]
     gap_limits = _limits(np.append(gaps[abs(gaps) < height], 0), gaps)
 
