@@ -231,16 +231,15 @@ class Table:
                 return pd.to_numeric(cells)
         return self.written(name)
 
-    def written(self, name: str) -> NDArray[np.object_]:
-        """A column's cells as text."""
-        cells = self.cells[name]
-        if cells.dtype == object:
-            return cells
+    def written(self, name: str, rows: Any = slice(None)) -> NDArray[np.object_]:
+        """A column's cells as text, or those of some rows."""
+        if (cells := self.cells.stored[name]).dtype.kind in "SO":
+            return decoded(cells[rows])
         if cells.dtype.kind == "M":
             text = (self.source[name] if name in self.utc_offsets else pd.Series(cells)).astype(str)
         else:
             text = cells.astype(str)
-        return np.where(pd.isna(cells), "", text).astype(object)
+        return np.where(pd.isna(cells), "", text)[rows].astype(object)
 
     def plain_cells(self, name: str) -> NDArray[np.object_]:
         """A column as written, but with decimal points and without thousands separators."""

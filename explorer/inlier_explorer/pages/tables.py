@@ -276,5 +276,7 @@ def notices(notes: Sequence[str]) -> Iterator[events.Notice]:
 
 def preview(table: Table, rows: int = 4, columns: int = 30) -> events.Table:
     names = table.columns[:columns]
-    cells = [[str(cell)[:40] for cell in table.cells[name][:rows]] for name in names]
+    cells = [
+        [str(cell)[:40] for cell in decoded(table.cells.stored[name][:rows])] for name in names
+    ]
     return events.Table(names, list(zip(*cells, strict=True)))

@@ -218,7 +218,7 @@ class Verdicts:
                 rows = rows[_equal(problem.y[rows], entry["value"])]
             for name, label in entry.get("group", {}).items():
                 if name not in groups and problem.table.has(name):
-                    cells = problem.table.written(problem.table.find(name))[problem.rows]
+                    cells = problem.table.written(problem.table.find(name), problem.rows)
                     groups[name] = np.char.strip(cells.astype(str))
                 rows = rows[groups[name][rows] == _label(label)] if name in groups else rows[:0]
             if len(rows):
