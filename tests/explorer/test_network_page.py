@@ -11,6 +11,7 @@ from inlier_data.networks import make_network
 from inlier_explorer import MultiViewExplorer, NetworkExplorer, RegressionExplorer, plot_network
 from inlier_explorer.cli import main
 from inlier_explorer.pages.network import exports
+from inlier_explorer.pages.network.dataset import own_problem
 from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.plots.fault_map import pooled
 from inlier_explorer.protocol.events import Tap, View
@@ -54,7 +55,9 @@ def test_another_sensor_is_drawn_as_it_was_in_each_frame():
     assert NetworkExplorer.tap(outcome, Tap("map", data.x[9], -3.8, 1, 1, 0)) == {"scrub": 4}
 
 
-@pytest.mark.parametrize("table", [WIDE.reset_index(), LONG], ids=["wide", "long"])
+@pytest.mark.parametrize(
+    "table", [pytest.param(WIDE.reset_index(), marks=pytest.mark.slow), LONG], ids=["wide", "long"]
+)
 def test_the_download_is_what_the_command_writes_also_after_a_verdict(table, tmp_path):
     table.to_csv(path := tmp_path / "mine.csv", index=False)
     page = upload(NetworkExplorer(), path.read_bytes())
@@ -80,13 +83,18 @@ def test_the_download_is_what_the_command_writes_also_after_a_verdict(table, tmp
 )
 def test_a_frame_may_hold_its_time_in_the_index_in_a_column_or_nowhere(table):
     page = NetworkExplorer(table)
-    np.testing.assert_array_equal(page.outcome().awaited("data").values, WIDE)
+    np.testing.assert_array_equal(own_problem(page.settings, page.own).data.values, WIDE)
 
 
 @pytest.mark.parametrize("kind", [RegressionExplorer, MultiViewExplorer])
 def test_other_pages_offer_this_one_for_a_network_alone(kind):
     assert upload(kind(), WIDE.to_csv().encode()).received.offer.route == "network"
     assert upload(kind(), WIDE[["S1"]].to_csv().encode()).received.offer is None
+
+
+def test_a_setting_that_the_model_refuses_is_named_by_its_label():
+    with pytest.raises(ValueError, match=r"^“Period” must"):
+        play("network", **SMALL, period=500)
 
 
 def test_choosing_a_rival_pins_the_network_model_beside_it():

@@ -35,8 +35,7 @@ _EXPECTED = {
     ALONE: "A sensor is expected to follow its own curve.",
     NO_TIME: "A sensor is expected to read what that moment's factors give.",
 }
-_ARGUMENT = re.compile(r"\b(scale|period|max_gap|valid_range)=")
-_LABELS = {"valid_range": "lowest"}
+_ARGUMENT = re.compile(r"^(scale|period|max_gap)=.+?(?= must| is| needs)")
 
 
 class Answer(NamedTuple):
@@ -112,7 +111,9 @@ def model_arguments(settings: NetworkSettings, network: Network) -> dict[str, An
         given["max_gap"] = length(settings.max_gap, "hours")
     if (settings.lowest, settings.highest) != (None, None):
         ends = (settings.lowest, -np.inf), (settings.highest, np.inf)
-        given["valid_range"] = tuple(far if end is None else end for end, far in ends)
+        low, high = given["valid_range"] = tuple(far if end is None else end for end, far in ends)
+        if low >= high:
+            raise ValueError("“Lowest valid” must be below “Highest valid”.")
     return given
 
 
@@ -135,7 +136,7 @@ def _started(
 @contextmanager
 def _in_labels() -> Iterator[None]:
     def label(argument: re.Match[str]) -> str:
-        return f"“{NetworkSettings.param[_LABELS.get(argument[1], argument[1])].label}” "
+        return f"“{NetworkSettings.param[argument[1]].label}”"
 
     try:
         yield
