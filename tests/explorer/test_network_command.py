@@ -120,6 +120,7 @@ def test_since_reports_a_fault_once_even_if_it_goes_on(run):
     said = run(frame, "--since", "2024-01-26", status=3)
     assert list(result("events").index) == ["s2"] and f"from {HOURS[-10]}" in said
     assert result("flags").s0.iloc[50] == 4
+    assert "ends before 2024-02-01" in run(frame[:48], "--since", "2024-02-01")
 
 
 @pytest.mark.parametrize("jobs", ["1", pytest.param("2", marks=pytest.mark.slow)])

@@ -79,6 +79,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.since is not None:
         since = parse_moment("--since", arguments.since, data.table, data.time)
     reading.tell(*data.notes, *data.verdict_notes(verdicts))
+    if since is not None and all(one.times[-1] < since for one in data.networks):
+        reading.tell(f"Warning: the file ends before {arguments.since}. Has its logger stopped?")
     names = result_names(file_format)
     output.make_folder(arguments.out)
     output.check_writable((arguments.out / name for name in names), inputs.values())

@@ -12,7 +12,6 @@ from inlier_explorer.tables.network import Network
 from inlier_explorer.tables.network_results import (
     FAIL,
     MISSING,
-    SUSPECT,
     NetworkFit,
     NetworkResults,
 )
@@ -79,10 +78,9 @@ def _entry(
         fit.flags[network.sensors[row.sensor].steps, row.sensor], None, MISSING + 1
     )
     readings, events = counts.sum() - counts[MISSING], _new_events(network, fit, row)
-    described = (
-        f"Of {readings:,} readings, {counts[FAIL]:,} fail and {counts[SUSPECT]:,} are suspect. "
-        f"{counts[MISSING]:,} more are missing."
-    )
+    described = summary.flagged(counts)
+    if counts[MISSING]:
+        described += f" Missing: {counts[MISSING]:,}."
     if row.reason and not row.needs_visit:
         described += f" Note: {row.reason}."
     if len(events):

@@ -50,7 +50,7 @@ def _fit(task: NetworkTask) -> NetworkFit:
     from inlier_solvers import SensorNetwork  # slow to load, so bad input is refused first
 
     model, stated = SensorNetwork(**task.settings), (task.verdicts, task.censored)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # the model keeps them
+    with warnings.catch_warnings(action="ignore"):  # the model keeps those that matter
         if task.is_alone:
             model.fit(task.frames, *stated)
         else:

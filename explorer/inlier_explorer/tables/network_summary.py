@@ -18,10 +18,15 @@ def totals(results: NetworkResults) -> str:
     where = f"{sensors:,} sensor{'s' * (sensors > 1)}"
     if len(results.fits) > 1:
         where += f" in {len(results.fitted):,} networks"
-    return (
-        f"Of {counts.sum() - counts[MISSING]:,} readings from {where}, {counts[FAIL]:,} fail and "
-        f"{counts[SUSPECT]:,} are suspect. Filled {filled:,} of {counts[MISSING]:,} missing ones."
-    )
+    gaps = f" Filled {filled:,} of {counts[MISSING]:,} missing ones." * bool(counts[MISSING])
+    return f"{flagged(counts, f' from {where}')}{gaps}"
+
+
+def flagged(counts: np.ndarray, source: str = "") -> str:
+    """`counts` has the number of cells with each flag."""
+    suspect = f", and {counts[SUSPECT]:,} as suspect" * bool(counts[SUSPECT])
+    readings = counts.sum() - counts[MISSING]
+    return f"Flagged {counts[FAIL]:,} of {readings:,} readings{source} as wrong{suspect}."
 
 
 def title(network: Network, sensor: int) -> str:
