@@ -5,6 +5,7 @@ Run: python docs/results.py "2 cores of a 2 GHz Intel Xeon"
 
 import argparse
 import io
+import re
 import subprocess
 import sys
 import tempfile
@@ -33,15 +34,24 @@ def pictures(report):
         assert not lab.problems, lab.problems
 
 
+def shortened(text):
+    """Without the tables that a picture shows. The paper's own tables keep their MAE."""
+    first, *sections = text.replace("# Results", "# The papers' experiments", 1).split("\n## ")
+    for at, section in enumerate(sections):
+        kept = "MAE" if section.startswith("Table") else "CPU"
+        sections[at] = re.sub(rf"\n(?!{kept}).+:\n\n(\|.*\n)+", "", section)
+    return "\n## ".join([first, *sections])
+
+
 def write_page(out, hardware):
-    text = (out / "results.md").read_text("utf-8")
+    text = shortened((out / "results.md").read_text("utf-8"))
     (DOCS / "images").mkdir(exist_ok=True)
     for title, path in pictures(out.resolve() / "report.html"):
         text = text.replace(f"## {title}\n", f"## {title}\n\n![{title}](../{path})\n")
     method = (
         f"Times are for one thread on {hardware}. This page is generated: remake it with "
-        f'`python docs/results.py "{hardware}"`. [The sweeps page](../pages/svi-sweeps.md) '
-        "describes the command.\n\n"
+        f'`python docs/results.py "{hardware}"`. '
+        "[The command](../reference/commands.md#reproduce) also writes every number as a table.\n\n"
     )
     (DOCS / "results/papers.md").write_text(text.replace("## ", f"{method}## ", 1), "utf-8")
 
