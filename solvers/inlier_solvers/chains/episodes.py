@@ -22,7 +22,7 @@ from inlier_solvers.core.arrays import Array
 AGREES, ERRATIC, OFFSET, DRIFT, GAIN = np.arange(5)
 _KINDS, _AGES, _AGE_RATIO = 5, 9, 3
 _BRIEF_AGES = 3  # are enough for kinds with no coefficients
-_BEGINS, _FOLLOWS = log(2e-5), log(0.05)  # each kind of episode: after agreement, after another
+_BEGINS, _FOLLOWS = log(2e-4), log(0.05)  # each kind of episode: after agreement, after another
 _HOPELESS = 80.0
 _DRIFT_STEPS = 100.0  # in which a drift may be expected to cross the sensor's spread
 
@@ -42,6 +42,7 @@ class Residual(NamedTuple):
     added: Array  # the variance that the own curve gains meanwhile
     noise: Array
     rubbish: Array  # the log density of a reading that says nothing
+    erratic: Array  # the same, if it may also be right by chance
     log_spike_rate: float
     freedom: float  # of the Student-t surprises of good readings
     log_peak: float  # that density's log at 0
@@ -148,7 +149,7 @@ def _observe(piece: Any, residual: Residual, i: int) -> None:
     piece.u, piece.ua, piece.ub = decay * piece.u, decay * piece.ua, decay * piece.ub
     piece.uu = decay * decay * piece.uu + residual.added[i]
     if piece.kind == ERRATIC:
-        piece.score += residual.rubbish[i]
+        piece.score += residual.erratic[i]
         return
     is_drift = piece.kind == DRIFT
     shape = residual.times[i] - residual.times[piece.start] if is_drift else residual.expected[i]

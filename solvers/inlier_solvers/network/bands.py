@@ -11,6 +11,7 @@ import numpy as np
 from scipy.fft import next_fast_len
 
 from inlier_solvers.core.arrays import Array, Index
+from inlier_solvers.network.grid import interpolated
 from inlier_solvers.series.periods import FEWEST_CYCLES, Spectrum
 
 _PADDING = 1.05  # the record's end must not wrap round to its start
@@ -36,6 +37,13 @@ class Bands:
     bands: list[Band]
     season: Array  # the share of each bin that is a harmonic of a period seen many times
 
+    def between_harmonics(self, spectrum: Array) -> Array:
+        """Without the seasons' lines, which the rest of the record tells in any gap."""
+        share = np.zeros(len(spectrum))
+        for bins, weights, is_harmonic in self.bands:
+            share[bins] += weights * is_harmonic
+        return interpolated(np.where(share[:, None] > 0.2, np.nan, spectrum))
+
     @classmethod
     def of(cls, nodes: int, sensors: int, periods: tuple[float, ...]) -> "Bands":
         size = _padded(nodes, periods)
@@ -56,7 +64,7 @@ class Bands:
             taken = claim(np.maximum(1 - distance, 0), groups, True)
             season += taken * (nodes >= _MANY_CYCLES * period)
         for distance, groups in combs[:1]:
-            reach = _ladder(1, size / min(periods) / 4, 3, 1)
+            reach = _ladder(2, size / min(periods) / 4, 3, 1)
             for near, far in zip(reach, [*reach[1:], 2 * reach[-1]], strict=True):
                 claim(np.interp(distance, [near, far], [1, 0]), groups, False)
         narrowest = max(8.0, 4 * sensors**0.5)
@@ -75,8 +83,9 @@ def find_periods(course: Array, natural: tuple[float, ...]) -> tuple[float, ...]
         return ()
     spectrum.claim_harmonics(first, [], 4)
     second = spectrum.repeating_multiple(first)
-    if second is None:  # a changing season has lines beside it, which are no periods
-        second = one if (one := spectrum.strongest_period(natural)) in natural else None
+    if second is None or first in natural:  # a changing season has lines beside it, of no period
+        others = (second, spectrum.strongest_period(natural))
+        second = next((one for one in others if one and np.isclose(one, natural).any()), None)
     return tuple(sorted(one for one in (first, second) if one and one >= 2))
 
 

@@ -11,25 +11,34 @@ import numpy as np
 
 from inlier_solvers.core.arrays import Floats, Mask
 from inlier_solvers.network.factors import Factors
-from inlier_solvers.network.faults import Sensor, find_faults
-from inlier_solvers.network.grid import runs
+from inlier_solvers.network.faults import Sensor, find_faults, likeliest_freedom
+from inlier_solvers.network.grid import Grid, runs
 from inlier_solvers.network.readings import Readings
+from inlier_solvers.network.witnesses import Testimony, Witnesses
 
 _REACH = 3.0  # times the partial coherence, which is known only roughly
-_WITNESS = 0.05  # the least squared coherence of one
 
 
 @dataclass(frozen=True)
 class Blame:
-    """A row per time and a column per sensor, as in `Faults`."""
+    """A row per time and a column per sensor, as in `Faults`.
+
+    Of the readings that are kept, some are out of the ordinary: a natural episode, or a suspect
+    that waits. The process is learnt from the rest. Witnesses are what others are judged by.
+    """
 
     probability: Floats
     disputed: Floats
-    bias: Floats
-    volatility: Floats
-    is_lasting: Mask
-    waiting: int  # readings
+    is_kept: Mask
+    is_waiting: Mask
+    is_witness: Mask
+    is_ordinary: Mask
     evidence: float
+
+    @classmethod
+    def first(cls, readings: Readings) -> "Blame":
+        is_tame, nothing = ~np.isnan(readings.z) & ~readings.is_wild, np.zeros(readings.z.shape, dtype=bool)
+        return cls(readings.is_wild, nothing, is_tame, nothing, is_tame, is_tame, -np.inf)
 
 
 @dataclass(frozen=True)
@@ -42,28 +51,27 @@ class Expectation:
     coupling: Floats
     coherence: Floats
 
-
-def missing_support(static: Factors, is_trusted: Mask) -> tuple[Floats, Floats]:
-    """`doubt` and `lost`."""
-    least = static.unexplained(np.ones((1, is_trusted.shape[1]), dtype=bool))
-    doubt = np.maximum(static.unexplained(is_trusted) - least, 0).astype(np.float32)
-    most = (static.variances - static.own - least).astype(np.float32)
-    return doubt, np.minimum(doubt / (most + 1e-9), 1)
+    @classmethod
+    def of(
+        cls, grid: Grid, nodes: Floats, mean: Floats, static: Factors, coupling: Floats, coherence: Floats
+    ) -> "Expectation":
+        least = static.unexplained(np.ones((1, nodes.shape[1]), dtype=bool))
+        doubt = np.maximum(static.unexplained(~np.isnan(nodes[: grid.size])) - least, 0).astype(np.float32)[grid.nearest]
+        most = (static.variances - static.own - least).astype(np.float32)
+        return cls(grid.to_rows(mean), doubt, np.minimum(doubt / (most + 1e-9), 1), coupling, coherence)
 
 
 def assign_blame(
-    readings: Readings, expectation: Expectation, was_trusted: Mask, leniency: float
+    readings: Readings, witnesses: Witnesses, expectation: Expectation, before: Blame, leniency: float, inertia: float = 0.0
 ) -> Blame:
-    z, grid = readings.z, readings.grid
-    probability, disputed, strength, bias = (np.zeros(z.shape, np.float32, "F") for _ in range(4))
-    volatility, is_lasting = np.ones(z.shape, np.float32, "F"), np.zeros(z.shape, bool, "F")
-    is_read = ~np.isnan(grid.to_nodes(z, grid.size))
-    witnesses = is_read.astype(np.float32) @ (expectation.coherence > _WITNESS).astype(np.float32)
-    evidence = 0.0
+    z, grid, evidence = readings.z, readings.grid, 0.0
+    freedom = _tails(readings, expectation.mean, before.is_kept)
+    probability, disputed, strength = (np.zeros(z.shape, np.float32, "F") for _ in range(3))
+    is_lasting, is_odd = (np.zeros(z.shape, bool, "F") for _ in range(2))
     for at in np.flatnonzero(readings.is_usable):
         rows = np.flatnonzero(~np.isnan(z[:, at]))
         expected, sides = expectation.mean[rows, at], readings.sides[rows, at]
-        residual = z[rows, at] - expected
+        residual, nodes = z[rows, at] - expected, grid.nearest[rows]
         residual[sides * residual < 0] = 0  # a bound that the expectation meets
         sensor = Sensor(
             grid.positions[rows],
@@ -71,25 +79,35 @@ def assign_blame(
             expected,
             expectation.doubt[rows, at],
             expectation.lost[rows, at],
-            witnesses[grid.nearest[rows], at] >= 2,
-            was_trusted[rows, at],
+            Testimony._make(one[nodes] for one in witnesses.about(expectation.coherence[at])),
+            before.is_kept[rows, at], before.is_ordinary[rows, at], readings.is_at_rest[rows, at],
             float(readings.resolutions[at]),
         )
-        faults = find_faults(sensor, leniency)
+        faults = find_faults(sensor, freedom, leniency)
         probability[rows, at], disputed[rows, at] = faults.probability, faults.disputed
-        strength[rows, at], bias[rows, at] = faults.strength, faults.bias
-        volatility[:, at] = np.interp(grid.positions, sensor.times, faults.volatility)
-        is_lasting[rows, at] = faults.is_lasting
+        strength[rows, at], is_lasting[rows, at] = faults.strength, faults.is_lasting
+        is_odd[rows, at] = faults.is_odd
         evidence += faults.evidence
 
-    for stated in (probability, disputed, bias):
+    probability += inertia * (before.probability - probability)
+    for stated in (probability, disputed, is_odd):
         stated[readings.is_confirmed] = 0
-    is_new = (probability > 0.5) & was_trusted
+    is_new = ((probability > 0.5) | is_odd) & before.is_witness
     is_waiting = _outranked(readings, strength * is_new, expectation.coupling, is_lasting)
-    probability[is_waiting], bias[is_waiting] = 0.5, 0
-    return Blame(
-        probability, disputed, bias, volatility, is_lasting, int(is_waiting.sum()), evidence
-    )
+    probability[is_waiting] = np.minimum(probability[is_waiting], 0.5)
+    is_kept = ~np.isnan(z) & (probability <= 0.5)
+    is_witness = is_kept & ~readings.is_wild & (is_waiting | ~is_odd)
+    is_ordinary = is_witness & ~is_waiting & (disputed <= 0.5)
+    return Blame(probability, disputed, is_kept, is_waiting, is_witness, is_ordinary, evidence)
+
+
+def _tails(readings: Readings, expected: Floats, is_kept: Mask) -> float:
+    """The degrees of freedom of the typical sensor's residual."""
+    every = 1 + len(expected) // 3000 if readings.grid.size >= len(expected) / 2 else 1
+    residuals, is_used = (readings.z[::every] - expected[::every]).T, (is_kept & ~readings.is_at_rest)[::every].T
+    known = [one[used] for one, used in zip(residuals, is_used, strict=True) if used.sum() > 20]
+    freedoms = [likeliest_freedom(np.square(one - np.median(one)), 1e-3) for one in known[:50]]
+    return float(1 / np.mean(1 / np.quantile(freedoms or [1.0], [0.25, 0.5, 0.75])))
 
 
 def _outranked(readings: Readings, strength: Floats, coupling: Floats, is_lasting: Mask) -> Mask:

@@ -12,7 +12,7 @@ from inlier_solvers.network.readings import Readings
 from inlier_solvers.series.faults import LONGEST_SPIKE
 
 COLUMNS = ["sensor", "kind", "start", "end", "rows", "size"]
-_SHORTEST_BIAS = 6  # readings; fewer show no shape
+_SHORTEST_BIAS, _SHORTEST_SLOPE = 6, 12  # readings; fewer show no shape
 _SILENT_AT_THE_END, _SILENT_WITHIN = 3, 12  # of the sensor's usual intervals
 
 
@@ -70,6 +70,8 @@ def _shape(times: Array, right: Array, misses: Array) -> tuple[str, float, Array
     ramp, _ = _line(times, misses)
     scaled, slope = _line(right, misses)
     by_ramp, by_gain = np.abs(misses - ramp).mean(), np.abs(misses - scaled).mean()
+    if len(misses) < _SHORTEST_SLOPE:
+        by_ramp = by_gain = np.inf
     kind, size, bias = "offset", float(level[0]), level
     if np.ptp(ramp) > 0.6 * abs(level[0]) and by_ramp < min(0.95 * left, by_gain):
         kind, size, bias = "drift", float(ramp[np.abs(ramp).argmax()]), ramp

@@ -5,11 +5,12 @@ A direction below that edge is dropped, as a relevance prior drops it (Nakajima 
 above it is shrunk by how far its eigenvector can be trusted (Donoho, Gavish and Johnstone 2018).
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from inlier_solvers.core.arrays import Array, Mask
+from inlier_solvers.core.arrays import Array, Floats
 
 MOST_FACTORS = 40
 _SPARE = 6  # directions that are followed beyond the rank
@@ -40,19 +41,47 @@ class Factors(NamedTuple):
         """The precision's diagonal."""
         return 1 / self.own - np.square(np.abs(self.removed)).sum(axis=1)
 
-    def unexplained(self, is_read: Mask) -> Array:
+    def coherence(self) -> Array:
+        """The squared correlation of each sensor with each of the others."""
+        loadings = self.loadings / np.sqrt(self.variances[:, None])
+        return np.square(np.abs(loadings @ loadings.conj().T)) * (1 - np.eye(len(loadings)))
+
+    def coupling(self) -> Array:
+        """The size of their partial correlation: how far an error in one shows in the other."""
+        removed = self.removed / np.sqrt(self.precisions[:, None])
+        return np.abs(removed @ removed.conj().T) * (1 - np.eye(len(removed)))
+
+    def unexplained(self, weights: Floats) -> Array:
         """For real loadings: the variance of each sensor's shared part at each time, given the
-        other sensors that are read then.
+        other sensors' readings then, whose precisions are scaled by `weights`.
         """
-        sensors, rank = self.loadings.shape
-        outer = (self.loadings[:, :, None] * self.loadings[:, None]).reshape(sensors, rank**2)
-        variance = np.zeros(is_read.shape)
-        for start in range(0, len(is_read) if rank else 0, 4096):
-            weights = is_read[start : start + 4096] / self.own
-            posterior = np.linalg.inv(np.eye(rank) + (weights @ outer).reshape(-1, rank, rank))
-            given_all = posterior.reshape(-1, rank**2) @ outer.T
-            variance[start : start + 4096] = given_all / np.maximum(1 - given_all * weights, 1e-9)
+        variance = np.zeros(weights.shape)
+        for rows, covariance in self._covariances(weights):
+            given_all = covariance.reshape(len(covariance), -1) @ self._outer.T
+            variance[rows] = given_all / np.maximum(1 - given_all * weights[rows] / self.own, 1e-9)
         return variance
+
+    def scores(self, centred: Array, weights: Floats) -> tuple[Array, Array]:
+        """The factors' mean at each time, and each sensor's shared part given the other sensors."""
+        means, shared = np.zeros((len(centred), self.rank)), np.zeros(centred.shape)
+        for rows, covariance in self._covariances(weights):
+            precisions = weights[rows] / self.own
+            means[rows] = np.einsum("tij,tj->ti", covariance, centred[rows] * precisions @ self.loadings)
+            leverage = covariance.reshape(len(covariance), -1) @ self._outer.T * precisions
+            fitted = means[rows] @ self.loadings.T
+            shared[rows] = (fitted - leverage * centred[rows]) / np.maximum(1 - leverage, 1e-9)
+        return means, shared
+
+    @property
+    def _outer(self) -> Array:
+        return np.einsum("ni,nj->nij", self.loadings, self.loadings).reshape(len(self.own), -1)
+
+    def _covariances(self, weights: Floats) -> Iterator[tuple[slice, Array]]:
+        """Of the factors at each time, some thousand times at once."""
+        for start in range(0, len(weights) if self.rank else 0, 4096):
+            rows = slice(start, start + 4096)
+            precision = (weights[rows] / self.own @ self._outer).reshape(-1, self.rank, self.rank)
+            yield rows, np.linalg.inv(np.eye(self.rank) + precision)
 
 
 def fit_factors(
@@ -69,7 +98,7 @@ def fit_factors(
     if start is not None:
         kept = min(width, start.basis.shape[1])
         basis[:, :kept] = start.basis[:, :kept]
-    for _ in range(8 if start is None else 4):
+    for sweep in range(8 if start is None else 5):
         deviations = np.sqrt(own)
         whitened = covariance / deviations / deviations[:, None]
         if width < sensors:
@@ -80,7 +109,9 @@ def fit_factors(
             values, turn = np.linalg.eigh(whitened)
             basis = turn[:, ::-1]
         values = values[::-1][:most]
-        values = values[values > edge]
+        # A factor that is left out inflates the own variances, and so hides itself. The first sweeps
+        # therefore admit too many.
+        values = values[values > (edge if sweep > 1 else edge**0.5)]
         directions = basis[:, : len(values)]
         explained = own * (np.square(np.abs(directions)) @ (values - 1))
         left = np.maximum(variances - explained, 0) * count / max(count - len(values), 1)

@@ -64,12 +64,16 @@ class Grid:
         return nodes
 
     def to_rows(self, nodes: Array) -> Array:
-        """By linear interpolation."""
+        """By cubic interpolation (Catmull and Rom)."""
         before = self.positions.astype(np.intp)
         if not self.offsets.any():
             return nodes[before]
-        share, after = (self.positions - before)[:, None], np.minimum(before + 1, len(nodes) - 1)
-        return (1 - share) * nodes[before] + share * nodes[after]
+        share, rows = (self.positions - before)[:, None], np.zeros((len(before), nodes.shape[1]))
+        for shift in range(-1, 3):
+            x = np.abs(share - shift)
+            weights = np.where(x < 1, 1 - 2.5 * x**2 + 1.5 * x**3, 2 - 4 * x + 2.5 * x**2 - x**3 / 2)
+            rows += weights * nodes[np.clip(before + shift, 0, self.size - 1)]
+        return rows
 
 
 def usual_interval(times: Array) -> float:

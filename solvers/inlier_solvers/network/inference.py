@@ -6,22 +6,25 @@ pseudo-likelihood: each sum over a sensor's fault paths is bounded by its likeli
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from inlier_solvers.core.arrays import Array, Mask
 from inlier_solvers.network.bands import Bands, find_periods
-from inlier_solvers.network.blame import Blame, Expectation, assign_blame, missing_support
+from inlier_solvers.network.blame import Blame, Expectation, assign_blame
 from inlier_solvers.network.process import Process
 from inlier_solvers.network.readings import Readings
 from inlier_solvers.network.smoother import Smoother
 from inlier_solvers.network.start import first_draw, first_guess, static_factors
+from inlier_solvers.network.witnesses import Witnesses
 
-MOST_ITERATIONS = 15
+MOST_ITERATIONS = 12
 # A fault that is in the first fit teaches it that its sensor is noisy, so suspects start outside.
-_LENIENCIES = (0.5, 0.5, 0.7, 0.85)
-_STEPS, _LAST_STEPS = 12, 60  # of conjugate gradients
-_SETTLED_FLAGS, _SETTLED_ELBO = 5e-4, 3e-3  # per reading
+_LENIENCIES = (0.6, 0.8)
+_FIRST_LENIENCY, _FIRST_SWEEPS = 0.5, 3
+_STEPS, _LAST_STEPS = 16, 60  # of conjugate gradients
+_SETTLED_FLAGS, _SETTLED_ELBO = 1e-3, 5e-3  # per reading
 _LEAST_SHARING = 0.04
 
 
@@ -31,8 +34,7 @@ class State:
     readings: Readings
     periods: tuple[float, ...]  # in steps
     process: Process
-    mean: Array  # at the nodes
-    is_gap: Mask
+    course: Array  # the process's mean at the nodes, before this iteration's blame
     expectation: Expectation
     blame: Blame
     elbo: float
@@ -43,101 +45,77 @@ class State:
     def shares_nothing(self) -> Mask:
         return self.process.sharing < _LEAST_SHARING
 
+    @cached_property
+    def posterior(self) -> tuple[Array, Mask]:
+        """The mean at the nodes given all the readings that are kept, and which nodes have none."""
+        nodes = _nodes(self.readings, self.blame.is_kept, len(self.course), self.course)
+        return Smoother(self.process, nodes).solve(self.course, _LAST_STEPS), np.isnan(nodes)
+
 
 def iterate(readings: Readings, stated_periods: tuple[float, ...] | None) -> Iterator[State]:
-    grid, is_seen, jacobian = readings.grid, ~np.isnan(readings.z), readings.log_jacobian()
-    is_trusted = _first_suspects_removed(readings)
-    periods = _periods(readings, is_trusted) if stated_periods is None else stated_periods
-    bands = Bands.of(grid.size, is_seen.shape[1], periods)
-    nodes = _trusted_nodes(readings, is_trusted, bands.size)
-    mean, expected = first_guess(nodes)
-    draw, process, elbo = first_draw(nodes, expected), None, -np.inf
-    scatter = draw - mean
-    del expected
+    grid, witnesses, jacobian = readings.grid, Witnesses.of(readings), readings.log_jacobian()
+    count = max(np.count_nonzero(~np.isnan(readings.z)), 1)
+    blame = _first_blame(readings, witnesses)
+    periods = _periods(readings, blame.is_ordinary) if stated_periods is None else stated_periods
+    bands = Bands.of(grid.size, readings.z.shape[1], periods)
+    course, draw = first_draw(_nodes(readings, blame.is_ordinary, bands.size))
+    process, elbo = None, -np.inf
 
     for iteration in range(MOST_ITERATIONS):
-        # Stochastic EM. The noise is the same in every iteration, so that the loop can settle.
         process = Process.fit(draw, bands, process)
-        smoother = Smoother(process, np.isnan(nodes))
-        mean = smoother.solve(np.where(smoother.is_gap, mean, nodes), 2 * _STEPS)
-        doubt, lost = missing_support(static_factors(draw), ~smoother.is_gap[: grid.size])
-        expectation = Expectation(
-            grid.to_rows(process.expected(mean)),
-            doubt[grid.nearest],
-            lost[grid.nearest],
-            process.coupling(),
-            process.coherence(),
-        )
-        leniency = _LENIENCIES[iteration + 1] if iteration + 1 < len(_LENIENCIES) else 1.0
-        blame = assign_blame(readings, expectation, is_trusted, leniency)
+        nodes = _nodes(readings, blame.is_witness, bands.size, course)
+        course = Smoother(process, nodes).solve(course, 2 * _STEPS)
+        ties = process.coupling(), process.coherence()
+        expectation = Expectation.of(grid, nodes, process.expected(course), static_factors(draw), *ties)
+        leniency = _LENIENCIES[iteration] if iteration < len(_LENIENCIES) else 1.0
+        inertia = max(1 - 2 / max(iteration - len(_LENIENCIES), 1), 0.0)  # ends any see-saw
+        blame, was_kept = assign_blame(readings, witnesses, expectation, blame, leniency, inertia), blame.is_kept
 
-        is_trusted, was_trusted = is_seen & (blame.probability <= 0.5), is_trusted
-        changed = (np.count_nonzero(is_trusted != was_trusted) + blame.waiting) / is_seen.sum()
-        elbo, before = blame.evidence + jacobian, elbo
-        is_settled = changed < _SETTLED_FLAGS and elbo - before < _SETTLED_ELBO * is_seen.sum()
-        is_settled &= iteration >= len(_LENIENCIES)
-        is_last = is_settled or iteration == MOST_ITERATIONS - 1
-
-        nodes = _trusted_nodes(readings, is_trusted, bands.size, mean)
-        smoother = Smoother(process, np.isnan(nodes))
-        mean = smoother.solve(
-            np.where(smoother.is_gap, mean, nodes), _LAST_STEPS if is_last else _STEPS
-        )
-        fit = process, mean, smoother.is_gap, expectation, blame, elbo
-        yield State(iteration, readings, periods, *fit, bool(is_settled), leniency < 1)
-        if is_last:
+        elbo, gain = blame.evidence + jacobian, blame.evidence + jacobian - elbo
+        changes = np.count_nonzero(blame.is_kept != was_kept) + np.count_nonzero(blame.is_waiting & (blame.probability == 0.5))
+        is_settled = bool(iteration > len(_LENIENCIES) and changes < _SETTLED_FLAGS * count and gain < _SETTLED_ELBO * count)
+        fit = process, course, expectation, blame, elbo
+        yield State(iteration, readings, periods, *fit, is_settled, leniency < 1)
+        if is_settled:
             return
+
+        # Stochastic EM. The noise is the same in every iteration, so that the loop can settle.
+        nodes = _nodes(readings, blame.is_ordinary, bands.size, course)
         noise = process.shaped_noise(np.random.default_rng(0))
-        scatter = smoother.solve(scatter * smoother.is_gap, _STEPS, noise, 1e-3)
-        draw = _within_bounds(readings, mean + scatter, is_trusted)
+        draw = Smoother(process, nodes).solve(draw, _STEPS, noise, 1e-3)
+        _reflect_into_bounds(draw, readings, blame.is_kept)
 
 
-def _first_suspects_removed(readings: Readings) -> Mask:
-    """The readings to trust at first, by the same fault chains but a guess that knows no time."""
-    grid, is_seen = readings.grid, ~np.isnan(readings.z)
-    is_trusted = is_seen & ~readings.is_wild
-    for _ in range(2):
-        nodes = _trusted_nodes(readings, is_trusted, grid.size)
-        complete, expected = first_guess(nodes)
-        static = static_factors(complete)
-        removed = static.removed / np.sqrt(static.precisions[:, None])
-        loadings = static.loadings / np.sqrt(static.variances[:, None])
-        apart = 1 - np.eye(len(loadings))
-        doubt, lost = missing_support(static, ~np.isnan(nodes))
-        expectation = Expectation(
-            grid.to_rows(expected),
-            doubt[grid.nearest],
-            lost[grid.nearest],
-            np.abs(removed @ removed.T) * apart,
-            np.square(loadings @ loadings.T) * apart,
-        )
-        blame = assign_blame(readings, expectation, is_trusted, _LENIENCIES[0])
-        is_trusted = is_seen & (blame.probability <= 0.5)
-    return is_trusted
+def _first_blame(readings: Readings, witnesses: Witnesses) -> Blame:
+    """By the same fault chains, but from a guess that knows no time."""
+    blame, grid = Blame.first(readings), readings.grid
+    for _ in range(_FIRST_SWEEPS):
+        nodes = _nodes(readings, blame.is_witness, grid.size)
+        _, expected, static = first_guess(nodes)
+        expectation = Expectation.of(grid, nodes, expected, static, static.coupling(), static.coherence())
+        blame = assign_blame(readings, witnesses, expectation, blame, _FIRST_LENIENCY)
+    return blame
 
 
-def _periods(readings: Readings, is_trusted: Mask) -> tuple[float, ...]:
+def _periods(readings: Readings, is_used: Mask) -> tuple[float, ...]:
     """Those of the sensors' first principal component."""
     grid, clock = readings.grid, readings.table.clock
-    complete = first_guess(_trusted_nodes(readings, is_trusted, grid.size))[0]
+    complete = first_guess(_nodes(readings, is_used, grid.size))[0]
     direction = np.linalg.eigh(np.atleast_2d(np.cov(complete.T)))[1][:, -1]
     natural = tuple(period / grid.step for period in clock.natural_periods) if clock else ()
     return find_periods(complete @ direction, natural)
 
 
-def _trusted_nodes(
-    readings: Readings, is_trusted: Mask, size: int, course: Array | None = None
-) -> Array:
-    """A censored reading is a gap here. A sensor with nothing to trust is held at its median."""
-    is_exact = is_trusted & (readings.sides == 0)
+def _nodes(readings: Readings, is_used: Mask, size: int, course: Array | None = None) -> Array:
+    """A censored reading is a gap here. A sensor with nothing to use is held at its median."""
+    is_exact = is_used & (readings.sides == 0)
     nodes = readings.grid.to_nodes(np.where(is_exact, readings.z, np.nan), size, course)
     nodes[: readings.grid.size, ~is_exact.any(axis=0)] = 0
     return nodes
 
 
-def _within_bounds(readings: Readings, draw: Array, is_trusted: Mask) -> Array:
-    """A draw on the wrong side of a censored reading is reflected to the right one."""
-    rows, sensors = np.nonzero(readings.sides * is_trusted)
+def _reflect_into_bounds(draw: Array, readings: Readings, is_kept: Mask) -> None:
+    """A draw on the wrong side of a censored reading goes to the right one."""
+    rows, sensors = np.nonzero(readings.sides * is_kept)
     cells, bounds = (readings.grid.nearest[rows], sensors), readings.z[rows, sensors]
     draw[cells] = bounds + readings.sides[rows, sensors] * np.abs(draw[cells] - bounds)
-    return draw

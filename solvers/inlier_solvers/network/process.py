@@ -9,7 +9,7 @@ product with Q costs two transforms and a few low-rank products. The means have 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy.fft import irfft, rfft
@@ -19,6 +19,7 @@ from inlier_solvers.network.bands import Bands
 from inlier_solvers.network.factors import Factors, fit_factors
 
 _BORROWED = 3.0  # the frequencies' worth that a band takes from the bands near it
+_TYPICAL = np.exp(np.euler_gamma / 2)  # the rms of Gaussian waves whose mean log power is 0
 _QUIET = 1e-12
 
 
@@ -41,24 +42,23 @@ class Process:
         gains[0] = 0
         waves *= gains
 
-        correlations, scales = [], []
+        covariances = []
         for bins, weights, _ in bands.bands:
             covariance = (waves[bins].T * weights) @ waves[bins].conj() / weights.sum()
-            covariance += 1e-6 * np.eye(len(covariance))
-            scales.append(np.sqrt(covariance.diagonal().real))
-            correlations.append(covariance / np.outer(scales[-1], scales[-1]))
+            covariances.append(covariance + 1e-6 * np.eye(len(covariance)))
         counts = np.array([band.samples for band in bands.bands])
+        before = start.factors if start else list(map(fit_factors, covariances, counts + _BORROWED))
+
         places = np.log([np.average(band.bins, weights=band.weights) for band in bands.bands])
-        nearness = np.sqrt(counts) * np.exp(-np.abs(places - places[:, None]))
+        nearness = np.sqrt(counts) * np.exp(-2 * np.abs(places - places[:, None]))
         np.fill_diagonal(nearness, 1e-9)
-        in_phase, factors = np.array([one.real for one in correlations]), []
-        for at, count in enumerate(counts):
-            prior = np.tensordot(nearness[at] / nearness[at].sum(), in_phase, 1)
-            blend = (count * correlations[at] + _BORROWED * prior) / (count + _BORROWED)
-            covariance = blend * np.outer(scales[at], scales[at])
-            factors.append(
-                fit_factors(covariance, count + 2 * _BORROWED, start.factors[at] if start else None)
-            )
+        factors = []
+        for covariance, count, near, one in zip(covariances, counts, nearness, before, strict=True):
+            # The prior is at the band's typical power, so that it does not blur one great line.
+            typical = np.minimum(np.sqrt(covariance.diagonal().real), _TYPICAL)
+            prior = _borrowed(before, near / near.sum(), one) * np.outer(typical, typical)
+            blend = (count * covariance + _BORROWED * prior) / (count + _BORROWED)
+            factors.append(fit_factors(blend, count + 2 * _BORROWED, one))
         return cls(bands, gains, factors)
 
     def times_precision(self, nodes: Array) -> Array:
@@ -102,25 +102,21 @@ class Process:
     @cached_property
     def sharing(self) -> Array:
         """The share of each sensor's variance that the others tell, averaged over time scales."""
-        return np.mean([1 - 1 / (one.precisions * one.variances) for one in self._broad], axis=0)
+        total, weight = np.zeros(self.gains.shape[1]), 0.0
+        for band, one in zip(self.bands.bands, self.factors, strict=True):
+            if not band.is_harmonic:
+                by_chance = min(one.rank / band.samples, 0.5)
+                left = 1 / (one.precisions * one.variances * (1 - by_chance))
+                total, weight = total + band.samples**0.25 * (1 - left), weight + band.samples**0.25
+        return np.maximum(total / weight, 0)
 
     def coupling(self) -> Array:
-        """How far an error in one sensor can show in another: the largest partial coherence."""
-        largest = np.zeros((self.gains.shape[1],) * 2)
-        for one in self._broad:
-            removed = one.removed / np.sqrt(one.precisions[:, None])
-            largest = np.maximum(largest, np.abs(removed @ removed.conj().T))
-        np.fill_diagonal(largest, 0)
-        return largest
+        """At the time scale where it is largest."""
+        return reduce(np.maximum, (one.coupling() for one in self._broad))
 
     def coherence(self) -> Array:
-        """The squared coherence of each pair of sensors, averaged over time scales."""
-        total = np.zeros((self.gains.shape[1],) * 2)
-        for one in self._broad:
-            loadings = one.loadings / np.sqrt(one.variances[:, None])
-            total += np.square(np.abs(loadings @ loadings.conj().T)) / len(self._broad)
-        np.fill_diagonal(total, 0)
-        return total
+        """Averaged over time scales."""
+        return reduce(np.add, (one.coherence() for one in self._broad)) / len(self._broad)
 
     @property
     def _broad(self) -> list[Factors]:
@@ -154,3 +150,13 @@ class Process:
         precision = self._blended(precisions) * np.square(self.gains)
         precision[0] = precision[1]
         return 1 / precision
+
+
+def _borrowed(bands: list[Factors], weights: Array, band: Factors) -> np.ndarray:
+    """A correlation with the loadings of the bands nearby, which shares no less than `band` does."""
+    pairs = [(one, weight) for one, weight in zip(bands, weights, strict=True) if weight > 0.01]
+    loadings = np.hstack([one.loadings * np.sqrt(weight / one.variances[:, None]) for one, weight in pairs])
+    shared = np.square(np.abs(loadings)).sum(axis=1)
+    wanted = np.clip(1 - band.own / band.variances, shared, 4 * shared)
+    loadings = loadings * np.sqrt(wanted / (shared + 1e-300))[:, None]
+    return loadings @ loadings.conj().T + np.diag(1 - wanted)

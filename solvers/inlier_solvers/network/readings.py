@@ -5,18 +5,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from inlier_solvers.core.arrays import Array, Codes, Index, Mask
 from inlier_solvers.core.codes import bulk, find_codes
 from inlier_solvers.core.recording import Recording, natural_limits
 from inlier_solvers.core.scales import LINEAR, named_scale
 from inlier_solvers.core.statements import checked_range
+from inlier_solvers.core.tables import column_quantiles
 from inlier_solvers.network.grid import Grid
 from inlier_solvers.network.repeats import stuck_probability
 from inlier_solvers.network.table import Table
 from inlier_solvers.network.warps import Warp, likeliest_warp
 
 FEWEST_READINGS = 5
+_NEAR_ZERO = 0.003  # of the largest readings
 _LARGEST = 1e6  # spreads from the centre; squares of more would swamp every sum
 
 
@@ -33,7 +36,8 @@ class Readings:
     z: Array
     is_invalid: Mask  # a code, out of range, or wrong by verdict
     is_confirmed: Mask
-    is_wild: Mask  # far from all else that its sensor reads; a guess to start from
+    is_at_rest: Mask  # at a limit of its quantity or sensor
+    is_wild: Mask  # far from all else that its sensor reads: too risky to learn from
     stuck: Array
     sides: Codes
     warps: dict[Any, Warp]
@@ -65,7 +69,7 @@ class Readings:
         stuck = stuck_probability(good, may_rest | (sides != 0) | is_confirmed)
         good[stuck > 0.5] = np.nan
         good[:, np.count_nonzero(~np.isnan(good), axis=0) < FEWEST_READINGS] = np.nan
-        is_wild = _wild(good) & ~is_confirmed
+        is_wild = _wild(good, may_rest) & ~is_confirmed
         tame = np.where(is_wild, np.nan, good)
 
         warps, z = {}, np.empty(y.shape)
@@ -75,9 +79,9 @@ class Readings:
             z[:, columns] = warp.forward(good[:, columns])
             resolutions[columns] *= warp.slope(np.nan_to_num(_quantile(tame[:, columns], 0.5)))
             _narrow(limits, columns, tame[:, columns], warp)
-        centres, spreads = _location(np.where(is_wild, np.nan, z), resolutions)
+        centres, spreads = _location(np.where(is_wild, np.nan, z), may_rest, resolutions)
         z = np.clip((z - centres) / spreads, -_LARGEST, _LARGEST)
-        known = is_invalid, is_confirmed, is_wild, stuck, sides
+        known = is_invalid, is_confirmed, may_rest | (sides != 0), is_wild, stuck, sides
         units = warps, centres, spreads, resolutions / spreads, limits
         return cls(table, order, grid, y, z, *known, *units)
 
@@ -138,27 +142,38 @@ def _rests(good: Array, limits: Array) -> tuple[Mask, Array]:
         finite = column[~np.isnan(column)]
         if len(finite):
             recording = Recording.of(finite, in_order=True)
-            others = finite[finite != 0]
-            near_zero = natural_limits(others) if len(others) else (0.0,)
-            is_mostly_zero = len(others) < len(finite) / 2
-            rests = [recording.floor, recording.ceiling, *near_zero, *[0.0] * is_mostly_zero]
-            may_rest[:, at] |= np.isin(column, rests)
+            low, high = np.quantile(finite[finite != 0] if finite.any() else finite, [0.15, 0.98])
+            may_rest[:, at] |= (column == recording.floor) | (column == recording.ceiling)
+            if np.mean(finite == 0) > 0.5 or 0.0 in natural_limits(finite[finite != 0]):
+                may_rest[:, at] |= column == 0
+            if -_NEAR_ZERO * high < low < 0.3 * high:  # as of water at its freezing point
+                may_rest[:, at] |= np.abs(column) < _NEAR_ZERO * high
             resolutions[at] = recording.rounding
     return may_rest, resolutions
 
 
-def _wild(good: Array) -> Mask:
-    """Outside its sensor's bulk, at a time when most sensors see nothing unusual."""
-    is_wild, is_unusual = np.zeros((2, *good.shape), dtype=bool)
+def _wild(good: Array, may_rest: Mask) -> Mask:
+    """Outside its sensor's bulk, or far from its running median, and several times further out than
+    most of the sensors in service are at that time.
+    """
+    is_far, is_sudden = np.zeros((2, *good.shape), dtype=bool)
+    distances, misses = np.full((2, *good.shape), np.nan, dtype=np.float32)
     for at, column in enumerate(good.T):
         rows = np.flatnonzero(~np.isnan(column))
         if len(rows):
-            is_wild[rows, at] = ~bulk(column[rows])
-            distance = np.abs(column[rows] - np.median(column[rows]))
-            is_unusual[rows, at] = distance > 4 * np.median(distance)
-    reading = np.count_nonzero(~np.isnan(good), axis=1)
-    is_shared = (is_wild | is_unusual).sum(axis=1) > np.maximum(reading / 2, 1)
-    return is_wild & ~is_shared[:, None]
+            y = column[rows]
+            is_lively = ~may_rest[rows, at] | may_rest[rows, at].all()
+            distance, smooth = np.abs(y - np.median(y)), median_filter(y, 7, mode="mirror")
+            miss, spread = np.abs(y - smooth), np.median(distance[is_lively]) or distance.mean() or 1.0
+            usual = max(np.median(np.abs(np.diff(smooth))), np.median(miss[miss > 0]) if miss.any() else 0)
+            is_far[rows, at], is_sudden[rows, at] = ~bulk(y), miss > max(4 * usual, spread)
+            for table, size in ((distances, distance), (misses, miss)):
+                table[rows[0] : rows[-1] + 1, at] = 0
+                table[rows, at] = np.minimum(size / spread, _LARGEST)
+    for is_odd, sizes, ratio in ((is_far, distances, 8), (is_sudden, misses, 3)):
+        rows = np.flatnonzero(is_odd.any(axis=1))
+        is_odd[rows] &= sizes[rows] > ratio * column_quantiles(sizes[rows].T, [0.5]).T
+    return is_far | is_sudden
 
 
 def _warp(name: Any, tame: Array, grid: Grid) -> Warp:
@@ -178,11 +193,16 @@ def _narrow(limits: Array, columns: Index, tame: Array, warp: Warp) -> None:
         limits[:, at] = np.clip([low, high], *limits[:, at])
 
 
-def _location(z: Array, resolutions: Array) -> tuple[Array, Array]:
-    """Each sensor's median, and a standard deviation that its farthest readings do not set."""
-    low, centres, high = np.nan_to_num(_quantile(z, [0.05, 0.5, 0.95]))
-    mean_distance = np.nansum(np.abs(z - centres), axis=0) / (np.isfinite(z).sum(axis=0) + 1)
-    spreads = np.maximum(np.where(high > low, (high - low) / 3.3, mean_distance), resolutions)
+def _location(z: Array, may_rest: Mask, resolutions: Array) -> tuple[Array, Array]:
+    """The median of each sensor's readings, and a standard deviation that the farthest do not set.
+
+    Readings at rest are left out, if there are others.
+    """
+    is_left_out = may_rest & ((~np.isnan(z) & ~may_rest).sum(axis=0) >= FEWEST_READINGS)
+    quantiles = _quantile(np.where(is_left_out, np.nan, z), [0.05, 0.25, 0.5, 0.75, 0.95])
+    low, lower, centres, upper, high = np.nan_to_num(quantiles)
+    spreads = np.minimum((high - low) / 3.3, np.where(upper > lower, 1.5 * (upper - lower), np.inf))
+    spreads = np.maximum(spreads, resolutions)
     return centres, np.where(spreads > 0, spreads, 1.0)
 
 

@@ -14,7 +14,7 @@ from inlier_solvers.core.arrays import Array, Mask
 from inlier_solvers.core.densities import student_t
 from inlier_solvers.network.grid import runs
 
-_NEARBY = 8  # runs on each side, and the weight that they have in the prior
+_NEARBY = 8  # runs on each side
 _FREEZES = 1e-4  # the chance, at each change of the reading
 _FEWEST_IN_A_LOGGER = 3
 
@@ -59,17 +59,25 @@ def _log_odds(levels: Array, repeats: np.ndarray) -> tuple[Array, Array]:
     sides = np.sort(np.stack(_beside(repeats.astype(float), at, 0.0)))
     sides[..., -1] = sides[..., -2]  # the longest may be frozen too
     usual[at] = (sides.mean(axis=-1).max(axis=0) * _NEARBY + overall) / (_NEARBY + 1)
-    prior = _NEARBY * usual[at]
-    good = betaln(prior + count, _NEARBY + 1) - betaln(prior, _NEARBY)
+    if len(levels) < 3:
+        log_odds[at] = np.log(count / 10)
+        return log_odds, usual
+    jumps = np.abs(np.diff(levels))
+    step = np.quantile(jumps, 0.05)
+    jumps = np.append(jumps, np.median(jumps))
+    typical = np.mean(_beside(jumps, at, float(jumps[-1])), axis=(0, 2))
+
+    # Where the changes are single steps of the last digit, a rest of any length is no surprise.
+    weight = np.clip(3 * typical / step, 3, 12)
+    good = betaln(weight * usual[at] + count, weight + 1) - betaln(weight * usual[at], weight)
+    gentle = np.sort(count[jumps[at] <= 1.5 * np.minimum(typical, 2 * step)])
+    alike = np.searchsorted(gentle, 2 * count, side="right") - np.searchsorted(gentle, count / 2)
+    good = np.logaddexp(good, np.log(np.maximum(alike - 2, 1e-300) / (3 * count * len(repeats))))
     log_odds[at] = np.log(_FREEZES / 2) - 1.5 * np.log(count) - good
 
-    if len(levels) > 2:
-        jumps = np.abs(np.diff(levels))
-        jumps = np.append(jumps, np.median(jumps))
-        typical = np.mean(_beside(jumps, at, float(jumps[-1])), axis=(0, 2))
-        distance, widening = (jumps[at] / typical) ** 2, 1 + count / (1 + usual[at])
-        frozen = student_t(distance / widening, 4)[0] - np.log(widening) / 2
-        log_odds[at] += (frozen - student_t(distance, 4)[0]) * (at < len(levels) - 1)
+    distance, widening = (jumps[at] / typical) ** 2, 1 + count / (1 + usual[at])
+    frozen = student_t(distance / widening, 4)[0] - np.log(widening) / 2
+    log_odds[at] += (frozen - student_t(distance, 4)[0]) * (at < len(levels) - 1)
     return np.where(repeats > 1, log_odds, -np.inf), usual
 
 

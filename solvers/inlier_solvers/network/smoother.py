@@ -17,21 +17,22 @@ _ORDER = 10
 
 
 class Smoother:
-    def __init__(self, process: Process, is_gap: Mask) -> None:
-        self.process, self.is_gap = process, is_gap
-        sensors, nodes = np.nonzero(is_gap.T)
-        self._cells = nodes * is_gap.shape[1] + sensors
+    def __init__(self, process: Process, nodes: Array) -> None:
+        self.process, self.nodes, is_gap = process, nodes, np.isnan(nodes)
+        sensors, rows = np.nonzero(is_gap.T)
+        self._cells = rows * is_gap.shape[1] + sensors
         self._factor = _banded_factor(process.own_spectrum, is_gap)
 
     def solve(
         self, start: Array, steps: int, pull: Array | None = None, within: float = 1e-5
     ) -> Array:
-        """`start`, with its gaps moved until Q z equals `pull` there, or 0.
+        """The nodes, with their gaps moved from `start` until Q z equals `pull` there, or 0.
 
         It stops once the error is `within` this share of a cell's own variance.
         """
-        result, probe = start.copy(), np.zeros(start.shape)
-        error = -self.process.times_precision(start).ravel()[self._cells]
+        result, probe = self.nodes.copy(), np.zeros(start.shape)
+        result.ravel()[self._cells] = start.ravel()[self._cells]
+        error = -self.process.times_precision(result).ravel()[self._cells]
         if pull is not None:
             error += pull.ravel()[self._cells]
         direction, size = np.zeros(len(error)), 1.0

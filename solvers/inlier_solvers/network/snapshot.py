@@ -129,7 +129,7 @@ class Snapshot:
         """The reconstruction, and its deviation from a true reading."""
         state, readings = self.state, self.state.readings
         z, variance = (
-            readings.grid.to_rows(state.process.denoised(state.mean, state.is_gap)),
+            readings.grid.to_rows(state.process.denoised(*state.posterior)),
             fill_variance(state),
         )
         cells = np.nonzero(readings.sides * self._is_kept * ~np.isnan(readings.z))

@@ -5,61 +5,82 @@ import numpy as np
 from inlier_solvers.core.arrays import Array
 from inlier_solvers.network.factors import Factors, fit_factors
 from inlier_solvers.network.grid import interpolated
+from inlier_solvers.network.wander import deviation
 
-_SWEEPS = 6
-_FREEDOM = 4.0
-_MOST_FACTORS, _MOST_ROWS = 12, 5_000
-_ROWS_PER_SAMPLE = 20  # neighbours in time are far from independent
-
-
-def static_factors(complete: Array, weights: Array | None = None) -> Factors:
-    every = -(-len(complete) // _MOST_ROWS)
-    kept = None if weights is None else weights[::every]
-    covariance = np.atleast_2d(np.cov(complete[::every].T, aweights=kept))
-    covariance += 1e-8 * np.eye(len(covariance))
-    count = max(len(complete) / _ROWS_PER_SAMPLE, 30)
-    factors = fit_factors(covariance, count, most=_MOST_FACTORS)
-    return fit_factors(covariance, count, factors, _MOST_FACTORS)
+_SWEEPS = 8
+_FAR = 3.5  # deviations, at which a reading has half its weight
+_MOST_FACTORS, _MOST_ROWS = 12, 2_000
+_ROWS_PER_SAMPLE = 10  # neighbours in time are far from independent
+_MEMORY = 20.0  # steps
 
 
-def first_guess(nodes: Array) -> tuple[Array, Array]:
-    """The table with its gaps filled, and what the other sensors expect of each cell.
+def static_factors(complete: Array, unseen: Array | float = 0.0, start: Factors | None = None) -> Factors:
+    """`unseen` is the variance that the table lacks, since its gaps hold means."""
+    covariance = np.atleast_2d(np.cov(complete[_sample(len(complete))].T))
+    covariance += (unseen + 1e-8) * np.eye(len(covariance))
+    count = np.clip(len(complete) / _ROWS_PER_SAMPLE, 50, _MOST_ROWS)
+    return fit_factors(covariance, count, start, _MOST_FACTORS)
 
-    Times at which the sensors disagree count for less, as under a multivariate Student-t.
+
+def first_guess(nodes: Array) -> tuple[Array, Array, Factors]:
+    """The table with its gaps filled, what the other sensors expect of each cell, and the factors.
+
+    This is factor analysis in which a reading counts for less the further it is from the rest.
     """
-    is_read = ~np.isnan(nodes)
-    counts = is_read.sum(axis=1)
-    complete, weights = interpolated(nodes), (counts > 0) + 1e-9
-    for sweep in range(_SWEEPS):
-        factors = static_factors(complete, weights)
-        centred = complete - np.average(complete, axis=0, weights=weights)
-        precisions, removed = factors.precisions, factors.removed
-        residual = (centred / factors.own - centred @ removed @ removed.T) / precisions
-        expected = complete - residual
-        distance = (np.square(residual) * precisions * is_read).sum(axis=1)
-        distance *= counts.mean() / (np.median(distance[counts > 0]) + 1e-12)
-        weights = (counts > 0) * np.minimum(
-            (_FREEDOM + counts) / (_FREEDOM + distance), 1
-        ) ** 2 + 1e-9
-        target = expected + _bridged(nodes - expected, 20.0)
-        complete += (1.0 if sweep == 0 else 0.7) * (target - complete)
-    return complete, expected
+    rows = np.flatnonzero(~np.isnan(nodes).all(axis=1))
+    sample = nodes[rows[_sample(len(rows))]]
+    is_read, z = ~np.isnan(sample), np.nan_to_num(sample)
+    weights, centres = is_read * _weight(z), np.zeros(z.shape[1])
+    factors = static_factors(z * weights)
+    for _ in range(_SWEEPS):
+        scores, shared = factors.scores(z - centres, weights)
+        misses = z - centres - shared
+        usual = np.array([deviation(miss[read]) for miss, read in zip(misses.T, is_read.T, strict=True)]) + 0.01
+        weights = is_read * _weight(misses / usual)
+        fitted = _regressed(np.column_stack([np.ones(len(z)), scores]), z, weights)
+        complete = fitted + weights * (z - fitted)
+        centres = complete.mean(axis=0)
+        factors = static_factors(complete, usual**2 * (1 - np.square(weights).mean(axis=0)), factors)
+
+    is_read, centred = ~np.isnan(nodes), np.nan_to_num(nodes - centres)
+    shared = factors.scores(centred, is_read * _weight(centred))[1]
+    for _ in range(2):
+        shared = factors.scores(centred, is_read * _weight((centred - shared) / usual / 2))[1]
+    expected = interpolated(np.where(is_read.any(axis=1)[:, None], centres + shared, np.nan))
+    return expected + _bridged(nodes - expected), expected, factors
 
 
-def first_draw(nodes: Array, expected: Array) -> Array:
-    """Gaps as lively as the rest: each sensor's residuals are replayed in them."""
+def _sample(size: int) -> np.ndarray:
+    return np.random.default_rng(0).permutation(size)[:_MOST_ROWS]
+
+
+def _weight(distance: Array) -> Array:
+    return 1 / (1 + np.square(np.square(distance / _FAR)))
+
+
+def _regressed(design: Array, z: Array, weights: Array) -> Array:
+    """Each sensor's fit by weighted least squares, with a slight ridge."""
+    size = design.shape[1]
+    normal = weights.T @ np.einsum("ti,tj->tij", design, design).reshape(len(z), -1)
+    normal = normal.reshape(-1, size, size) + np.eye(size)
+    return design @ np.linalg.solve(normal, ((weights * z).T @ design)[..., None])[..., 0].T
+
+
+def first_draw(nodes: Array) -> tuple[Array, Array]:
+    """The filled table; and one whose gaps are as lively as the rest, by replaying residuals."""
+    complete, expected, _ = first_guess(nodes)
     residual, replayed = nodes - expected, np.zeros(nodes.shape)
     for column, replay in zip(residual.T, replayed.T, strict=True):
         known = column[~np.isnan(column)]
         if len(known):
             replay[:] = np.resize(np.append(known[::-1], known), len(replay)) - known.mean()
-    return expected + replayed + _bridged(residual - replayed, 20.0)
+    return complete, expected + replayed + _bridged(residual - replayed)
 
 
-def _bridged(residual: Array, memory: float) -> Array:
+def _bridged(residual: Array) -> Array:
     """Interpolated, and fading to the sensor's mean residual far from any reading."""
     is_read, at = ~np.isnan(residual), np.arange(len(residual))[:, None]
     since = at - np.maximum.accumulate(np.where(is_read, at, -len(at)))
     until = np.minimum.accumulate(np.where(is_read, at, 2 * len(at))[::-1])[::-1] - at
     mean = np.nansum(residual, axis=0) / np.maximum(is_read.sum(axis=0), 1)
-    return mean + interpolated(residual - mean) * np.exp(-np.minimum(since, until) / memory)
+    return mean + interpolated(residual - mean) * np.exp(-np.minimum(since, until) / _MEMORY)

@@ -18,17 +18,28 @@ _WINDOW = 25  # steps
 def fill_variance(state: State) -> Array:
     """At each row. Where the node has a reading, it is that of a second reading close by."""
     process, grid = state.process, state.readings.grid
-    own = np.where(state.is_gap, gap_variance(process.own_spectrum, state.is_gap), 0)
-    extra = np.maximum(gap_variance(process.total_spectrum(), state.is_gap) - own, 0)
+    spectra, is_gap = (process.own_spectrum, process.total_spectrum()), state.posterior[1]
+    own, alone = (gap_variance(process.bands.between_harmonics(one), is_gap) for one in spectra)
+    extra = np.maximum(alone - own, 0)
     own = np.maximum(own, 1 / np.mean(1 / process.own_spectrum, axis=0))
-    variance = (
-        grid.to_rows(own) * _unseen_widening(state) + grid.to_rows(extra) * state.expectation.lost
-    )
-    return variance * grid.to_rows(_liveliness(state)) + state.readings.resolutions**2 / 12
+    variance = (own * _unseen_widening(state))[grid.nearest] + extra[grid.nearest] * state.expectation.lost
+    variance = (variance + _between_nodes(state)) * _liveliness(state)[grid.nearest]
+    return variance + state.readings.resolutions**2 / 12
+
+
+def _between_nodes(state: State) -> Array | float:
+    """As of a Brownian bridge: for a row between nodes, and for nodes between a sensor's readings."""
+    readings, mean = state.readings, state.posterior[0][: state.readings.grid.size]
+    offsets = np.abs(readings.grid.offsets)[:, None]
+    if not offsets.any():
+        return 0.0
+    bridge, is_read = offsets * (1 - offsets), ~np.isnan(readings.z)
+    own = (bridge * is_read).sum(axis=0) / np.maximum(is_read.sum(axis=0), 1)
+    return (bridge + own) * np.square(np.diff(mean, 2, axis=0)).mean(axis=0) / 8
 
 
 def expectation_variance(state: State) -> Array:
-    own = _residual_variance(state) * state.readings.grid.to_rows(_liveliness(state))
+    own = _residual_variance(state) * _liveliness(state)[state.readings.grid.nearest]
     return own + state.expectation.doubt
 
 
@@ -40,8 +51,8 @@ def _residual_variance(state: State) -> Array:
 
 def _unseen_widening(state: State) -> Array:
     """Loadings fit the readings that they were learnt from better than any others."""
-    seen = np.maximum(np.mean(~state.is_gap[: state.readings.grid.size], axis=0), 0.05)
-    return 1 + 0.15 / seen
+    seen = np.maximum(np.mean(~state.posterior[1][: state.readings.grid.size], axis=0), 0.05)
+    return 0.9 + 0.15 / seen
 
 
 def _liveliness(state: State) -> Array:
@@ -50,8 +61,8 @@ def _liveliness(state: State) -> Array:
     It averages the sensor's own, as far as it was read, with the network's.
     """
     size = state.readings.grid.size
-    is_read = ~state.is_gap[:size]
-    squares = np.square(state.process.times_precision(state.mean)[:size]) * is_read
+    is_read = ~state.posterior[1][:size]
+    squares = np.square(state.process.times_precision(state.posterior[0])[:size]) * is_read
     squares /= squares.sum(axis=0) / np.maximum(is_read.sum(axis=0), 1) + 1e-300
     totals = uniform_filter1d(squares, _WINDOW, axis=0) * _WINDOW
     counts = uniform_filter1d(is_read.astype(float), _WINDOW, axis=0) * _WINDOW

@@ -1,5 +1,7 @@
 """How far a sensor usually strays from what the others expect: from step to step, and for long."""
 
+from collections.abc import Callable
+from math import log2
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +10,9 @@ from scipy.ndimage import median_filter, uniform_filter1d
 from inlier_solvers.core.arrays import Array
 
 _WINDOW = 25  # readings, over which volatility is taken to hold
-_MOST_VOLATILE = 30.0
+_MOST_VOLATILE = 12.0
 _SAMPLES = 2_000
+_LEAST_GAIN, _SLOW_DOUBT = 0.04, 0.12
 LEAST_VARIANCE = 1e-8
 
 
@@ -19,6 +22,8 @@ class OwnCurve(NamedTuple):
     noise: float
     variance: float
     length: float
+    reach: float  # the variance of the residual
+    memory: float  # and the time in which it loses half of its correlation
 
     @classmethod
     def fit(cls, residual: Array, interval: float, least_noise: float) -> "OwnCurve":
@@ -38,7 +43,18 @@ class OwnCurve(NamedTuple):
         best = np.square(moving[:, None] * excess - wanted).sum(axis=1).argmin()
         variance = -moving[best] / np.expm1(-1 / lengths[best])
         noise = max(variogram[0] - moving[best], least_noise)
-        return cls(float(noise), float(variance) + 1e-3 * noise, float(lengths[best] * interval))
+        reach = deviation(residual) ** 2
+        memory = np.interp((reach + noise) / 2, np.maximum.accumulate(variogram), lags)
+        sizes = noise, variance + 1e-3 * noise, lengths[best] * interval, reach, memory * interval
+        return cls(*map(float, sizes))
+
+    def forgetful(self) -> "OwnCurve":
+        """With a memory no longer than that of the residual's level.
+
+        The small steps of a smooth residual would imply a long one, and any ramp would then pass
+        for the own curve.
+        """
+        return self._replace(variance=min(self.variance, self.reach), length=min(self.length, self.memory))
 
 
 def deviation(values: Array) -> float:
@@ -60,15 +76,54 @@ def volatility(changes: Array) -> Array:
     return np.minimum(0.25 + 0.75 * tamed, _MOST_VOLATILE)
 
 
-def usual_wander(residual: Array, length: int) -> float:
-    """The deviation of the residual's mean over `length` readings.
+def share_of_moves(changes: Array, moves: Array) -> float:
+    """The variance that the residual's changes gain from each squared move of the expectation."""
+    largest = np.argsort(np.abs(moves))[-max(len(moves) // 30, 20) :]
+    excess = deviation(changes[largest]) ** 2 - 1.5 * deviation(changes) ** 2
+    return max(excess, 0) / (np.square(moves[largest]).mean() + LEAST_VARIANCE)
+
+
+class Wander:
+    """What a sensor's residual usually does over a stretch of `length` readings.
 
     A short record holds few such stretches, so it is at least what shorter ones would add up to.
     """
-    sums, least = np.append(0, np.cumsum(residual)), 0.0
-    longest = max(min(length, len(residual) // 6), 1)
-    for width in {longest, max(longest // 4, 1), max(longest // 16, 1)}:
-        every = max(width // 4, 1 + len(residual) // _SAMPLES)
-        means = (sums[width::every] - sums[:-width:every]) / width
-        least = max(least, deviation(means) * (width / longest) ** 0.5)
-    return least
+
+    def __init__(self, residual: Array, expected: Array) -> None:
+        self._residual, self._expected = residual, expected
+        self._known: dict[tuple[Callable, int], float] = {}
+
+    def of_mean(self, length: int) -> float:
+        return self._deviation(self._means, length)
+
+    def of_gain(self, length: int) -> float:
+        """Of its slope against the expectation."""
+        return max(self._deviation(self._slopes, length), _LEAST_GAIN)
+
+    def by_seasons(self, length: int) -> float:
+        """What changing loadings may add. A record holds too few slow moves to show it all, but
+        sensors that hardly wander are not given to it.
+        """
+        slow = _running_means(self._expected, max(min(length, len(self._expected) // 6), 1))
+        return min(_SLOW_DOUBT * float(slow.std()), 2 * self.of_mean(length))
+
+    def _deviation(self, statistic: Callable[[int], Array], length: int) -> float:
+        longest = max(min(round(2 ** (round(2 * log2(length)) / 2)), len(self._residual) // 6), 1)
+        widths = {longest, *(longest // part for part in (4, 16) if longest >= 4 * part)}
+        for width in widths:
+            if (statistic, width) not in self._known:
+                self._known[statistic, width] = deviation(statistic(width))
+        return max(self._known[statistic, width] * (width / longest) ** 0.5 for width in widths)
+
+    def _means(self, width: int) -> Array:
+        return _running_means(self._residual, width)
+
+    def _slopes(self, width: int) -> Array:
+        x, y = self._expected, self._residual
+        mean_x, mean_y, xx, xy = (_running_means(one, width) for one in (x, y, x * x, x * y))
+        return (xy - mean_x * mean_y) / (np.maximum(xx - mean_x**2, 0) + 1e-6)
+
+
+def _running_means(values: Array, width: int) -> Array:
+    sums, every = np.append(0, np.cumsum(values)), max(width // 4, 1 + len(values) // _SAMPLES)
+    return (sums[width::every] - sums[:-width:every]) / width
