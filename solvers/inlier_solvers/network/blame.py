@@ -37,7 +37,10 @@ class Blame:
 
     @classmethod
     def first(cls, readings: Readings) -> "Blame":
-        is_tame, nothing = ~np.isnan(readings.z) & ~readings.is_wild, np.zeros(readings.z.shape, dtype=bool)
+        is_tame, nothing = (
+            ~np.isnan(readings.z) & ~readings.is_wild,
+            np.zeros(readings.z.shape, dtype=bool),
+        )
         return cls(readings.is_wild, nothing, is_tame, nothing, is_tame, is_tame, -np.inf)
 
 
@@ -53,16 +56,31 @@ class Expectation:
 
     @classmethod
     def of(
-        cls, grid: Grid, nodes: Floats, mean: Floats, static: Factors, coupling: Floats, coherence: Floats
+        cls,
+        grid: Grid,
+        nodes: Floats,
+        mean: Floats,
+        static: Factors,
+        coupling: Floats,
+        coherence: Floats,
     ) -> "Expectation":
         least = static.unexplained(np.ones((1, nodes.shape[1]), dtype=bool))
-        doubt = np.maximum(static.unexplained(~np.isnan(nodes[: grid.size])) - least, 0).astype(np.float32)[grid.nearest]
+        doubt = np.maximum(static.unexplained(~np.isnan(nodes[: grid.size])) - least, 0).astype(
+            np.float32
+        )[grid.nearest]
         most = (static.variances - static.own - least).astype(np.float32)
-        return cls(grid.to_rows(mean), doubt, np.minimum(doubt / (most + 1e-9), 1), coupling, coherence)
+        return cls(
+            grid.to_rows(mean), doubt, np.minimum(doubt / (most + 1e-9), 1), coupling, coherence
+        )
 
 
 def assign_blame(
-    readings: Readings, witnesses: Witnesses, expectation: Expectation, before: Blame, leniency: float, inertia: float = 0.0
+    readings: Readings,
+    witnesses: Witnesses,
+    expectation: Expectation,
+    before: Blame,
+    leniency: float,
+    inertia: float = 0.0,
 ) -> Blame:
     z, grid, evidence = readings.z, readings.grid, 0.0
     freedom = _tails(readings, expectation.mean, before.is_kept)
@@ -80,7 +98,9 @@ def assign_blame(
             expectation.doubt[rows, at],
             expectation.lost[rows, at],
             Testimony._make(one[nodes] for one in witnesses.about(expectation.coherence[at])),
-            before.is_kept[rows, at], before.is_ordinary[rows, at], readings.is_at_rest[rows, at],
+            before.is_kept[rows, at],
+            before.is_ordinary[rows, at],
+            readings.is_at_rest[rows, at],
             float(readings.resolutions[at]),
         )
         faults = find_faults(sensor, freedom, leniency)
@@ -104,7 +124,10 @@ def assign_blame(
 def _tails(readings: Readings, expected: Floats, is_kept: Mask) -> float:
     """The degrees of freedom of the typical sensor's residual."""
     every = 1 + len(expected) // 3000 if readings.grid.size >= len(expected) / 2 else 1
-    residuals, is_used = (readings.z[::every] - expected[::every]).T, (is_kept & ~readings.is_at_rest)[::every].T
+    residuals, is_used = (
+        (readings.z[::every] - expected[::every]).T,
+        (is_kept & ~readings.is_at_rest)[::every].T,
+    )
     known = [one[used] for one, used in zip(residuals, is_used, strict=True) if used.sum() > 20]
     freedoms = [likeliest_freedom(np.square(one - np.median(one)), 1e-3) for one in known[:50]]
     return float(1 / np.mean(1 / np.quantile(freedoms or [1.0], [0.25, 0.5, 0.75])))

@@ -53,11 +53,35 @@ def check_fit(snapshot: Snapshot, names: list[Any]) -> Iterator[Finding]:
         "Over 40% of the readings were flagged for {}.",
         "Their fills rest on few readings; check that the right part was kept.",
     )
-    is_stuck, counts = readings.stuck > 0.5, is_read.sum(axis=1)
-    if frozen := np.count_nonzero((is_stuck.sum(axis=1) >= 0.9 * counts) & (counts >= 3)):
+    yield from about(
+        readings.is_usable & _is_mostly_filled(snapshot),
+        "mostly_filled",
+        "Over two thirds of the record are filled in for {}.",
+        "Those fills assume that the sensors always relate as they did while they were read.",
+    )
+    for at, alone in snapshot.alone.items():
+        for one in alone.findings:
+            yield Finding(
+                "alone",
+                f"Sensor {names[at]!r}, fitted alone: {one.statement}",
+                sensors=[names[at]],
+                cause=one.code,
+            )
+    if frozen := np.count_nonzero(readings.is_logger_frozen):
         yield Finding(
             "frozen_logger",
             f"The sensors were frozen together at {frozen:,} times, which points to their logger.",
             "No sensor was there to fill from, so those fills are rough.",
             rows=frozen,
         )
+
+
+def _is_mostly_filled(snapshot: Snapshot) -> Mask:
+    """By stretches of the record, so that a sensor which is only slow to report does not count."""
+    order = snapshot.state.readings.order
+    is_kept, is_filled = (snapshot.repaired_std == 0)[order], (snapshot.repaired_std > 0)[order]
+    firsts = np.unique(np.linspace(0, len(order) - 1, 30, endpoint=False).astype(int))
+    is_guessed = np.logical_or.reduceat(is_filled, firsts) & ~np.logical_or.reduceat(
+        is_kept, firsts
+    )
+    return np.asarray(is_guessed.mean(axis=0) > 2 / 3)

@@ -18,7 +18,7 @@ from inlier_solvers.network.alone import FEWEST_READINGS, fit_alone
 from inlier_solvers.network.checks import check_fit
 from inlier_solvers.network.readings import Readings
 from inlier_solvers.network.snapshot import Snapshot
-from inlier_solvers.network.table import Table
+from inlier_solvers.network.table import Table, refuse
 from inlier_solvers.network.visits import rank_sensors
 
 _QUIET_SECONDS = 2.0
@@ -155,9 +155,7 @@ class SensorNetwork(BaseEstimator):
         )
         periods = tuple(readings.table.duration(one, "period") for one in stated)
         if any(not 2 <= one / readings.grid.step <= readings.grid.size / 2 for one in periods):
-            raise ValueError(
-                f"period={self.period!r} must span two readings, and fit twice in the record."
-            )
+            refuse("period", self.period, "it must span two readings, and fit twice in the record")
         return periods
 
     def _run(
@@ -172,7 +170,9 @@ class SensorNetwork(BaseEstimator):
         has_enough = np.count_nonzero(~np.isnan(readings.z), axis=0) >= FEWEST_READINGS
         period = "auto" if periods is None else periods or None
         for at in np.flatnonzero(state.shares_nothing & has_enough):
-            alone = snapshot.alone | {int(at): fit_alone(readings, int(at), period)}
+            alone = snapshot.alone | {
+                int(at): fit_alone(readings, int(at), period, self.scale, self.valid_range)
+            }
             snapshot = replace(snapshot, alone=alone)
             yield snapshot
         self._keep(snapshot, trace)

@@ -66,7 +66,9 @@ class Factors(NamedTuple):
         means, shared = np.zeros((len(centred), self.rank)), np.zeros(centred.shape)
         for rows, covariance in self._covariances(weights):
             precisions = weights[rows] / self.own
-            means[rows] = np.einsum("tij,tj->ti", covariance, centred[rows] * precisions @ self.loadings)
+            means[rows] = np.einsum(
+                "tij,tj->ti", covariance, centred[rows] * precisions @ self.loadings
+            )
             leverage = covariance.reshape(len(covariance), -1) @ self._outer.T * precisions
             fitted = means[rows] @ self.loadings.T
             shared[rows] = (fitted - leverage * centred[rows]) / np.maximum(1 - leverage, 1e-9)
@@ -76,7 +78,7 @@ class Factors(NamedTuple):
     def _outer(self) -> Array:
         return np.einsum("ni,nj->nij", self.loadings, self.loadings).reshape(len(self.own), -1)
 
-    def _covariances(self, weights: Floats) -> Iterator[tuple[slice, Array]]:
+    def _covariances(self, weights: Floats) -> Iterator[tuple[slice, Floats]]:
         """Of the factors at each time, some thousand times at once."""
         for start in range(0, len(weights) if self.rank else 0, 4096):
             rows = slice(start, start + 4096)
@@ -109,8 +111,8 @@ def fit_factors(
             values, turn = np.linalg.eigh(whitened)
             basis = turn[:, ::-1]
         values = values[::-1][:most]
-        # A factor that is left out inflates the own variances, and so hides itself. The first sweeps
-        # therefore admit too many.
+        # A factor that is left out inflates the own variances, and so hides itself. The first
+        # sweeps therefore admit too many.
         values = values[values > (edge if sweep > 1 else edge**0.5)]
         directions = basis[:, : len(values)]
         explained = own * (np.square(np.abs(directions)) @ (values - 1))

@@ -7,27 +7,33 @@ readings are then spikes or not, by how far they lie from the rest.
 """
 
 from dataclasses import dataclass
-from functools import cache, partial
 from math import hypot, log, pi
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, median_filter
+from scipy.ndimage import median_filter
 from scipy.special import expit, logit
 from scipy.stats import t as student
 
-from inlier_solvers.chains.episodes import AGREES, DRIFT, ERRATIC, GAIN, Residual, best_endings, left_out
+from inlier_solvers.chains.episodes import (
+    AGREES,
+    DRIFT,
+    ERRATIC,
+    GAIN,
+    Residual,
+    best_endings,
+    left_out,
+)
 from inlier_solvers.core.arrays import Array, Mask
 from inlier_solvers.core.densities import LOG_2PI, student_t
 from inlier_solvers.network.wander import (
     LEAST_VARIANCE,
     OwnCurve,
-    deviation,
     Wander,
+    deviation,
     share_of_moves,
     volatility,
 )
-
 from inlier_solvers.network.witnesses import Testimony
 
 # The priors. Sizes are in units of the sensor's spread.
@@ -98,10 +104,16 @@ def find_faults(sensor: Sensor, freedom: float, leniency: float = 1.0) -> Faults
     surprises = np.maximum(sizes * witnessed, jumps)
     kept = sensor.residual[sensor.was_trusted & ~sensor.is_at_rest | sensor.was_ordinary]
     freedom = min(freedom, likeliest_freedom(np.square(kept[:: 1 + len(kept) // 3000]), 1e-3))
+    stretches = size / (4 * OwnCurve.fit(kept, 1.0, LEAST_VARIANCE).memory)
     heights = np.array([np.abs(sensor.residual[one.start : one.stop]).mean() for one in found])
-    chances = [_fault_chances(found, one, heights, freedom, size) for one in (surprises, np.maximum(sizes, jumps))]
+    chances = [
+        _fault_chances(found, one, heights, freedom, size, stretches)
+        for one in (surprises, np.maximum(sizes, jumps))
+    ]
     lasting, disputed = np.zeros((2, size))
-    strength = np.abs(sensor.residual) / np.sqrt(deviation(sensor.residual[sensor.was_ordinary]) ** 2 + unsure)
+    strength = np.abs(sensor.residual) / np.sqrt(
+        deviation(sensor.residual[sensor.was_ordinary]) ** 2 + unsure
+    )
     is_odd = (strength > _ODD) & sensor.neighbours.is_majority
     for one, chance, either, surprise in zip(found, *chances, surprises, strict=True):
         span = slice(one.start, one.stop)
@@ -205,9 +217,13 @@ def _hinge(times: Array, residual: Array) -> int:
     if len(times) < 8:
         return 0
     t = times - times[-1]
-    n, by_t, by_tt, by_r, by_rt = (np.cumsum(one[::-1])[::-1] for one in (t * 0 + 1, t, t * t, residual, residual * t))
+    n, by_t, by_tt, by_r, by_rt = (
+        np.cumsum(one[::-1])[::-1] for one in (t * 0 + 1, t, t * t, residual, residual * t)
+    )
     explained = np.square(by_rt - t * by_r) / (by_tt - 2 * t * by_t + n * t * t + 1e-9)
-    by_line = by_r[0] ** 2 / n[0] + (by_rt[0] - by_r[0] * by_t[0] / n[0]) ** 2 / (by_tt[0] - by_t[0] ** 2 / n[0] + 1e-9)
+    by_line = by_r[0] ** 2 / n[0] + (by_rt[0] - by_r[0] * by_t[0] / n[0]) ** 2 / (
+        by_tt[0] - by_t[0] ** 2 / n[0] + 1e-9
+    )
     best = int(explained[:-4].argmax())
     return best if explained[best] >= by_line else 0
 
@@ -221,7 +237,9 @@ def _surprises(
     residual, size = sensor.residual, len(sensor.residual)
     is_usual = sensor.was_trusted & (sensor.was_ordinary | ~sensor.is_at_rest)
     usual = Wander(residual[is_usual], sensor.expected[is_usual])
-    steps = np.abs(np.diff(residual)) / np.sqrt(model.added[1:] + model.noise[1:] + model.noise[:-1])
+    steps = np.abs(np.diff(residual)) / np.sqrt(
+        model.added[1:] + model.noise[1:] + model.noise[:-1]
+    )
     sizes, jumps = np.zeros((2, len(found)))
     for at, (start, stop, kind) in enumerate(found):
         length, span, wander = stop - start, slice(start, stop), usual
@@ -231,13 +249,20 @@ def _surprises(
             if others.sum() < max(np.count_nonzero(is_usual[span]) / 2, length / 8, _FEWEST):
                 continue
             wander = Wander(residual[others], sensor.expected[others])
-        floor, typical = np.mean(unsure[span]) ** 0.5, np.sort(np.abs(residual[span]))[int(0.6 * length)]
+        floor, typical = (
+            np.mean(unsure[span]) ** 0.5,
+            np.sort(np.abs(residual[span]))[int(0.6 * length)],
+        )
+        plain = min(abs(residual[span].mean()), 1.5 * typical) / hypot(
+            leniency * wander.of_mean(length), floor
+        )
         if length > _LONG * size / 3:
             # Loadings that were learnt without a stretch fit it worse than they fit the rest.
             unseen = 2 * (length / size) ** 0.5 * wander.of_mean(length) * (kind != DRIFT)
             floor = hypot(floor, leniency * wander.by_seasons(length), leniency * unseen)
         sizes[at] = max(
-            min(abs(residual[span].mean()), 1.5 * typical) / hypot(leniency * wander.of_mean(length), floor),
+            min(abs(residual[span].mean()), 1.5 * typical)
+            / hypot(leniency * wander.of_mean(length), floor),
             typical / hypot(leniency * wander.of_mean(1), floor),
         )
         if kind == GAIN and length >= _SHORTEST_GAIN:
@@ -248,34 +273,53 @@ def _surprises(
         # A jump belongs to whichever side of it is further from agreement.
         sides = (start, start, start - 1), (stop, stop - 1, stop)
         edges = [
-            steps[edge - 1] * (abs(residual[inside]) > abs(residual[outside]) / 2)
+            steps[edge - 1] / leniency * (abs(residual[inside]) > abs(residual[outside]) / 2)
             for edge, inside, outside in sides
             if 0 < edge < size
         ]
-        abrupt = min(*edges, typical / floor, _ABRUPT ** len(edges) * sizes[at]) if edges else 0.0
-        outlying = min(typical, np.median(np.abs(residual[span] + sensor.expected[span]))) / hypot(1, floor)
+        abrupt = (
+            min(*edges, typical / floor, _ABRUPT ** len(edges) * max(sizes[at], plain))
+            if edges
+            else 0.0
+        )
+        outlying = min(typical, np.median(np.abs(residual[span] + sensor.expected[span]))) / hypot(
+            1, floor
+        )
         jumps[at] = max(abrupt, outlying)
-        if stop < size and abs(residual[stop]) < typical / 2 < abs(residual[stop - 1]) - abs(residual[stop]):
+        if stop < size and abs(residual[stop]) < typical / 2 < abs(residual[stop - 1]) - abs(
+            residual[stop]
+        ):
             sizes[at] = np.clip(steps[stop - 1], sizes[at], _ABRUPT * sizes[at])  # it was put right
     return sizes, jumps
 
 
-def _fault_chances(found: list[Episode], surprises: Array, heights: Array, freedom: float, size: int) -> Array:
+def _fault_chances(
+    found: list[Episode],
+    surprises: Array,
+    heights: Array,
+    freedom: float,
+    size: int,
+    stretches: float,
+) -> Array:
     """Forward-backward over the episodes, since faults that touch tend to be one fault."""
     if not found:
         return np.zeros(0)
     starts, stops, kinds = np.array(found).T
     lengths = (stops - starts) ** np.where(kinds == ERRATIC, 0.5, 1)
-    priors = np.clip(0.4 * lengths / size, _FAULTS_PER_READING * np.sqrt(lengths), _FAULTS_PER_EPISODE)
+    priors = np.clip(
+        0.4 * lengths / size, _FAULTS_PER_READING * np.sqrt(lengths), _FAULTS_PER_EPISODE
+    )
     # A fault's size is flat in its log, over two decades that begin at a few deviations.
     as_fault = np.log(0.11 * surprises**3 / (3**4 + surprises**4) + 1e-12)
     # The usual wander is known only from as many stretches as the record holds.
-    freedoms = np.maximum(1 / (1 / freedom + (stops - starts) / size), np.interp(stops - starts, (0, _LONG * size), _LEAST_FREEDOMS))
+    freedoms = np.maximum(
+        1 / (1 / freedom + (stops - starts) / size),
+        np.interp(stops - starts, (0, _LONG * size), _LEAST_FREEDOMS),
+    )
+    freedoms = np.minimum(freedoms, max(stretches, 2.5))
     own = as_fault - student.logpdf(surprises, freedoms) + logit(priors)
     is_close = starts[1:] - stops[:-1] <= np.minimum((stops - starts)[1:], (stops - starts)[:-1])
-    ties = is_close * (
-        logit(_ANOTHER) - logit(np.maximum(priors[1:], priors[:-1]))
-    )
+    ties = is_close * (logit(_ANOTHER) - logit(np.maximum(priors[1:], priors[:-1])))
     ties *= np.minimum(heights[1:], heights[:-1]) > 0.4 * np.maximum(heights[1:], heights[:-1])
     before, after = np.zeros((2, len(found)))
     for at, tie in enumerate(ties):

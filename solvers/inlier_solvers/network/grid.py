@@ -71,7 +71,9 @@ class Grid:
         share, rows = (self.positions - before)[:, None], np.zeros((len(before), nodes.shape[1]))
         for shift in range(-1, 3):
             x = np.abs(share - shift)
-            weights = np.where(x < 1, 1 - 2.5 * x**2 + 1.5 * x**3, 2 - 4 * x + 2.5 * x**2 - x**3 / 2)
+            weights = np.where(
+                x < 1, 1 - 2.5 * x**2 + 1.5 * x**3, 2 - 4 * x + 2.5 * x**2 - x**3 / 2
+            )
             rows += weights * nodes[np.clip(before + shift, 0, self.size - 1)]
         return rows
 

@@ -25,7 +25,6 @@ _LENIENCIES = (0.6, 0.8)
 _FIRST_LENIENCY, _FIRST_SWEEPS = 0.5, 3
 _STEPS, _LAST_STEPS = 16, 60  # of conjugate gradients
 _SETTLED_FLAGS, _SETTLED_ELBO = 1e-3, 5e-3  # per reading
-_LEAST_SHARING = 0.04
 
 
 @dataclass(frozen=True)
@@ -43,47 +42,57 @@ class State:
 
     @property
     def shares_nothing(self) -> Mask:
-        return self.process.sharing < _LEAST_SHARING
+        return self.process.shares_nothing
 
     @cached_property
     def posterior(self) -> tuple[Array, Mask]:
         """The mean at the nodes given all the readings that are kept, and which nodes have none."""
         nodes = _nodes(self.readings, self.blame.is_kept, len(self.course), self.course)
-        return Smoother(self.process, nodes).solve(self.course, _LAST_STEPS), np.isnan(nodes)
+        return Smoother(self.process, nodes).mean(self.course, _LAST_STEPS), np.isnan(nodes)
 
 
 def iterate(readings: Readings, stated_periods: tuple[float, ...] | None) -> Iterator[State]:
     grid, witnesses, jacobian = readings.grid, Witnesses.of(readings), readings.log_jacobian()
-    count = max(np.count_nonzero(~np.isnan(readings.z)), 1)
+    count = max(int(np.count_nonzero(~np.isnan(readings.z))), 1)
     blame = _first_blame(readings, witnesses)
     periods = _periods(readings, blame.is_ordinary) if stated_periods is None else stated_periods
     bands = Bands.of(grid.size, readings.z.shape[1], periods)
-    course, draw = first_draw(_nodes(readings, blame.is_ordinary, bands.size))
+    course, scatter = first_draw(_nodes(readings, blame.is_ordinary, bands.size))
     process, elbo = None, -np.inf
 
     for iteration in range(MOST_ITERATIONS):
-        process = Process.fit(draw, bands, process)
+        process = Process.fit(course, scatter, bands, process)
+        static = static_factors(course + scatter)
         nodes = _nodes(readings, blame.is_witness, bands.size, course)
-        course = Smoother(process, nodes).solve(course, 2 * _STEPS)
+        course = Smoother(process, nodes).mean(course, _STEPS)
         ties = process.coupling(), process.coherence()
-        expectation = Expectation.of(grid, nodes, process.expected(course), static_factors(draw), *ties)
+        expectation = Expectation.of(grid, nodes, process.expected(course), static, *ties)
+        readings = readings.rewound(expectation.mean)
         leniency = _LENIENCIES[iteration] if iteration < len(_LENIENCIES) else 1.0
         inertia = max(1 - 2 / max(iteration - len(_LENIENCIES), 1), 0.0)  # ends any see-saw
-        blame, was_kept = assign_blame(readings, witnesses, expectation, blame, leniency, inertia), blame.is_kept
+        blame, was_kept = (
+            assign_blame(readings, witnesses, expectation, blame, leniency, inertia),
+            blame.is_kept,
+        )
 
         elbo, gain = blame.evidence + jacobian, blame.evidence + jacobian - elbo
-        changes = np.count_nonzero(blame.is_kept != was_kept) + np.count_nonzero(blame.is_waiting & (blame.probability == 0.5))
-        is_settled = bool(iteration > len(_LENIENCIES) and changes < _SETTLED_FLAGS * count and gain < _SETTLED_ELBO * count)
+        changes = np.count_nonzero(blame.is_kept != was_kept) + np.count_nonzero(
+            blame.is_waiting & (blame.probability == 0.5)
+        )
+        is_settled = bool(
+            iteration > len(_LENIENCIES)
+            and changes < _SETTLED_FLAGS * count
+            and gain < _SETTLED_ELBO * count
+        )
         fit = process, course, expectation, blame, elbo
         yield State(iteration, readings, periods, *fit, is_settled, leniency < 1)
         if is_settled:
             return
 
-        # Stochastic EM. The noise is the same in every iteration, so that the loop can settle.
-        nodes = _nodes(readings, blame.is_ordinary, bands.size, course)
-        noise = process.shaped_noise(np.random.default_rng(0))
-        draw = Smoother(process, nodes).solve(draw, _STEPS, noise, 1e-3)
-        _reflect_into_bounds(draw, readings, blame.is_kept)
+        # The E step. The noise is the same in every iteration, so that the loop can settle.
+        smoother = Smoother(process, _nodes(readings, blame.is_ordinary, bands.size, course))
+        course, scatter = smoother.mean(course, _STEPS), smoother.scatter(scatter, _STEPS)
+        _reflect_into_bounds(course, scatter, readings, blame.is_kept)
 
 
 def _first_blame(readings: Readings, witnesses: Witnesses) -> Blame:
@@ -92,7 +101,9 @@ def _first_blame(readings: Readings, witnesses: Witnesses) -> Blame:
     for _ in range(_FIRST_SWEEPS):
         nodes = _nodes(readings, blame.is_witness, grid.size)
         _, expected, static = first_guess(nodes)
-        expectation = Expectation.of(grid, nodes, expected, static, static.coupling(), static.coherence())
+        expectation = Expectation.of(
+            grid, nodes, expected, static, static.coupling(), static.coherence()
+        )
         blame = assign_blame(readings, witnesses, expectation, blame, _FIRST_LENIENCY)
     return blame
 
@@ -114,8 +125,10 @@ def _nodes(readings: Readings, is_used: Mask, size: int, course: Array | None = 
     return nodes
 
 
-def _reflect_into_bounds(draw: Array, readings: Readings, is_kept: Mask) -> None:
+def _reflect_into_bounds(mean: Array, scatter: Array, readings: Readings, is_kept: Mask) -> None:
     """A draw on the wrong side of a censored reading goes to the right one."""
     rows, sensors = np.nonzero(readings.sides * is_kept)
     cells, bounds = (readings.grid.nearest[rows], sensors), readings.z[rows, sensors]
-    draw[cells] = bounds + readings.sides[rows, sensors] * np.abs(draw[cells] - bounds)
+    one, other = (np.abs(mean[cells] + sign * scatter[cells] - bounds) for sign in (1, -1))
+    mean[cells] = bounds + readings.sides[rows, sensors] * (one + other) / 2
+    scatter[cells] = readings.sides[rows, sensors] * (one - other) / 2

@@ -15,11 +15,14 @@ import numpy as np
 from scipy.fft import irfft, rfft
 
 from inlier_solvers.core.arrays import Array, Mask
-from inlier_solvers.network.bands import Bands
+from inlier_solvers.network.bands import Band, Bands
 from inlier_solvers.network.factors import Factors, fit_factors
 
-_BORROWED = 3.0  # the frequencies' worth that a band takes from the bands near it
+_BORROWED = 5.0  # the frequencies' worth that a band takes from the bands near it
+_BACKING = 20.0  # and their worth as evidence that a factor is real
 _TYPICAL = np.exp(np.euler_gamma / 2)  # the rms of Gaussian waves whose mean log power is 0
+_OVERLAP = 1.3  # the variance of a sum over bands, over that of independent ones
+_CHANCE = 4.5  # minus its log
 _QUIET = 1e-12
 
 
@@ -30,22 +33,26 @@ class Process:
     bands: Bands
     gains: Array  # (bins, sensors)
     factors: list[Factors]
+    shares_nothing: Mask
 
     @classmethod
-    def fit(cls, complete: Array, bands: Bands, start: "Process | None" = None) -> "Process":
-        """The M step: Whittle's likelihood of a table with no gaps."""
-        waves = rfft(complete, axis=0, norm="ortho")
-        log_power, smooth = np.log(np.square(np.abs(waves)) + _QUIET), np.zeros(waves.shape)
+    def fit(
+        cls, mean: Array, scatter: Array, bands: Bands, start: "Process | None" = None
+    ) -> "Process":
+        """The M step: Whittle's likelihood, averaged over the two draws `mean` ± `scatter`."""
+        parts = [rfft(table, axis=0, norm="ortho") for table in (mean, scatter)]
+        log_power = np.log(np.square(np.abs(parts[0])) + np.square(np.abs(parts[1])) + _QUIET)
+        smooth = np.zeros(log_power.shape)
         for bins, weights, _ in bands.bands:
             smooth[bins] += np.outer(weights, weights @ log_power[bins] / weights.sum())
         gains = np.exp(-smooth / 2)
         gains[0] = 0
-        waves *= gains
 
         covariances = []
         for bins, weights, _ in bands.bands:
-            covariance = (waves[bins].T * weights) @ waves[bins].conj() / weights.sum()
-            covariances.append(covariance + 1e-6 * np.eye(len(covariance)))
+            scale = gains[bins] * np.sqrt(weights / weights.sum())[:, None]
+            waves = np.vstack([part[bins] * scale for part in parts])
+            covariances.append(waves.T @ waves.conj() + 1e-6 * np.eye(mean.shape[1]))
         counts = np.array([band.samples for band in bands.bands])
         before = start.factors if start else list(map(fit_factors, covariances, counts + _BORROWED))
 
@@ -58,8 +65,8 @@ class Process:
             typical = np.minimum(np.sqrt(covariance.diagonal().real), _TYPICAL)
             prior = _borrowed(before, near / near.sum(), one) * np.outer(typical, typical)
             blend = (count * covariance + _BORROWED * prior) / (count + _BORROWED)
-            factors.append(fit_factors(blend, count + 2 * _BORROWED, one))
-        return cls(bands, gains, factors)
+            factors.append(fit_factors(blend, count + _BACKING, one))
+        return cls(bands, gains, factors, _is_unrelated(covariances, bands))
 
     def times_precision(self, nodes: Array) -> Array:
         return irfft(self._weighed(rfft(nodes, axis=0)), self.bands.size, axis=0)
@@ -97,18 +104,14 @@ class Process:
     @property
     def rank(self) -> int:
         """The most factors that two bands hold, since chance may add one to a single band."""
-        return sorted(one.rank for one in self._broad)[-2:][0]
+        ranks = [fit.rank for band, fit in self._pairs if band.samples >= 2 * _BACKING]
+        return sorted(ranks if len(ranks) > 2 else [fit.rank for fit in self._broad])[-2:][0]
 
-    @cached_property
     def sharing(self) -> Array:
-        """The share of each sensor's variance that the others tell, averaged over time scales."""
-        total, weight = np.zeros(self.gains.shape[1]), 0.0
-        for band, one in zip(self.bands.bands, self.factors, strict=True):
-            if not band.is_harmonic:
-                by_chance = min(one.rank / band.samples, 0.5)
-                left = 1 / (one.precisions * one.variances * (1 - by_chance))
-                total, weight = total + band.samples**0.25 * (1 - left), weight + band.samples**0.25
-        return np.maximum(total / weight, 0)
+        """The share of each sensor's variance, seasons apart, that the others tell."""
+        spectra = self.own_spectrum, self.total_spectrum()
+        own, total = (self.bands.between_harmonics(one).sum(axis=0) for one in spectra)
+        return np.clip(1 - own / total, 0, 1) * ~self.shares_nothing
 
     def coupling(self) -> Array:
         """At the time scale where it is largest."""
@@ -119,10 +122,13 @@ class Process:
         return reduce(np.add, (one.coherence() for one in self._broad)) / len(self._broad)
 
     @property
+    def _pairs(self) -> list[tuple[Band, Factors]]:
+        return list(zip(self.bands.bands, self.factors, strict=True))
+
+    @property
     def _broad(self) -> list[Factors]:
         """Any two seasons look alike, so the narrowest bands say nothing of sharing."""
-        pairs = list(zip(self.bands.bands, self.factors, strict=True))
-        broad = [one for band, one in pairs if band.samples >= 6 and not band.is_harmonic]
+        broad = [one for band, one in self._pairs if band.samples >= 6 and not band.is_harmonic]
         return broad or self.factors
 
     @cached_property
@@ -153,10 +159,33 @@ class Process:
 
 
 def _borrowed(bands: list[Factors], weights: Array, band: Factors) -> np.ndarray:
-    """A correlation with the loadings of the bands nearby, which shares no less than `band` does."""
+    """A correlation with the loadings of the bands nearby, sharing no less than `band` does."""
     pairs = [(one, weight) for one, weight in zip(bands, weights, strict=True) if weight > 0.01]
-    loadings = np.hstack([one.loadings * np.sqrt(weight / one.variances[:, None]) for one, weight in pairs])
+    loadings = np.hstack(
+        [one.loadings * np.sqrt(weight / one.variances[:, None]) for one, weight in pairs]
+    )
     shared = np.square(np.abs(loadings)).sum(axis=1)
     wanted = np.clip(1 - band.own / band.variances, shared, 4 * shared)
     loadings = loadings * np.sqrt(wanted / (shared + 1e-300))[:, None]
     return loadings @ loadings.conj().T + np.diag(1 - wanted)
+
+
+def _is_unrelated(covariances: list[np.ndarray], bands: Bands) -> Mask:
+    """Whether chance explains a sensor's coherence with every other, in each band and over all.
+
+    By chance, a band's squared coherence has a beta distribution, and the bands' phases differ.
+    """
+    sensors, pooled, used = len(covariances[0]), np.zeros_like(covariances[0]), 0
+    strongest = np.zeros(sensors)
+    for covariance, band in zip(covariances, bands.bands, strict=True):
+        if not band.is_harmonic:
+            deviations = np.sqrt(covariance.diagonal().real)
+            coherence = covariance / np.outer(deviations, deviations) - np.eye(sensors)
+            pooled, used = pooled + band.samples**0.5 * coherence, used + 1
+            # A weak tie that only a long record shows is of no use.
+            surprise = -min(band.samples - 1, 100) * np.log1p(
+                -np.square(np.abs(coherence)).max(axis=1)
+            )
+            strongest = np.maximum(strongest, surprise / 2)
+    surprise = np.maximum(strongest, np.square(np.abs(pooled)).max(axis=1) / used / _OVERLAP)
+    return np.asarray(surprise < np.log(sensors) + _CHANCE)

@@ -1,7 +1,7 @@
 """What is known of each reading before the sensors are compared."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.ndimage import median_filter
 from inlier_solvers.core.arrays import Array, Codes, Index, Mask
 from inlier_solvers.core.codes import bulk, find_codes
 from inlier_solvers.core.recording import Recording, natural_limits
-from inlier_solvers.core.scales import LINEAR, named_scale
+from inlier_solvers.core.scales import LINEAR, named_scale, nearest_turn
 from inlier_solvers.core.statements import checked_range
 from inlier_solvers.core.tables import column_quantiles
 from inlier_solvers.network.grid import Grid
@@ -89,6 +89,26 @@ class Readings:
     def is_usable(self) -> Mask:
         return np.asarray(~np.isnan(self.z).all(axis=0))
 
+    @property
+    def is_logger_frozen(self) -> Mask:
+        """At each row: whether three or more sensors are stuck, and hardly any other moves."""
+        stuck, read = (
+            (self.stuck > 0.5).sum(axis=1),
+            (~np.isnan(self.y) & ~self.is_at_rest).sum(axis=1),
+        )
+        return np.asarray((stuck >= 3) & (stuck >= 0.8 * read))
+
+    def rewound(self, expected: Array) -> "Readings":
+        """With each angle in the turn that is nearest to what is expected of it."""
+        z = self.z
+        for name, columns in self.table.quantities.items():
+            if turn := self.warps[name].scale.turn:
+                z = z.copy()
+                z[:, columns] = nearest_turn(
+                    z[:, columns], expected[:, columns], turn / self.spreads[columns]
+                )
+        return replace(self, z=z)
+
     def unwarped(self, z: Array) -> Array:
         """In the readings' units, with no regard to limits or to an angle's turn."""
         y = z * self.spreads + self.centres
@@ -164,8 +184,13 @@ def _wild(good: Array, may_rest: Mask) -> Mask:
             y = column[rows]
             is_lively = ~may_rest[rows, at] | may_rest[rows, at].all()
             distance, smooth = np.abs(y - np.median(y)), median_filter(y, 7, mode="mirror")
-            miss, spread = np.abs(y - smooth), np.median(distance[is_lively]) or distance.mean() or 1.0
-            usual = max(np.median(np.abs(np.diff(smooth))), np.median(miss[miss > 0]) if miss.any() else 0)
+            miss, spread = (
+                np.abs(y - smooth),
+                np.median(distance[is_lively]) or distance.mean() or 1.0,
+            )
+            usual = max(
+                np.median(np.abs(np.diff(smooth))), np.median(miss[miss > 0]) if miss.any() else 0
+            )
             is_far[rows, at], is_sudden[rows, at] = ~bulk(y), miss > max(4 * usual, spread)
             for table, size in ((distances, distance), (misses, miss)):
                 table[rows[0] : rows[-1] + 1, at] = 0

@@ -67,6 +67,11 @@ def _log_odds(levels: Array, repeats: np.ndarray) -> tuple[Array, Array]:
     jumps = np.append(jumps, np.median(jumps))
     typical = np.mean(_beside(jumps, at, float(jumps[-1])), axis=(0, 2))
 
+    # Large changes leave no room for repeats, unless the sensor holds each reading for a set time.
+    lengths, runs_of = np.unique(repeats, return_counts=True)
+    held = lengths[runs_of.argmax()] * (runs_of.max() > len(repeats) / 2)
+    usual[at] = np.minimum(usual[at], held + 2 / np.maximum(typical / step - 1.5, 1e-9))
+
     # Where the changes are single steps of the last digit, a rest of any length is no surprise.
     weight = np.clip(3 * typical / step, 3, 12)
     good = betaln(weight * usual[at] + count, weight + 1) - betaln(weight * usual[at], weight)

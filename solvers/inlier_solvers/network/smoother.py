@@ -23,18 +23,18 @@ class Smoother:
         self._cells = rows * is_gap.shape[1] + sensors
         self._factor = _banded_factor(process.own_spectrum, is_gap)
 
-    def solve(
-        self, start: Array, steps: int, pull: Array | None = None, within: float = 1e-5
-    ) -> Array:
-        """The nodes, with their gaps moved from `start` until Q z equals `pull` there, or 0.
+    def mean(self, start: Array, steps: int) -> Array:
+        return self._solved(np.where(np.isnan(self.nodes), start, self.nodes), 0.0, steps, 1e-5)
 
-        It stops once the error is `within` this share of a cell's own variance.
-        """
-        result, probe = self.nodes.copy(), np.zeros(start.shape)
-        result.ravel()[self._cells] = start.ravel()[self._cells]
-        error = -self.process.times_precision(result).ravel()[self._cells]
-        if pull is not None:
-            error += pull.ravel()[self._cells]
+    def scatter(self, start: Array, steps: int, seed: int = 0) -> Array:
+        """A draw less the mean, so 0 outside the gaps."""
+        noise = self.process.shaped_noise(np.random.default_rng(seed)).ravel()[self._cells]
+        return self._solved(start * np.isnan(self.nodes), noise, steps, 1e-3)
+
+    def _solved(self, table: Array, pull: Array | float, steps: int, within: float) -> Array:
+        """Moves the gaps until Q z is `pull` there, `within` this share of a cell's variance."""
+        result, probe = np.ascontiguousarray(table), np.zeros(table.shape)
+        error = pull - self.process.times_precision(result).ravel()[self._cells]
         direction, size = np.zeros(len(error)), 1.0
         for _ in range(steps):
             guess = cho_solve_banded((self._factor, True), error, check_finite=False)

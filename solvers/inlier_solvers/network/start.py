@@ -11,10 +11,13 @@ _SWEEPS = 8
 _FAR = 3.5  # deviations, at which a reading has half its weight
 _MOST_FACTORS, _MOST_ROWS = 12, 2_000
 _ROWS_PER_SAMPLE = 10  # neighbours in time are far from independent
+_STRETCHES = 30  # of a record, whose residuals are taken as independent
 _MEMORY = 20.0  # steps
 
 
-def static_factors(complete: Array, unseen: Array | float = 0.0, start: Factors | None = None) -> Factors:
+def static_factors(
+    complete: Array, unseen: Array | float = 0.0, start: Factors | None = None
+) -> Factors:
     """`unseen` is the variance that the table lacks, since its gaps hold means."""
     covariance = np.atleast_2d(np.cov(complete[_sample(len(complete))].T))
     covariance += (unseen + 1e-8) * np.eye(len(covariance))
@@ -35,18 +38,25 @@ def first_guess(nodes: Array) -> tuple[Array, Array, Factors]:
     for _ in range(_SWEEPS):
         scores, shared = factors.scores(z - centres, weights)
         misses = z - centres - shared
-        usual = np.array([deviation(miss[read]) for miss, read in zip(misses.T, is_read.T, strict=True)]) + 0.01
+        usual = (
+            np.array(
+                [deviation(miss[read]) for miss, read in zip(misses.T, is_read.T, strict=True)]
+            )
+            + 0.01
+        )
         weights = is_read * _weight(misses / usual)
-        fitted = _regressed(np.column_stack([np.ones(len(z)), scores]), z, weights)
+        fitted = _regressed(scores, z, weights, usual**2 * len(z) / _STRETCHES, factors.loadings)
         complete = fitted + weights * (z - fitted)
         centres = complete.mean(axis=0)
-        factors = static_factors(complete, usual**2 * (1 - np.square(weights).mean(axis=0)), factors)
+        factors = static_factors(
+            complete, usual**2 * (1 - np.square(weights).mean(axis=0)), factors
+        )
 
     is_read, centred = ~np.isnan(nodes), np.nan_to_num(nodes - centres)
     shared = factors.scores(centred, is_read * _weight(centred))[1]
     for _ in range(2):
         shared = factors.scores(centred, is_read * _weight((centred - shared) / usual / 2))[1]
-    expected = interpolated(np.where(is_read.any(axis=1)[:, None], centres + shared, np.nan))
+    expected = interpolated(np.where(is_read.any(axis=1, keepdims=True), centres + shared, np.nan))
     return expected + _bridged(nodes - expected), expected, factors
 
 
@@ -58,23 +68,31 @@ def _weight(distance: Array) -> Array:
     return 1 / (1 + np.square(np.square(distance / _FAR)))
 
 
-def _regressed(design: Array, z: Array, weights: Array) -> Array:
-    """Each sensor's fit by weighted least squares, with a slight ridge."""
-    size = design.shape[1]
+def _regressed(scores: Array, z: Array, weights: Array, noise: Array, loadings: Array) -> Array:
+    """Each sensor's fit by weighted least squares. Its loadings have the other sensors' as a prior,
+    so one that was read only briefly follows what is common to all.
+    """
+    design, rank = np.column_stack([np.ones(len(z)), scores]), scores.shape[1]
+    prior = np.zeros((rank + 1, rank + 1))
+    prior[1:, 1:] = np.linalg.inv(loadings.T @ loadings / len(loadings) + 1e-6 * np.eye(rank))
     normal = weights.T @ np.einsum("ti,tj->tij", design, design).reshape(len(z), -1)
-    normal = normal.reshape(-1, size, size) + np.eye(size)
+    normal = (
+        normal.reshape(-1, rank + 1, rank + 1)
+        + noise[:, None, None] * prior
+        + 1e-6 * np.eye(rank + 1)
+    )
     return design @ np.linalg.solve(normal, ((weights * z).T @ design)[..., None])[..., 0].T
 
 
 def first_draw(nodes: Array) -> tuple[Array, Array]:
-    """The filled table; and one whose gaps are as lively as the rest, by replaying residuals."""
+    """The filled table; and a scatter in its gaps, which replays the residuals."""
     complete, expected, _ = first_guess(nodes)
     residual, replayed = nodes - expected, np.zeros(nodes.shape)
     for column, replay in zip(residual.T, replayed.T, strict=True):
         known = column[~np.isnan(column)]
         if len(known):
             replay[:] = np.resize(np.append(known[::-1], known), len(replay)) - known.mean()
-    return complete, expected + replayed + _bridged(residual - replayed)
+    return complete, replayed - _bridged(np.where(np.isnan(nodes), np.nan, replayed))
 
 
 def _bridged(residual: Array) -> Array:

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from inlier_solvers.core.arrays import Array, Index
+from inlier_solvers.core.findings import Finding
 from inlier_solvers.core.times import Clock, as_table, find_clocks
 
 FEWEST_ROWS = 10
@@ -85,15 +86,18 @@ class Table:
         """In the unit of `times`. With dates, it must have a unit of its own, as "6h" has."""
         is_timed = isinstance(value, str | timedelta | np.timedelta64)
         if is_timed != (self.clock is not None):
-            wanted = 'a duration such as "6h"' if self.clock else "a number"
-            held = "dates" if self.clock else "numbers"
-            raise ValueError(f"{name}={value!r} must be {wanted}, since the times are {held}.")
+            wanted = "a duration such as 6h" if self.clock else "a number"
+            refuse(
+                name,
+                value,
+                f"give {wanted}, since the times are {'dates' if self.clock else 'numbers'}",
+            )
         try:
             length = float(self.clock.duration(pd.Timedelta(value)) if self.clock else value)
         except (TypeError, ValueError):
             length = np.nan
         if not length >= 0:
-            raise ValueError(f"{name}={value!r} is no length of time.")
+            refuse(name, value, "give a length of time that is not negative")
         return length
 
     def per_quantity(self, setting: Any, name: str, default: Any) -> dict[Any, Any]:
@@ -103,6 +107,11 @@ class Table:
         if unknown := [key for key in setting if key not in self.quantities]:
             raise ValueError(f"{name} names {unknown[0]!r}, which is no quantity of the table.")
         return {key: setting.get(key, default) for key in self.quantities}
+
+
+def refuse(name: str, value: Any, wanted: str) -> NoReturn:
+    statement = f"{name} is {value!r}; {wanted}."
+    raise ValueError(Finding("bad_setting", statement, name=name, value=value, wanted=wanted))
 
 
 def _side_by_side(table: Any) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from inlier_solvers.network.inference import State
 from inlier_solvers.network.smoother import gap_variance
 
 _WINDOW = 25  # steps
+_STRETCHES, _SLOW_FACTORS = 40, 3
 
 
 def fill_variance(state: State) -> Array:
@@ -22,13 +23,15 @@ def fill_variance(state: State) -> Array:
     own, alone = (gap_variance(process.bands.between_harmonics(one), is_gap) for one in spectra)
     extra = np.maximum(alone - own, 0)
     own = np.maximum(own, 1 / np.mean(1 / process.own_spectrum, axis=0))
-    variance = (own * _unseen_widening(state))[grid.nearest] + extra[grid.nearest] * state.expectation.lost
+    variance = (
+        own[grid.nearest] + _from_loadings(state) + extra[grid.nearest] * state.expectation.lost
+    )
     variance = (variance + _between_nodes(state)) * _liveliness(state)[grid.nearest]
     return variance + state.readings.resolutions**2 / 12
 
 
 def _between_nodes(state: State) -> Array | float:
-    """As of a Brownian bridge: for a row between nodes, and for nodes between a sensor's readings."""
+    """As of a Brownian bridge: for a row between nodes, and for nodes between readings."""
     readings, mean = state.readings, state.posterior[0][: state.readings.grid.size]
     offsets = np.abs(readings.grid.offsets)[:, None]
     if not offsets.any():
@@ -49,10 +52,24 @@ def _residual_variance(state: State) -> Array:
     return np.square(residual).sum(axis=0, where=is_trusted) / np.maximum(is_trusted.sum(axis=0), 1)
 
 
-def _unseen_widening(state: State) -> Array:
-    """Loadings fit the readings that they were learnt from better than any others."""
-    seen = np.maximum(np.mean(~state.posterior[1][: state.readings.grid.size], axis=0), 0.05)
-    return 0.9 + 0.15 / seen
+def _from_loadings(state: State) -> Array:
+    """At each row: the variance of a regression on the network's slow course, which grows where
+    that course leaves what the sensor was read in.
+    """
+    size, (mean, is_gap) = state.readings.grid.size, state.posterior
+    width, is_read = max(size // _STRETCHES, 1), ~is_gap[:size]
+    slow = uniform_filter1d(mean[:size], width, axis=0)
+    axes = np.linalg.eigh(np.atleast_2d(np.cov(slow.T)))[1][:, -_SLOW_FACTORS:]
+    design = np.column_stack([np.ones(size), (slow - slow.mean(axis=0)) @ axes])
+    squares = np.einsum("ti,tj->tij", design, design).reshape(size, -1)
+    seen = (is_read.T @ squares / width).reshape(-1, *design.shape[1:] * 2)
+    spectrum = state.process.bands.between_harmonics(state.process.own_spectrum)
+    slow_noise = spectrum[1 : _STRETCHES // 2].mean(axis=0) / width
+    prior = np.eye(design.shape[1]) * slow_noise[:, None, None] * len(axes)
+    covariances = (
+        np.linalg.inv(seen + prior + 1e-9 * np.eye(design.shape[1])) * slow_noise[:, None, None]
+    )
+    return (squares @ covariances.reshape(len(axes), -1).T * ~is_read)[state.readings.grid.nearest]
 
 
 def _liveliness(state: State) -> Array:

@@ -20,21 +20,26 @@ _WORDS = {
 def rank_sensors(snapshot: Snapshot) -> pd.DataFrame:
     """What is wrong now comes first, then what was wrong lately or often. `sensor` is a number."""
     state, flags = snapshot.state, snapshot.flags[snapshot.state.readings.order]
+    sharing = state.process.sharing()
     counts = (flags != MISSING).sum(axis=0)
     flagged = (flags == FAIL).sum(axis=0) / np.maximum(counts, 1)
-    events, rows = dict(list(snapshot.events.groupby("sensor"))), []
+    # A freeze of the logger that is over is no reason to visit its sensors.
+    is_frozen, listed = state.readings.is_logger_frozen, snapshot.events
+    own_share = (flags[~is_frozen] == FAIL).sum(axis=0) / np.maximum(counts, 1)
+    frozen = np.append(0, np.cumsum(is_frozen))
+    is_loggers = frozen[listed["end"] + 1] - frozen[listed["start"]] > 0.7 * listed["rows"]
+    listed = listed[~(is_loggers & (listed["kind"] == "stuck") & (listed["end"] < len(flags) - 2))]
+    events, rows = dict(list(listed.groupby("sensor"))), []
     for at in range(flags.shape[1]):
         own = events.get(at, snapshot.events.iloc[:0])
         read = np.flatnonzero(flags[:, at] != MISSING)
         is_disputed = state.blame.disputed[read, at] > 0.5
         urgency, reason = _need(
-            own[own["kind"] != "step"], read, len(flags), flagged[at], is_disputed
+            own[own["kind"] != "step"], read, len(flags), own_share[at], is_disputed
         )
         if not reason and state.shares_nothing[at] and flags.shape[1] > 1:
             urgency, reason = 0.5, "shares nothing with the other sensors"
-        rows.append(
-            (at, urgency >= 1, reason, counts[at], flagged[at], state.process.sharing[at], urgency)
-        )
+        rows.append((at, urgency >= 1, reason, counts[at], flagged[at], sharing[at], urgency))
     columns = ["sensor", "needs_visit", "reason", "readings", "flagged", "shared", "urgency"]
     table = pd.DataFrame(rows, columns=columns)
     table = table.sort_values(

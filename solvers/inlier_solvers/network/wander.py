@@ -54,7 +54,9 @@ class OwnCurve(NamedTuple):
         The small steps of a smooth residual would imply a long one, and any ramp would then pass
         for the own curve.
         """
-        return self._replace(variance=min(self.variance, self.reach), length=min(self.length, self.memory))
+        return self._replace(
+            variance=min(self.variance, self.reach), length=min(self.length, self.memory)
+        )
 
 
 def deviation(values: Array) -> float:

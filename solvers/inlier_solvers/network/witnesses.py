@@ -46,5 +46,7 @@ class Witnesses(NamedTuple):
         related = np.flatnonzero(coherence > _LEAST_COHERENCE)
         closest = np.argsort(-coherence)[: np.clip(len(related), 1, _MOST)]
         middle, has_any = (len(closest) - 1) // 2, len(related) > 0
-        move, level = (np.sort(one[closest], axis=0)[middle] * has_any for one in (self.moves, self.levels))
+        move, level = (
+            np.sort(one[closest], axis=0)[middle] * has_any for one in (self.moves, self.levels)
+        )
         return Testimony(self.is_read[related[:50]].sum(axis=0) >= 2, move, level)

@@ -90,6 +90,12 @@ def test_what_all_sensors_see_is_kept_however_brief_or_large(length, size, seed)
     assert not (fitted(network.table).flags_ == 4).any()
 
 
+@pytest.mark.parametrize(("start", "stop"), [(150, 200), (80, 121)])
+def test_a_fault_in_a_short_record_is_found(start, stop):
+    network = make_network(6, 200, shared=0.99).spoiled("offset", 2, start, stop)
+    assert np.mean((fitted(network.table).flags_ == 4) != network.is_wrong) < 0.005
+
+
 def test_a_code_is_flagged_even_if_it_is_most_of_a_sensor():
     network = make_network()
     table = network.table.copy()
@@ -97,7 +103,7 @@ def test_a_code_is_flagged_even_if_it_is_most_of_a_sensor():
     net = fitted(table)
     assert np.array_equal(net.flags_ == 4, table == -9999)
     assert np.abs(net.repaired_ - network.clean)[200:, 2].mean() < 1.5
-    assert codes(net) == {"mostly_wrong": ["S03"]}
+    assert codes(net) == {"mostly_wrong": ["S03"], "mostly_filled": ["S03"]}
 
 
 def test_a_logger_that_freezes_all_sensors_is_flagged():
@@ -106,6 +112,7 @@ def test_a_logger_that_freezes_all_sensors_is_flagged():
     net = fitted(table)
     assert (net.flags_[301:306] == 4).all() and (net.flags_ == 4).sum() <= 6 * 12
     assert "frozen_logger" in codes(net) and set(net.events_["kind"]) == {"stuck"}
+    assert not net.sensors_["needs_visit"].any()
 
 
 def test_coarse_sensors_are_not_stuck():
@@ -162,7 +169,10 @@ def test_censored_readings_are_kept_and_estimated_beyond_their_bound():
     network = make_network()
     sides = np.zeros(network.clean.shape)
     sides[:, :3] = -1.0 * (network.clean[:, :3] < 13)
-    net, is_bound = SensorNetwork().fit(network.table.mask(sides < 0, 13), censored=sides), sides < 0
+    net, is_bound = (
+        SensorNetwork().fit(network.table.mask(sides < 0, 13), censored=sides),
+        sides < 0,
+    )
     assert not (net.flags_ == 4).any() and (net.repaired_[is_bound] == 13).all()
     assert (net.reconstruction_[is_bound] <= 13).all()
     assert np.abs(net.reconstruction_ - network.clean)[is_bound].mean() < 0.8

@@ -16,13 +16,17 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::UserWa
 def errors(net, truth, where):
     """The mean error in spreads, and the share within the 95% band."""
     misses = np.abs(net.repaired_ - truth)
-    return (misses / truth.std(axis=0))[where].mean(), (misses < 1.96 * net.repaired_std_)[where].mean()
+    return (misses / truth.std(axis=0))[where].mean(), (misses < 1.96 * net.repaired_std_)[
+        where
+    ].mean()
 
 
 @pytest.fixture(scope="module")
 def gappy():
     network, rng = make_network(n_times=2000), np.random.default_rng(0)
-    masks = {name: np.zeros(network.clean.shape, bool) for name in ("cells", "outages", "blackouts")}
+    masks = {
+        name: np.zeros(network.clean.shape, bool) for name in ("cells", "outages", "blackouts")
+    }
     masks["cells"] = rng.random(network.clean.shape) < 0.03
     for sensor in range(12):
         masks["outages"][100 + 150 * sensor :][:100, sensor] = True
@@ -33,7 +37,9 @@ def gappy():
     return network, table, masks, SensorNetwork().fit(table)
 
 
-@pytest.mark.parametrize(("kind", "most"), [("cells", 0.07), ("outages", 0.22), ("blackouts", 0.12)])
+@pytest.mark.parametrize(
+    ("kind", "most"), [("cells", 0.07), ("outages", 0.22), ("blackouts", 0.12)]
+)
 def test_gaps_are_filled_with_honest_bands(gappy, kind, most):
     network, _, masks, net = gappy
     error, covered = errors(net, network.clean, masks[kind])
@@ -44,7 +50,9 @@ def test_only_gaps_change_and_the_reconstruction_has_less_noise(gappy):
     network, table, _, net = gappy
     is_read = table.notna().to_numpy()
     assert np.array_equal(net.repaired_[is_read], network.clean[is_read])
-    assert np.array_equal(net.flags_ == 9, ~is_read) and np.array_equal(net.repaired_std_ > 0, ~is_read)
+    assert np.array_equal(net.flags_ == 9, ~is_read) and np.array_equal(
+        net.repaired_std_ > 0, ~is_read
+    )
     noise = (network.clean - network.truth)[is_read].std()
     assert (net.reconstruction_ - network.truth)[is_read].std() < 0.85 * noise
     assert 0.92 < np.mean(np.abs(net.expected_ - network.clean) < 1.96 * net.expected_std_) < 0.98
@@ -56,14 +64,24 @@ def test_the_rank_is_found(rank):
     factors = make_network(rank, 1000, shared=0, noise=0).clean
     table = factors @ rng.standard_normal((rank, 15)) + rng.standard_normal((1000, 15))
     net = SensorNetwork().fit(table)
-    assert net.rank_ == rank and net.factors_.shape == (1000, rank) and net.loadings_.shape == (15, rank)
+    assert (
+        net.rank_ == rank
+        and net.factors_.shape == (1000, rank)
+        and net.loadings_.shape == (15, rank)
+    )
 
 
 def test_a_sensor_that_follows_the_others_late_is_filled_from_their_past():
     table = make_network(5, 1500, shared=0.999, rank=1).table
     table["late"] = table["S1"].shift(5).bfill()
     truth, table.iloc[700:800, -1] = table.to_numpy().copy(), np.nan
-    assert errors(SensorNetwork().fit(table), truth, table.isna())[0] < 0.1
+    at_once = (
+        np.linalg.lstsq(np.column_stack([truth[:, :-1], np.ones(1500)]), truth[:, -1])[1] / 1500
+    )
+    assert (
+        errors(SensorNetwork().fit(table), truth, table.isna())[0]
+        < at_once**0.5 / truth[:, -1].std() / 4
+    )
 
 
 def test_sensors_that_start_late_or_die_are_filled_and_only_the_dead_need_a_visit():
@@ -76,7 +94,10 @@ def test_sensors_that_start_late_or_die_are_filled_and_only_the_dead_need_a_visi
         error, covered = errors(net, np.column_stack([network.clean, np.arange(1500)]), is_gap)
         assert error < 0.3 and covered > 0.85
     assert set(net.sensors_.query("needs_visit")["sensor"]) == {"S02", "never"}
-    assert np.isnan(net.repaired_[:, -1]).all() and [one.code for one in net.warnings_] == ["no_readings"]
+    assert np.isnan(net.repaired_[:, -1]).all() and [one.code for one in net.warnings_] == [
+        "no_readings",
+        "mostly_filled",
+    ]
 
 
 def test_gaps_longer_than_max_gap_stay_empty():
@@ -92,11 +113,17 @@ def test_sensors_on_clocks_of_their_own_check_and_fill_each_other(is_regular):
     network, rng = make_network(6, 4000, shared=0.99), np.random.default_rng(0)
     slow = network.table.reset_index(drop=True).rolling(12, min_periods=1).mean()
     truth = slow.to_numpy() + rng.normal(0, 0.1, slow.shape)
-    is_read = np.arange(4000)[:, None] % 6 == np.arange(6) if is_regular else rng.random(truth.shape) < 0.2
+    is_read = (
+        np.arange(4000)[:, None] % 6 == np.arange(6)
+        if is_regular
+        else rng.random(truth.shape) < 0.2
+    )
     table = pd.DataFrame(truth).where(is_read)
     table.iloc[2000:2400, 3] += 6
     net, is_wrong = SensorNetwork().fit(table), (table > truth).to_numpy()
-    assert (net.flags_ == 4)[is_wrong].mean() > 0.9 and (net.flags_ == 4)[is_read & ~is_wrong].mean() < 0.005
+    assert (net.flags_ == 4)[is_wrong].mean() > 0.9 and (net.flags_ == 4)[
+        is_read & ~is_wrong
+    ].mean() < 0.005
     error, covered = errors(net, truth, ~is_read)
     assert error < 0.1 and covered > 0.88
 
@@ -112,7 +139,9 @@ def test_absent_rows_are_gaps_and_a_pause_of_years_costs_nothing():
 def test_the_order_of_rows_and_the_units_do_not_matter():
     table = make_network(faults=["offset", "outage"]).table
     order = np.random.default_rng(0).permutation(len(table))
-    net, other = (SensorNetwork(scale="linear").fit(one) for one in (table, table.iloc[order] * 1e-9))
+    net, other = (
+        SensorNetwork(scale="linear").fit(one) for one in (table, table.iloc[order] * 1e-9)
+    )
     assert np.array_equal(other.flags_, net.flags_[order])
     assert_allclose(other.repaired_ * 1e9, net.repaired_[order], atol=0.01)
     assert other.events_[["start", "end"]].equals(net.events_[["start", "end"]])
@@ -162,7 +191,7 @@ def test_degenerate_tables_give_an_answer(table):
         (lambda table: table * np.nan, {}, "no readings"),
         (lambda table: table.set_axis(list("aab"), axis=1), {}, "Two columns are named 'a'"),
         (lambda table: np.zeros((20, 2001)), {}, "limits are 2,000"),
-        (lambda table: table, {"max_gap": 6}, "must be a duration"),
+        (lambda table: table, {"max_gap": 6}, "give a duration"),
         (lambda table: table, {"period": "1h"}, "must span two readings"),
         (lambda table: table, {"scale": "cubic"}, "scale='cubic' is unknown"),
         (lambda table: table, {"valid_range": {"air": (0, 1)}}, "no quantity of the table"),
