@@ -155,7 +155,7 @@ class SensorNetwork(BaseEstimator):
         )
         periods = tuple(readings.table.duration(one, "period") for one in stated)
         if any(not 2 <= one / readings.grid.step <= readings.grid.size / 2 for one in periods):
-            refuse("period", self.period, "it must span two readings, and fit twice in the record")
+            refuse("period", self.period, "span two readings, and fit twice in the record")
         return periods
 
     def _run(

@@ -256,6 +256,7 @@ def _surprises(
         plain = min(abs(residual[span].mean()), 1.5 * typical) / hypot(
             leniency * wander.of_mean(length), floor
         )
+        clear = typical / floor
         if length > _LONG * size / 3:
             # Loadings that were learnt without a stretch fit it worse than they fit the rest.
             unseen = 2 * (length / size) ** 0.5 * wander.of_mean(length) * (kind != DRIFT)
@@ -278,7 +279,7 @@ def _surprises(
             if 0 < edge < size
         ]
         abrupt = (
-            min(*edges, typical / floor, _ABRUPT ** len(edges) * max(sizes[at], plain))
+            min(*edges, clear, _ABRUPT ** len(edges) * max(sizes[at], plain))
             if edges
             else 0.0
         )

@@ -90,14 +90,14 @@ class Table:
             refuse(
                 name,
                 value,
-                f"give {wanted}, since the times are {'dates' if self.clock else 'numbers'}",
+                f"be {wanted}, since the times are {'dates' if self.clock else 'numbers'}",
             )
         try:
             length = float(self.clock.duration(pd.Timedelta(value)) if self.clock else value)
         except (TypeError, ValueError):
             length = np.nan
         if not length >= 0:
-            refuse(name, value, "give a length of time that is not negative")
+            refuse(name, value, "be a length of time that is not negative")
         return length
 
     def per_quantity(self, setting: Any, name: str, default: Any) -> dict[Any, Any]:
@@ -110,8 +110,8 @@ class Table:
 
 
 def refuse(name: str, value: Any, wanted: str) -> NoReturn:
-    statement = f"{name} is {value!r}; {wanted}."
-    raise ValueError(Finding("bad_setting", statement, name=name, value=value, wanted=wanted))
+    statement = f"{name}={value!r} must {wanted}."
+    raise ValueError(Finding("bad_setting", statement, name=name, value=value, wanted=f"it must {wanted}"))
 
 
 def _side_by_side(table: Any) -> pd.DataFrame:

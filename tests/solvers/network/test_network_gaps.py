@@ -191,7 +191,7 @@ def test_degenerate_tables_give_an_answer(table):
         (lambda table: table * np.nan, {}, "no readings"),
         (lambda table: table.set_axis(list("aab"), axis=1), {}, "Two columns are named 'a'"),
         (lambda table: np.zeros((20, 2001)), {}, "limits are 2,000"),
-        (lambda table: table, {"max_gap": 6}, "give a duration"),
+        (lambda table: table, {"max_gap": 6}, "must be a duration"),
         (lambda table: table, {"period": "1h"}, "must span two readings"),
         (lambda table: table, {"scale": "cubic"}, "scale='cubic' is unknown"),
         (lambda table: table, {"valid_range": {"air": (0, 1)}}, "no quantity of the table"),
