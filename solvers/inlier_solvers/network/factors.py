@@ -94,7 +94,11 @@ def fit_factors(
     most, ratio = min(most, sensors - 1), sensors / count
     # The edge, and twice the scale of its Tracy-Widom fluctuations (Johnstone 2001).
     edge = (1 + ratio**0.5) ** 2 + 2 * (1 + ratio**0.5) ** (4 / 3) / count**0.5 / sensors ** (1 / 6)
-    own = variances / 2 if start is None else start.own / start.variances * variances
+    if start is None:  # what a regression on all the others leaves (Jöreskog 1967)
+        ridged = covariance + np.diag(variances) * min(ratio, 1) / 10
+        own = np.minimum(1 / np.linalg.inv(ridged).diagonal().real / max(1 - ratio, 0.2), variances)
+    else:
+        own = start.own / start.variances * variances
     width = min(sensors, (10 if start is None else start.rank) + _SPARE)
     basis = np.random.default_rng(0).standard_normal((sensors, width)).astype(covariance.dtype)
     if start is not None:
@@ -113,8 +117,11 @@ def fit_factors(
         values = values[::-1][:most]
         # A factor that is left out inflates the own variances, and so hides itself. The first
         # sweeps therefore admit too many.
-        values = values[values > (edge if sweep > 1 else edge**0.5)]
-        directions = basis[:, : len(values)]
+        # What one sensor holds alone is no factor, so the others' part must pass the edge too.
+        by_others = (values - 1) * (1 - np.square(np.abs(basis[:, : len(values)])).max(axis=0))
+        least = edge if sweep > 1 else edge**0.5
+        is_real = (values > least) & (by_others > (least - 1) / 4)
+        values, directions = values[is_real], basis[:, np.flatnonzero(is_real)]
         explained = own * (np.square(np.abs(directions)) @ (values - 1))
         left = np.maximum(variances - explained, 0) * count / max(count - len(values), 1)
         fitted, own = own, left + _LEAST_OWN * variances + 2 * own / max(count, 4)

@@ -278,11 +278,7 @@ def _surprises(
             for edge, inside, outside in sides
             if 0 < edge < size
         ]
-        abrupt = (
-            min(*edges, clear, _ABRUPT ** len(edges) * max(sizes[at], plain))
-            if edges
-            else 0.0
-        )
+        abrupt = min(*edges, clear, _ABRUPT ** len(edges) * max(sizes[at], plain)) if edges else 0.0
         outlying = min(typical, np.median(np.abs(residual[span] + sensor.expected[span]))) / hypot(
             1, floor
         )

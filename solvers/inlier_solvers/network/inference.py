@@ -61,8 +61,8 @@ def iterate(readings: Readings, stated_periods: tuple[float, ...] | None) -> Ite
     process, elbo = None, -np.inf
 
     for iteration in range(MOST_ITERATIONS):
-        process = Process.fit(course, scatter, bands, process)
         static = static_factors(course + scatter)
+        process = Process.fit(course, scatter, bands, static, process)
         nodes = _nodes(readings, blame.is_witness, bands.size, course)
         course = Smoother(process, nodes).mean(course, _STEPS)
         ties = process.coupling(), process.coherence()

@@ -37,7 +37,12 @@ class Process:
 
     @classmethod
     def fit(
-        cls, mean: Array, scatter: Array, bands: Bands, start: "Process | None" = None
+        cls,
+        mean: Array,
+        scatter: Array,
+        bands: Bands,
+        static: Factors,
+        start: "Process | None" = None,
     ) -> "Process":
         """The M step: Whittle's likelihood, averaged over the two draws `mean` ± `scatter`."""
         parts = [rfft(table, axis=0, norm="ortho") for table in (mean, scatter)]
@@ -63,7 +68,9 @@ class Process:
         for covariance, count, near, one in zip(covariances, counts, nearness, before, strict=True):
             # The prior is at the band's typical power, so that it does not blur one great line.
             typical = np.minimum(np.sqrt(covariance.diagonal().real), _TYPICAL)
-            prior = _borrowed(before, near / near.sum(), one) * np.outer(typical, typical)
+            timeless = _BACKING / (_BACKING + count)
+            weights = np.append((1 - timeless) * near / near.sum(), timeless)
+            prior = _borrowed([*before, static], weights, one) * np.outer(typical, typical)
             blend = (count * covariance + _BORROWED * prior) / (count + _BORROWED)
             factors.append(fit_factors(blend, count + _BACKING, one))
         return cls(bands, gains, factors, _is_unrelated(covariances, bands))

@@ -51,9 +51,22 @@ class Smoother:
 
 
 def gap_variance(spectrum: Array, is_gap: Mask) -> Array:
-    """For each sensor as a process of its own with this spectrum, given its own readings."""
-    variance = np.zeros(is_gap.shape)
+    """For each sensor as a process of its own with this spectrum, given its own readings.
+
+    The autoregression forgets too soon for a long gap, whose ends still tell the waves that are
+    longer than itself. There the variance is that of the shorter waves.
+    """
+    size, variance = len(is_gap), np.zeros(is_gap.shape)
     variance.T[is_gap.T] = inverse_diagonal(_banded_factor(spectrum, is_gap))
+    depths = np.geomspace(1, size, 24)
+    turns = np.square(np.outer(depths + _ORDER, 2 * np.pi * np.arange(len(spectrum)) / size))
+    of_shorter = turns / (1 + turns) @ spectrum / len(spectrum)
+    for column, gaps, most in zip(variance.T, is_gap.T, of_shorter.T, strict=True):
+        at, read = np.flatnonzero(gaps), np.flatnonzero(~gaps)
+        ends = np.concatenate([read[-1:] - size, read, read[:1] + size])
+        after = np.searchsorted(ends, at)
+        depth = 2 / (1 / (at - ends[after - 1]) + 1 / (ends[after] - at))
+        column[at] = np.minimum(column[at], np.interp(depth, depths, most))
     return variance
 
 

@@ -111,7 +111,9 @@ class Table:
 
 def refuse(name: str, value: Any, wanted: str) -> NoReturn:
     statement = f"{name}={value!r} must {wanted}."
-    raise ValueError(Finding("bad_setting", statement, name=name, value=value, wanted=f"it must {wanted}"))
+    raise ValueError(
+        Finding("bad_setting", statement, name=name, value=value, wanted=f"it must {wanted}")
+    )
 
 
 def _side_by_side(table: Any) -> pd.DataFrame:
