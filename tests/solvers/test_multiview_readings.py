@@ -337,3 +337,18 @@ def test_counts_are_kept_and_filled_with_no_negative_value():
 def test_samples_of_two_very_different_sizes_are_both_kept():
     table = NOISY * np.where(np.arange(120) % 5 < 2, 1e7, 1)[:, None]
     assert flags(fit(np.abs(table) - 1, "heavy-tailed", scale="linear")).mean() < 0.02
+
+
+def test_rare_species_follow_the_scale_of_their_view():
+    rng = np.random.default_rng(0)
+    signal = rng.normal(size=(100, 3)) @ rng.normal(size=(3, 60)) / 3**0.5
+    counts = rng.poisson(np.exp(0.7 + rng.normal(size=60) + signal))
+    model = fit(counts)
+    assert np.mean(np.median(counts, axis=0) == 0) > 0.1
+    assert model.scale_ == ["log"] and not flags(model).any()
+
+
+def test_a_fill_on_the_log_scale_stays_near_its_features_readings():
+    model = fit(np.exp(NOISY), scale="log")
+    far = model.inverse_transform(50 * model.factors_)[0]
+    assert_allclose(far.max(axis=0), 3 * np.exp(NOISY).max(axis=0))

@@ -67,8 +67,9 @@ def test_errors_among_wide_features_are_found_in_old_and_new_samples(kind):
     table, rng = WIDE[kind], np.random.default_rng(1)
     wrong = rng.random(table.shape) < 0.02
     spoiled = table + wrong * np.ptp(table, axis=0) * rng.choice([-2, 2, 1e9], table.shape)
-    model = fit([spoiled])
-    assert flags(model)[wrong].mean() > 0.95 and flags(model)[~wrong].mean() < 0.015
+    for scale in ("auto", "linear"):
+        model = fit([spoiled], scale=scale)
+        assert flags(model)[wrong].mean() > 0.95 and flags(model)[~wrong].mean() < 0.015
     usual, gross = model.noise_components_[0]
     assert gross.gross and gross.weight == pytest.approx(flags(model).mean()) == 1 - usual.weight
     assert np.median(np.abs(model.transform([spoiled]) - model.factors_)) < 0.02
@@ -119,6 +120,8 @@ def test_an_absent_view_is_filled_no_worse_than_by_column_means(related):
         for fill in (model.repaired_[1][:50], np.tile(second[50:].mean(axis=0), (50, 1)))
     )
     assert ours < (0.7 if related else 1.02) * means
+    spread = np.hypot(model.reconstruction_std_[1], model.noise_std_[1])[:50]
+    assert 0.88 < np.mean(np.abs(model.repaired_[1] - second)[:50] < 2 * spread) < 0.99
 
 
 @pytest.mark.parametrize("kind", ["failed-sample", "swap"])

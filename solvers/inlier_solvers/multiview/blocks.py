@@ -35,8 +35,13 @@ def absent_blocks(missing: Array) -> Iterator[tuple[Array, Array]]:
             yield rows, columns
 
 
-def regression_fill(tables: list[Array], index: int, rows: Array, columns: Array) -> Array:
-    """Values for a block of one table, from the rest of all. NaN marks cells not to be used."""
+def regression_fill(
+    tables: list[Array], index: int, rows: Array, columns: Array
+) -> tuple[Array, Array]:
+    """Values for a block of one table, from the rest of all. NaN marks cells not to be used.
+
+    Also each column's squared error, over the known samples left out one at a time.
+    """
     from sklearn.linear_model import RidgeCV
     from sklearn.utils.extmath import randomized_svd
 
@@ -46,8 +51,11 @@ def regression_fill(tables: list[Array], index: int, rows: Array, columns: Array
     table = np.ma.masked_invalid(np.hstack(others))
     predictors = ((table - table.mean(axis=0)) / table.std(axis=0)).filled(0.0)
     if known.sum() < LEAST_SAMPLES or not predictors.any():
-        return np.tile(means, (len(rows), 1))
+        return np.tile(means, (len(rows), 1)), block.var(axis=0).filled(1.0)
     left, values, _ = randomized_svd(predictors, MOST_PREDICTORS, random_state=0)
     scores = left * (values / values[0])
-    ridge = RidgeCV(PENALTIES).fit(scores[known], (block[known] - means).filled(0.0))
-    return means + ridge.predict(scores[rows]).reshape(len(rows), -1)
+    ridge = RidgeCV(PENALTIES, store_cv_results=True)
+    ridge.fit(scores[known], (block[known] - means).filled(0.0))
+    errors = ridge.cv_results_.reshape(known.sum(), len(columns), -1).mean(axis=0)
+    fills = means + ridge.predict(scores[rows]).reshape(len(rows), -1)
+    return fills, errors[:, errors.sum(axis=0).argmin()]

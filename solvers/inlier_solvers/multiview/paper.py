@@ -294,9 +294,10 @@ class PaperFit:
 
     def _start_noise(self) -> None:
         """Equally likely components, with widths spread over the errors, on an atom each."""
-        errors = [
-            E_e2[self.observed[rows]] for rows, E_e2 in zip(self.groups, self.E_e2, strict=True)
-        ]
+        # The unloaded factors' variance is no noise: with it, no component would start narrow.
+        squared = (np.square(self.x) + (self.mean_variances + self.floor)[:, None]) * self._levels
+        start = [squared[rows] for rows in self.groups]
+        errors = [squared[rows][self.observed[rows]] for rows in self.groups]
         histograms = [Histogram.joined([Histogram(np.ones(len(one)), one)]) for one in errors]
         variances = [starting_variances(one, COMPONENTS) for one in histograms]
         size = 1 if self.model == "gaussian" else max(map(len, variances))
@@ -309,9 +310,9 @@ class PaperFit:
         self.rho = [
             equations.responsibilities(E_e2, phi, precision, np.log(precision), np.zeros(size))
             * self.observed[rows, :, None]
-            for rows, E_e2, phi in zip(self.groups, self.E_e2, self.phi, strict=True)
+            for rows, E_e2, phi in zip(self.groups, start, self.phi, strict=True)
         ]
-        self.xi = Gamma(*equations.atoms(self.rho, self.phi, self.E_e2, *self.atom_prior))
+        self.xi = Gamma(*equations.atoms(self.rho, self.phi, start, *self.atom_prior))
         self.alphas, self.gamma = [CONCENTRATION] * len(self.groups), CONCENTRATION
         self.pi = [Breaks(*equations.view_sticks(rho, CONCENTRATION.mean)) for rho in self.rho]
         self.beta = Breaks(*equations.shared_sticks(self.phi, CONCENTRATION.mean))

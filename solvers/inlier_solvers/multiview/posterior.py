@@ -16,6 +16,7 @@ from .state import State
 from .subspace import Subspace
 from .view_noise import NoiseComponent, ViewNoise
 
+LEAST_UNSURE = 0.03  # of a block fill's squared error, that is the signal's and not the noise's
 CONTRADICTED = 8.0  # stds of the usual noise, between the signal and a bound
 
 
@@ -52,7 +53,7 @@ class Posterior:
 
     def signal(self, view: int, rows: Array) -> Array:
         signal = self.subspace.factors.mean[rows] @ self.loadings(view).T
-        for block, columns, values in self._block_fills.get(view, ()):
+        for block, columns, values, _ in self._block_fills.get(view, ()):
             inside = np.flatnonzero(np.isin(rows, block))
             signal[np.ix_(inside, columns)] = values[np.searchsorted(block, rows[inside])]
         return signal
@@ -60,6 +61,16 @@ class Posterior:
     def signal_variance(self, view: int, rows: Array) -> Array:
         variance = self._by_tile(view, rows, lambda tile: self.subspace.variance(view, tile))
         variance *= self.views[view].scaling.output_unit ** 2
+        for block, columns, _, errors in self._block_fills.get(view, ()):
+            unsure = np.maximum(errors - self.noise_variance(view)[columns], LEAST_UNSURE * errors)
+            variance[np.ix_(np.isin(rows, block), columns)] = unsure
+        return variance
+
+    def reading_variance(self, view: int, rows: Array, noise: Array) -> Array:
+        """Of a good reading about the signal, where each feature has this noise variance."""
+        variance = self.signal_variance(view, rows) + noise
+        for block, columns, _, errors in self._block_fills.get(view, ()):
+            variance[np.ix_(np.isin(rows, block), columns)] = errors
         return variance
 
     def gross_probability(self, view: int, rows: Array) -> Array:
@@ -184,14 +195,20 @@ class Posterior:
         return gross
 
     @cached_property
-    def _block_fills(self) -> dict[int, list[tuple[Array, Array, Array]]]:
-        """By heavy-tailed view: the rows, columns and values of each block that it lacks."""
+    def _block_fills(self) -> dict[int, list[tuple[Array, Array, Array, Array]]]:
+        """By skewed view: the rows, columns, values and squared errors of each block that it lacks."""
         fills, tables = defaultdict(list), cache(self._usable_values)
-        for view, screen in self.screens.items():
-            centre, unit = screen.view.scaling.centre, screen.view.scaling.unit
-            for rows, columns in absent_blocks(np.isnan(screen.view.dense())):
-                values = regression_fill(tables(), view, rows, columns)
-                fills[view].append((rows, columns, centre[columns] + unit[columns] * values))
+        for view, data in enumerate(self.views):
+            if view in self.screens:
+                data = self.screens[view].view
+            elif not data.scales.bent or data.scales.turns.any():
+                continue
+            centre, unit = data.scaling.centre, data.scaling.unit
+            for rows, columns in absent_blocks(np.isnan(data.dense())):
+                values, errors = regression_fill(tables(), view, rows, columns)
+                values = centre[columns] + unit[columns] * values
+                errors = errors * data.scaling.output_unit[columns] ** 2
+                fills[view].append((rows, columns, values, errors))
         return fills
 
     def _usable_values(self) -> list[Array]:

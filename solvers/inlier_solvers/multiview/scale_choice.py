@@ -21,11 +21,12 @@ MOST_FACTORS, STEPS = 10, 8
 FAR = 3.5  # stds
 STARTS = (FAR, 20.0)  # the first suits many errors, and the second skewed factors
 TYPICAL = 0.6  # the quantile of the distances that gives their std
-LEAST_GAIN = 10.0  # nats
+LEAST_GAIN, SLACK = 10.0, 2.0  # nats: for a view, and what a feature may lose by chance
 LEAST_GAIN_PER_CELL = 0.05  # below it, the scale on which results add up is worth more
 RUNS_ON = 0.005  # share of the readings just outside the turn, where no angle is
 WRAPPED = 0.3  # nats for each cell; a quantity that only happens to span a turn gains less
-NEARLY_ALL = 0.9  # of a view's features
+HELD = 0.95  # of a view's features, that a scale must be able to hold
+FEW, LOSERS = 10, 0.2  # so few features must all gain; of any more, this share may lose
 FINEST = 1e-4  # interval, in ranges of its feature
 BY_THE_SEAM = 0.05  # share of angles in the first eighth of a turn, and in the last
 
@@ -60,9 +61,7 @@ def _best_names(table: Array, sides: Array | None) -> list[str]:
         for name in (SQUARE_ROOT.name, LOGARITHM.name, *TURNS)
     }
     candidates = [
-        name
-        for name, own in able.items()
-        if (own.any() if name in TURNS else own.mean() >= NEARLY_ALL)
+        name for name, own in able.items() if (own.any() if name in TURNS else own.mean() >= HELD)
     ]
     if not candidates:
         return list(names)
@@ -72,7 +71,7 @@ def _best_names(table: Array, sides: Array | None) -> list[str]:
     for name in candidates:
         gains = cells.log_probability(np.where(able[name], name, LINEAR.name)) - linear
         surplus = gains - LEAST_GAIN_PER_CELL * cells.counts
-        if np.mean(gains > 0) >= NEARLY_ALL:
+        if np.sum(~able[name] | (gains < -SLACK)) <= LOSERS * max(len(tried) - FEW, 0):
             gain = surplus.sum() - LEAST_GAIN
             chosen = np.array([at for at in columns if name in _options(table[rows, at])])
         else:
@@ -97,10 +96,11 @@ def _options(column: Array) -> set[str]:
     if len(np.unique(readings)) < 3:  # two values are equally far apart on every scale
         return {LINEAR.name}
     names = {scale.name for scale in plausible_scales(readings)}
-    # No scale spreads out a heap of zeros, or holds a small negative value that may be real.
     negative, middle = readings[readings < 0], np.median(readings)
-    if middle == 0 or (negative.size and -negative.max() < middle):
+    if negative.size and -negative.max() < middle:  # so small a value may well be real
         names -= {SQUARE_ROOT.name, LOGARITHM.name}
+    if middle == 0:  # a root would only set a heap of zeros further apart
+        names.discard(SQUARE_ROOT.name)
     for name in names & TURNS.keys():
         origin = -TURNS[name] / 2 if np.quantile(readings, BY_THE_SEAM) < 0 else 0.0
         eighth = np.floor(8 * (readings - origin) / TURNS[name])

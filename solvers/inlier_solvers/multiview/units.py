@@ -12,6 +12,8 @@ from .inputs import WRONG, Array
 from .intake import ViewIntake
 from .posterior import Posterior
 
+MOST_BEYOND = 3.0  # times a feature's highest good reading
+
 
 @dataclass(frozen=True, eq=False)
 class Units:
@@ -24,13 +26,17 @@ class Units:
         return self.intake.scales
 
     def reconstruction(self, rows: Array) -> Array:
-        variance = self.posterior.signal_variance(self.view, rows) if self.scales.bent else 0.0
+        variance: Array | float = 0.0
+        if self.scales.bent:
+            variance = self.posterior.reading_variance(self.view, rows, self._noise_variance)
         return self._mean(self.posterior.signal(self.view, rows), variance)
 
     def of_factors(self, factors: Array) -> Array:
         """For (n, 1 + rank) factors that are as sure as those of a typical sample."""
         signal = factors @ self.posterior.loadings(self.view).T
-        return self._mean(signal, self._typical_variance if self.scales.bent else 0.0)
+        return self._mean(
+            signal, self._typical_variance + self._noise_variance if self.scales.bent else 0.0
+        )
 
     def reconstruction_std(self, rows: Array) -> Array:
         variance = self.posterior.signal_variance(self.view, rows)
@@ -82,7 +88,8 @@ class Units:
 
     def _mean(self, signal: Array, variance: Array | float) -> Array:
         if self.scales.bent:
-            signal = self.scales.mean(signal, np.sqrt(variance + self._noise_variance))
+            signal = self.scales.mean(signal, np.sqrt(variance))
+            signal = np.minimum(signal, self._ceiling)
         return signal if self._limits is None else np.clip(signal, *self._limits, out=signal)
 
     def _std_of_mean(self, std: Array, rows: Array) -> Array:
@@ -100,6 +107,16 @@ class Units:
         return self.intake.limits.given(
             lambda: self.posterior.flagged(self.view) | (verdicts is not None and verdicts == WRONG)
         )
+
+    @cached_property
+    def _ceiling(self) -> Array:
+        """On the log scale, a signal that is a few units too high would give a wild mean."""
+        view, logs = self.posterior.views[self.view], self.scales.names == LOGARITHM.name
+        if not logs.any():
+            return np.full(len(logs), np.inf)
+        good = np.where(self.posterior.flagged(self.view), np.nan, view.dense())
+        highest = view.scaling.centre + view.scaling.unit * np.fmax.reduce(good, initial=0)
+        return np.where(logs, MOST_BEYOND * LOGARITHM.inverse(highest), np.inf)
 
     @cached_property
     def _typical_variance(self) -> Array:
