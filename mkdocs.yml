@@ -17,6 +17,7 @@ nav:
       - guides/network.md
       - guides/tables.md
       - guides/teaching.md
+      - guides/homework.md
   - The pages:
       - pages/player.md
       - pages/regression.md

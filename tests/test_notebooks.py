@@ -28,3 +28,24 @@ def test_a_notebook_runs_and_finds_what_it_planted(path):
         out for out in outputs if "application/vnd.holoviews_exec.v0+json" in out.get("data", {})
     ]
     assert any(output.output_type == "execute_result" for output in shown)
+
+
+def cells_of(path):
+    return [cell.source for cell in nbformat.read(path, as_version=4).cells]
+
+
+@pytest.mark.parametrize(("name", "count"), [("robust-gp", 5), ("niid-msl", 6)])
+def test_the_solutions_pass_the_checks_that_the_homework_has_yet_to(name, count):
+    homework, solutions = (
+        cells_of(FOLDER / f / f"{name}.ipynb") for f in ("homework", "solutions")
+    )
+    exercises = [at for at, cell in enumerate(homework) if "raise NotImplementedError" in cell]
+    assert len(exercises) == count
+    for cells, is_solved in ((homework, False), (solutions, True)):
+        names = {}
+        exec(cells[1], names)
+        for at in exercises:
+            assert cells[at - 1] == homework[at - 1]
+            definition, call = cells[at].rsplit("\n", 1)
+            exec(definition, names)
+            assert bool(eval(call, names)) == is_solved

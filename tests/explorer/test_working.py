@@ -5,6 +5,7 @@ import io
 import json
 import linecache
 import re
+import time
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from inlier_explorer.pages.multiview import heat_maps
 from inlier_explorer.pages.multiview.equations import PAPER
 from inlier_explorer.player.links import write_link
 from inlier_explorer.protocol.encoding import encode
+from inlier_explorer.runs import pool
 from inlier_solvers import MultiViewSubspace, RobustGP
 from inlier_solvers.gp import equations as curves
 from inlier_solvers.multiview import equations
@@ -240,3 +242,19 @@ def test_answers_are_exported_with_their_marks():
     assert [row["is_right"] for row in rows[:3]] == ["1", "0", "0"]
     assert [row["answer"] for row in rows[:3]] == ["Less", "Those of one view", "(not answered)"]
     assert not rows[0]["student"].startswith("=") and not rows[2]["right_answer"]
+
+
+@pytest.mark.slow
+def test_stopping_code_that_hangs_frees_its_worker(monkeypatch):
+    def for_ever():
+        while True:
+            pass
+
+    monkeypatch.setattr(pool, "STUCK_SECONDS", 0.5)
+    page = MultiViewExplorer(model=with_updates(alpha=for_ever)["model"], **SMALL)
+    while page.outcome().frame_count < 8:
+        time.sleep(0.1)
+    time.sleep(1)
+    page.stop()
+    page.settings.own_updates = False
+    assert page.model.n_iter_ == 3

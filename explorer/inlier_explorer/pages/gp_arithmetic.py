@@ -95,7 +95,7 @@ def _noise(one: Calculation, i: int) -> Worked:
     }
     values = {"y_i": y[i], "mu_f": mu[i], "A_ii": A[i], "p": p[i], "n_hat": p.sum()}
     is_held = not np.isclose(sigma2, lines["σ²"][1], rtol=1e-6, atol=0)
-    text = f"σ {'is held at' if is_held else 'becomes'} {number(sigma2**0.5)}."
+    text = f"{'σ is held at' if is_held else 'By the equation, σ is'} {number(sigma2**0.5)}."
     return values | {"sigma2": sigma2}, text, _lines(lines, one)
 
 

@@ -57,7 +57,7 @@ SYMBOLS = {
 # The ELBO's terms, in eq. 11.
 TERMS = {
     "data": "fit to the inliers", "outliers": "outliers, 1 / a", "Z": "indicators Z",
-    "γ": "−KL of the share γ", "f": "−KL of the curve", "φ": "kernel's prior",
+    "γ": "share's −KL", "f": "curve's −KL", "φ": "kernel's prior",
 }  # fmt: skip
 # Where the model is not the paper's, the outliers' term is not told apart.
 OTHER_TERMS = TERMS | {"data": "fit to the readings"}
@@ -66,10 +66,10 @@ _equation = partial(Equation, symbols=SYMBOLS)
 _BOUND = r"\ln N(@y \mid 0, @K_y)" "\n" r"- \mathrm{tr}(@P @K_left) / 2 @sigma2"
 
 _INDICATORS = _equation(
-    r"@p = \frac{@g @N_i}{@g @N_i + @not_g / @a}"
+    r"@p = \dfrac{@g @N_i}{@g @N_i + @not_g / @a}"
     "\n"
     r"@N_i = N(@y_i \mid @mu_f, @sigma2) \, e^{-@A_ii / 2 @sigma2}",
-    "q₃: for each reading, weigh the Gaussian round the curve against the flat density 1 / a.",
+    "q₃: weigh the Gaussian round the curve against the flat density 1 / a.",
     ["fit"],
     "Eq. 15 and S5: indicators",
 )

@@ -60,7 +60,8 @@ export class Transport {
   // A lesson holds the player until the student has made a prediction.
   // A step about one `frame` waits just before it, and then shows it.
   hold(held, frame = 0) {
-    this.held = this.stage.isHeld = this.buttons.disabled = held
+    this.held = this.buttons.disabled = held
+    this.stage.isHeld = held && !frame
     this.lessonFrame = frame ? frame - 1 : null
     Object.assign(this, {position: 0, followEnd: false, target: frame ? Math.max(frame - 1 - held, 0) : null})
     this.setPlaying(!held && !frame)

@@ -1,7 +1,8 @@
 // The panel of “Inside one iteration”: an update's equation, one point's arithmetic, and what it did to the ELBO.
-import {el, tableElement} from "./dom.js"
+import {el, emOf, onResize, tableElement} from "./dom.js"
 
 const AHEAD = 36 // steps whose arithmetic is fetched along with the one shown
+const [STACKED_EMS, SINGLE_EMS] = [66, 36] // widths below which there are two columns, and one
 const HINT = "Point at a symbol, or tap it."
 
 function signed(change) {
@@ -23,6 +24,11 @@ export class WorkingPanel {
       el("div.equation", {}, this.source, this.formula, this.meaning), this.arithmetic, this.terms)
     for (const type of ["pointerover", "focusin", "click"]) this.formula.addEventListener(type, (event) => this.define(event.target))
     this.formula.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && this.define(null))
+    onResize(this.element, () => {
+      const ems = this.element.offsetWidth / emOf(this.element)
+      this.element.classList.toggle("stacked", ems < STACKED_EMS)
+      this.element.classList.toggle("one-column", ems < SINGLE_EMS)
+    })
   }
 
   begin({equations, symbols}) {

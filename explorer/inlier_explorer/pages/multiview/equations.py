@@ -155,7 +155,7 @@ _SHARED = {
 
 PAPER = _SHARED | {
     "means": _equation(
-        r"@mean = \frac{\sum_j @W @left}{\sum_j @W + @mean_precision}",
+        r"@mean = \dfrac{\sum_j @W @left}{\sum_j @W + @mean_precision}",
         "The paper takes centred data. With gross errors the centre must be fitted too.",
         ["maps"],
         "For data that is not centred: means",
@@ -235,7 +235,7 @@ FAST = _SHARED | {
         f"{_OURS}: the rank",
     ),
     "relevance": _equation(
-        r"E[\lambda_r^v] = \frac{@width / 2 + @a0}{\tfrac12 @L_squares + @b0}",
+        r"E[\lambda_r^v] = \dfrac{@width / 2 + @a0}{\tfrac12 @L_squares + @b0}",
         "Small loadings give a factor a tight prior. The fast method also rotates the factors.",
         ["strengths"],
         "Eq. 39 to 44, and our rotation",

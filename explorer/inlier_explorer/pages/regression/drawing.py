@@ -53,6 +53,14 @@ def points(data: Dataset, chosen: np.ndarray) -> dict[str, np.ndarray]:
     return {"x": data.x[chosen] * data.x_unit, "y": data.y[chosen]}
 
 
+def bounds(data: Dataset) -> dict[str, Any]:
+    """Readings such as <0.05, each with a triangle that points to where the truth is."""
+    assert data.censored is not None
+    rows = spread(np.flatnonzero(data.censored), ANIMATED_POINTS)
+    markers = np.where(data.censored[rows] < 0, "inverted_triangle", "triangle")
+    return {**points(data, rows), "marker": markers}
+
+
 def verdicts(data: Dataset, chosen: np.ndarray, snapshot: Any) -> dict[str, np.ndarray]:
     """The columns of "points" that change from frame to frame."""
     X, y = data.x[chosen, None], data.y[chosen]

@@ -54,7 +54,7 @@ class Film:
             scores = self._scores(snapshot, with_kl=self.layout.has_oracle and bool(elbos))
             elbos.append(snapshot.elbo)
             ours += [step.ours.elbo] if step.ours else []
-            if len(elbos) % 16 == 1 or self.layout.is_long:  # whose frames come slowly
+            if len(elbos) % 16 == 1 or self.layout.is_long or (is_stepwise and len(elbos) < 48):
                 yield _elbo_range(elbos + ours, is_stepwise)
             frame = Frame(
                 snapshot.phase,
@@ -108,6 +108,10 @@ class Film:
 
     def _worked_out(self, frame: Frame, step: Step) -> Frame:
         x, y = self.data.x[self.data.telling_point], self.data.y[self.data.telling_point]
+        if step.snapshot.method == "paper" and step.snapshot.update not in ("", "start"):
+            frame = replace(
+                frame, caption=f"{frame.caption}, iteration {step.snapshot.iteration + 1}"
+            )
         frame = replace(frame, working=gp_arithmetic.working(step, x, y))
         if (ours := step.ours) is None:
             return frame

@@ -153,6 +153,7 @@ def _layout(settings: RegressionSettings, data: Dataset) -> scene.Layout:
         step="update" if settings.single_updates else "iteration",
         shows_band=data.generator is not None and not settings.is_like_the_papers,
         shows_field=not is_own_series,
+        has_bounds=data.censored is not None,
         is_long=len(data.x) > drawing.ANIMATED_POINTS,
         has_strip=is_own_series or (settings.source != OWN and settings.fault != "none"),
         may_have_season=expects_season or (settings.allows_seasons and is_series),
@@ -212,6 +213,8 @@ def _fixed_parts(settings: RegressionSettings, film: Film) -> dict[str, Any]:
         "curve_marks": drawing.line_width(len(data.x)),
         "residual_range": span([-reach, reach]),
     }
+    if film.layout.has_bounds:
+        parts["bounds"] = drawing.bounds(data)
     if not film.layout.has_share:
         parts["share"] = Text(_NO_SHARE)
     if truth is None:

@@ -31,6 +31,7 @@ class Layout(NamedTuple):
     shows_field: bool  # in a series' gaps, it would fill the plot
     is_long: bool  # a trend would hide its readings, and samples cost more than a refit
     has_strip: bool
+    has_bounds: bool
     may_have_season: bool
     expects_season: bool  # if not, the season's plot lies below the first screen
     beside_ours: bool = False  # the user's updates are running
@@ -55,11 +56,12 @@ def build(layout: Layout) -> list[Plot]:
     sides = [Key("yours", style.BLUE), Key("ours", style.PURPLE)] if layout.beside_ours else []
     noise.add_layout(_true_value("true_noise", "width"))
     share = _share_figure() if layout.has_share else None
+    high = 4 if step == "update" else 3  # the equations leave room for three
     plots = [
         *_along_x(layout),
-        Plot("elbo", "ELBO, which it climbs", elbo, height=3, legend=sides),
-        Plot("noise", "The inliers' noise", noise, height=3),
-        Plot("share", "The inlier share", share, height=3),
+        Plot("elbo", "ELBO, which it climbs", elbo, height=high, legend=sides),
+        Plot("noise", "The inliers' noise", noise, height=high),
+        Plot("share", "The inlier share", share, height=high),
     ]
     if layout.has_oracle:
         kl = traces.figure("kl", "KL (nats)", x_label=step, y_axis_type="log")
@@ -89,6 +91,11 @@ def _along_x(layout: Layout) -> list[Plot]:
     ]
     beneath: list[Plot] = []
     last: list[Plot] = []
+    if layout.has_bounds:
+        bounds = style.source("bounds", "x", "y", "marker")
+        look: dict[str, Any] = {"size": 11, "fill_color": None, "line_color": style.INK}
+        fit.scatter("x", "y", marker="marker", source=bounds, name="bounds", **look)
+        legend.append(Key("a bound, pointing to its truth", "ink", "triangle", "bounds"))
     if layout.has_strip:
         strip = Plot("strip", "Regimes", _strip_figure(fit, layout), 8, 2)
         # The first screen has room for two, and a season needs its remainder.

@@ -69,7 +69,7 @@ def against_plain_gp(
     gp: RobustGP, data: Dataset, truth: Truth, window: Window
 ) -> Generator[Event, None, dict[str, float]]:
     plain = _plain(gp)
-    yield from in_background(plain.iterate(data.x[:, None], data.y), "Fitting a plain GP")
+    yield from in_background(plain.iterate(data.inputs, data.y), "Fitting a plain GP")
     yield Draw(
         {"plain": {"x": window.grid * window.x_unit, "y": plain.predict(window.grid[:, None])}}
     )
