@@ -100,7 +100,7 @@ def test_single_updates_show_their_equation_and_mark_their_plot(lab):
         lab.root.get_by_label("Frame", exact=True).fill(str(index))
         lab.wait_for("app.stage.index === argument", index)
         assert lab.root.locator(".cell.marked").get_attribute("data-plot") == plot
-        assert lab.root.locator(".equation math").bounding_box()["width"] > 100
+        assert lab.root.locator(".equation math").first.bounding_box()["width"] > 100
 
 
 def check_plots_are_whole(lab):

@@ -196,7 +196,7 @@ class Posterior:
 
     @cached_property
     def _block_fills(self) -> dict[int, list[tuple[Array, Array, Array, Array]]]:
-        """By skewed view: the rows, columns, values and squared errors of each block that it lacks."""
+        """By skewed view: the rows, columns, values and squared errors of each absent block."""
         fills, tables = defaultdict(list), cache(self._usable_values)
         for view, data in enumerate(self.views):
             if view in self.screens:
