@@ -70,3 +70,12 @@ def test_a_placeholder_names_a_fact_and_nothing_else():
 def test_a_faulty_lesson_is_refused_with_its_cause(old, new, message):
     with pytest.raises(ValueError, match=message):
         Progress(parse_lesson(STORED.replace(old, new)), RegressionSettings)
+
+
+def test_a_stored_lesson_dwells_on_the_frame_that_it_names():
+    source = (Path(__file__).parent / "stored" / "lesson-v1-frame.toml").read_bytes()
+    progress = Progress(parse_lesson(source), RegressionSettings)
+    played = play("regression", **progress.settings())
+    card = progress.describe(progress.settings(), played.facts)
+    assert played.frames[card["frame"] - 1].equation == "noise"
+    assert card["broken"] == [] and not card.get("faulty")
