@@ -108,6 +108,10 @@ def test_a_wrong_update_is_marked_where_it_parts_and_where_the_elbo_falls():
 
     right = play("multiview", code=with_updates(atoms=equations.atoms), **SMALL)
     assert "never parted from ours" in " ".join(right.notices) and "parts_at" not in right.facts
+    unwatched = play(
+        "multiview", code=with_updates(atoms=atoms), **SMALL | {"single_updates": False}
+    )
+    assert "never" not in " ".join(unwatched.notices)
 
 
 def test_code_from_a_cell_runs_in_a_worker_and_its_failure_shows_its_lines():

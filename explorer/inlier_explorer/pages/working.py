@@ -102,6 +102,7 @@ class Inspector:
     own: Sequence[str] = ()
     facts: dict[str, float] = field(default_factory=dict)
     """Each update's first gain, and the steps at which the user's first parts and first falls."""
+    _was_seen: bool = False
     _was_compared: bool = False  # an optimiser's step has no one right answer
 
     def shown(self, snapshots: Iterable[Any], ours: Iterable[Any] | None) -> Iterator[Step]:
@@ -134,7 +135,7 @@ class Inspector:
             self.facts.setdefault(f"{name}_after_{step.snapshot.update or 'start'}", value)
 
     def verdict(self) -> Iterator[Event]:
-        if self.own and not self.facts.keys() & {"parts_at", "falls_at"}:
+        if self._was_seen and not self.facts.keys() & {"parts_at", "falls_at"}:
             names = " and ".join(map(repr, self.own))
             agreed = "never parted from ours, and " * self._was_compared
             yield Notice(f"Your {names} {agreed}never lowered the ELBO.")
@@ -142,6 +143,7 @@ class Inspector:
     def _alerts(self, index: int, snapshot: Any, changes: Mapping[str, float]) -> Iterator[str]:
         if snapshot.update not in self.own:
             return
+        self._was_seen = True
         self._was_compared |= any(one.ours for one in snapshot.calculations)
         where = f"At update {index}, your {snapshot.update!r}"
         if "parts_at" not in self.facts and (gap := _gap(snapshot.calculations)):

@@ -83,7 +83,7 @@ def run(settings: MultiViewSettings, tables: Sequence[Table] | None) -> Iterator
     facts |= inspector.facts
     yield Keep("scales", painter.maps.scales)
     yield Keep("colors", painter.colors)
-    yield from _findings(model, data)
+    yield from _findings(settings, model, data)
     yield from CellReview(data.problem, "maps", heat_maps.panels(len(data.views))).flags(model)
 
     if truth:
@@ -115,7 +115,7 @@ def refit(first: Outcome, verdicts: Verdicts) -> Iterator[Event]:
     painter.colors = first.kept("colors")
     stats = _stats(_facts(snapshot, data))
     yield Frame("With your verdicts", painter.updates(snapshot, is_answer=True), stats=stats)
-    yield from _findings(model, data)
+    yield from _findings(first.settings, model, data)
     yield from review.flags(model, verdicts)
 
 
@@ -182,13 +182,16 @@ def _scene(settings: MultiViewSettings, data: Dataset, model: MultiViewSubspace)
     )
 
 
-def _findings(model: MultiViewSubspace, data: Dataset) -> Iterator[Event]:
+def _findings(
+    settings: MultiViewSettings, model: MultiViewSubspace, data: Dataset
+) -> Iterator[Event]:
     suspects = name_suspects(model.sample_outlier_score_, data.names, data.problem.labels)
     yield Keep("model", model)
+    worded = str if settings.own("model") else in_labels  # which has no controls
     for doubt in model.warnings_:
         # The paper's updates are cut short on purpose, and no control would give them more time.
         is_meant = model.method == "paper" and doubt.code == "not_converged"
-        yield Notice(doubt.statement) if is_meant else Notice(in_labels(doubt), warning=True)
+        yield Notice(doubt.statement) if is_meant else Notice(worded(doubt), warning=True)
     if data.is_like_real_tables:
         yield Draw({"samples": {"count": max(model.rank_ - 1, 1), "value": 0}})
     elif suspects:  # which no plot lists

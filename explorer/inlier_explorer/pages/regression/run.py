@@ -83,7 +83,7 @@ def run(settings: RegressionSettings, table: Table | None) -> Iterator[Event]:
     yield from inspector.verdict()
     film = film.round_the_inliers(snapshot)
     yield Keep("fit", Fit(gp, snapshot, film.window))
-    yield from _doubts(gp)
+    yield from _doubts(settings, gp)
     yield film.axes(snapshot)
     if film.layout.is_long:
         yield replace(film.answer(snapshot, last.caption), trace=last.trace)
@@ -113,7 +113,7 @@ def refit(first: Outcome, verdicts: Verdicts) -> Iterator[Event]:
     snapshot = yield from _quietly(review.refit(gp, verdicts))
     if data.warning:
         yield Notice(data.warning, warning=True)
-    yield from _doubts(gp)
+    yield from _doubts(first.settings, gp)
     film = Film(data, window, _layout(first.settings, data))
     yield film.answer(snapshot, "With your verdicts")
     yield Keep("fit", Fit(gp, snapshot, window))
@@ -184,8 +184,10 @@ def _quietly(steps: Iterator[T]) -> Generator[T, None, Any]:
         yield step
 
 
-def _doubts(gp: RobustGP) -> Iterator[Notice]:
-    return (Notice(in_labels(finding), warning=True) for finding in gp.warnings_)
+def _doubts(settings: RegressionSettings, gp: RobustGP) -> Iterator[Notice]:
+    """The remedies for a user's own model are in Python, since it has no controls."""
+    worded = str if settings.own("model") else in_labels
+    return (Notice(worded(finding), warning=True) for finding in gp.warnings_)
 
 
 def _findings(snapshot: Any) -> dict[str, float]:
