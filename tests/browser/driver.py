@@ -1,5 +1,6 @@
 """Drives pages in a browser as a user would, and reads back what they have drawn."""
 
+import base64
 import json
 import os
 import shutil
@@ -17,6 +18,14 @@ from playwright.sync_api import sync_playwright
 PATIENCE_MS = int(os.environ.get("BROWSER_PATIENCE_MS", 90_000))
 _TOKEN = "for-this-test-only"
 _FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+_CATCH_DOWNLOAD = """() => {
+  window.saved = null
+  HTMLAnchorElement.prototype.click = async function () {
+    const reader = new FileReader()
+    reader.onload = () => (window.saved = [this.download, reader.result])
+    reader.readAsDataURL(await (await fetch(this.href)).blob())
+  }
+}"""
 
 
 def find_chromium():
@@ -150,7 +159,7 @@ class Lab:
     def open(self, path):
         """Open a page, wait for its run to end, and go to the last frame."""
         response = self.page.goto(f"{self.url}/{path}")
-        assert response.ok, response.status
+        assert response is None or response.ok, response.status  # Firefox gives none for a file
         return self.finish()
 
     def open_notebook(self, name):
@@ -205,7 +214,8 @@ class Lab:
             elif isinstance(value, str):
                 row.locator("select").select_option(label=value)
             else:
-                row.locator("input.number").fill(str(value))
+                row.locator("input.number").select_text()
+                row.locator("input.number").press_sequentially(str(value))
                 row.locator("input.number").press("Enter")
 
     def upload(self, files):
@@ -252,13 +262,22 @@ class Lab:
         self.root.locator(".menu[open] button", has_text=label).click()
 
     def save_verdicts(self):
-        with self.page.expect_download() as download:
-            self.root.locator(".review").get_by_role("button", name="Save", exact=True).click()
-        return Path(download.value.path()).read_bytes()
+        button = self.root.locator(".review").get_by_role("button", name="Save", exact=True)
+        return self.saved(button.click)
 
     def download(self, label):
+        return self.saved(lambda: self.choose("Save", label))
+
+    def saved(self, press):
+        """The file that the page saves. Firefox's driver sees no download, so its link is read."""
+        if self.is_firefox:
+            self.page.evaluate(_CATCH_DOWNLOAD)
+            press()
+            self.saved_name, url = self.page.wait_for_function("window.saved").json_value()
+            return base64.b64decode(url.partition(",")[2])
         with self.page.expect_download() as download:
-            self.choose("Save", label)
+            press()
+        self.saved_name = download.value.suggested_filename
         return Path(download.value.path()).read_bytes()
 
     def source(self, name):
@@ -279,8 +298,8 @@ class Lab:
     def drag_plot(self, plot, start, end):
         """Drag between data coordinates."""
         self.page.mouse.move(*self.screen_position(plot, *start))
-        # Bokeh takes it for a long press if painting holds up the first move by 300 ms.
-        self.page.evaluate("new Promise((idle) => requestIdleCallback(() => idle()))")
+        # Or Bokeh takes it for a long press, if a busy machine holds up the first move by 300 ms.
+        self.page.evaluate("Bokeh.require('core/ui_gestures').UIGestures.press_threshold = 60000")
         self.page.mouse.down()
         self.page.mouse.move(*self.screen_position(plot, *end), steps=3)
         self.page.mouse.up()

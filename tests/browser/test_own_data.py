@@ -21,9 +21,8 @@ def test_a_table_keeps_its_settings_and_a_failed_run_clears_the_picture(lab):
     lab.set("source", "Your table")
     assert len(lab.source("points")["x"]) == 41
     assert lab.evaluate("app.state.values.likelihood") == "mixture"
-    with lab.page.expect_download() as download:
-        lab.choose("Save", "Rows with")
-    assert download.value.suggested_filename == "wave-fitted-spoiled.csv"
+    lab.download("Rows with")
+    assert lab.saved_name == "wave-fitted-spoiled.csv"
 
     with lab.new_run():
         lab.upload({"days.csv": AMBIGUOUS})

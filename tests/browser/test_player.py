@@ -1,7 +1,6 @@
 """What all pages share, tried on /regression."""
 
 import io
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -69,9 +68,8 @@ def test_a_link_reopens_the_same_picture_and_a_bad_value_falls_back(lab, new_lab
 @pytest.mark.slow
 def test_a_replay_plays_from_disk_and_a_plot_saves_as_an_image(lab, new_lab, tmp_path):
     lab.open(SMALL)
-    with lab.page.expect_download() as download:
-        lab.root.get_by_label("Save “The fit” as an image").click()
-    pixels = np.asarray(Image.open(io.BytesIO(Path(download.value.path()).read_bytes())))
+    image = lab.saved(lab.root.get_by_label("Save “The fit” as an image").click)
+    pixels = np.asarray(Image.open(io.BytesIO(image)))
     assert np.sum((pixels[..., 0] > 200) & (pixels[..., 2] < 80)) > 200  # the outliers' red
 
     lab.root.get_by_label("oracle", exact=True).check()

@@ -1,7 +1,5 @@
 """Inside one iteration, as a student meets it."""
 
-from pathlib import Path
-
 import pytest
 
 SMALL = "n_views=2&n_samples=20&n_features=8&max_rank=2"
@@ -56,9 +54,7 @@ def test_a_lesson_walks_through_frames_is_handed_in_and_is_asked_again_by_its_re
         if index == 10:
             lab.press("Next step")
     card.get_by_label("Your name").fill("Ada L")
-    with lab.page.expect_download() as download:
-        lab.press("Save my answers")
-    lines = Path(download.value.path()).read_text("utf-8-sig").splitlines()[1:]
+    lines = lab.saved(lambda: lab.press("Save my answers")).decode("utf-8-sig").splitlines()[1:]
     assert [line[-1] for line in lines] == [*"111111011"] and lines[0].startswith("Ada L,")
 
     (tmp_path / "replay.html").write_bytes(lab.download("Replay"))
