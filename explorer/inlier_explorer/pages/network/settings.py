@@ -154,6 +154,7 @@ class NetworkSettings(FileSettings):
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "Every kind of fault": {"faults": [*DRAGGED.values(), "storm"]},
         "One sensor misses a drift": {
+            "n_sensors": 8, "n_times": 480, "shared": 0.98, "outlier_ratio": 0, "seed": 2,
             "faults": ["drift"], "model": ALONE, "pinned": {"model": NETWORK},
         },
         "Without time, an offset hides": {
