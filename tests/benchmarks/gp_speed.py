@@ -1,6 +1,6 @@
 """RobustGP's CPU time on Neal's curve, as ratios within one run.
 
-    python tests/benchmarks/gp_speed.py [scale] [exact] [threads] [svi] [svgp --peers PYTHON]
+    python tests/benchmarks/gp_speed.py [scale exact seasons threads svi] [svgp --peers PYTHON]
 
 It prints Markdown tables. PYTHON is the interpreter of the peers' environment (see peers.py).
 Run `scale` first or alone: it reports the peak memory of the whole process.
@@ -18,14 +18,17 @@ from pathlib import Path
 
 import numpy as np
 from gp_accuracy import header, row
+from real_curves import cpu_seconds
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+from statsmodels.tsa.seasonal import STL
 from threadpoolctl import threadpool_limits
 
 from inlier_data.curves import make_curve
 from inlier_solvers import RobustGP
 from inlier_solvers.gp import methods
 from inlier_solvers.gp.arguments import make_problem
+from inlier_solvers.gp.training import Training
 from inlier_solvers.metrics import mae
 
 FIRST_SEED = 2000
@@ -68,11 +71,25 @@ def exact(_):
         row(f"{size:,}", f"{ours:.3f}", f"{theirs:.3f}", f"{ours / theirs:.3f}")
 
 
+def seasons(_):
+    """Hourly readings with a daily cycle, a wandering level and 3% spikes."""
+    times, hours = [], np.arange(1000.0)
+    for seed in range(FIRST_SEED, FIRST_SEED + 9):
+        rng = np.random.default_rng(seed)
+        y = np.sin(2 * np.pi * hours / 24) + np.cumsum(0.02 * rng.normal(size=1000))
+        y += 0.1 * rng.normal(size=1000) + 4 * (rng.random(1000) < 0.03)
+        ours = cpu_seconds(RobustGP().fit, hours[:, None], y)
+        times.append((ours, cpu_seconds(STL(y, 24, robust=True).fit)))
+    ours, theirs = np.median(times, axis=0)
+    header("Readings", "RobustGP, CPU s", "Robust STL, told the period, CPU s", "Ratio")
+    row("1,000", f"{ours:.3f}", f"{theirs:.3f}", f"{ours / theirs:.1f}")
+
+
 def threads(_):
     """The estimator pins BLAS to one thread, so this drives the solver underneath it."""
 
     def seconds(data, count):
-        problem = make_problem(RobustGP().get_params(), data.x[:, None], data.y, None, None, False)
+        problem = make_problem(RobustGP().get_params(), Training(data.x[:, None], data.y))
         with threadpool_limits(count):
             began = time.perf_counter()
             list(methods.fit(problem))
@@ -117,7 +134,14 @@ def svgp(python):
         row(f"{len(data.x):,}", f"{ours[0]:.4f}", f"{theirs[0]:.4f}", *times)
 
 
-TABLES = {"scale": scale, "exact": exact, "threads": threads, "svi": svi, "svgp": svgp}
+TABLES = {
+    "scale": scale,
+    "exact": exact,
+    "seasons": seasons,
+    "threads": threads,
+    "svi": svi,
+    "svgp": svgp,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -165,7 +165,7 @@ def test_flags_reach_the_estimator_with_durations_in_seconds(fit):
     assert_allclose(result.fitted, gp.fit(X, result.level).predict(X))
     assert "Period: 12h, 1D." in said
     without_flag = RobustGP().get_params().keys() - gp_settings.FLAGS
-    assert without_flag <= {"random_state", "cold_start", "warm_start"}
+    assert without_flag <= {"random_state", "cold_start", "warm_start", "outliers"}
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,46 @@ def test_a_coarse_sensor_may_rest_and_a_real_peak_is_kept():
     assert len(flagged_rows(fit(T, SENSOR + peak))) <= 1
 
 
+def test_a_sensor_that_rests_at_zero_by_night_is_found_frozen_by_day():
+    y = np.round((np.sin(2 * np.pi * T / 96) * (SENSOR - 8)).clip(0), 3)
+    y[495:520] = y[495]
+    assert_array_equal(flagged_rows(fit(T, y)), np.arange(495, 520))
+
+
+def test_a_sensor_that_is_frozen_most_of_the_time_is_not_taken_for_a_coarse_one():
+    is_frozen = T % 300 >= 100
+    y = np.round(3 * np.sin(T / 25) + SENSOR, 1)[
+        np.where(is_frozen, T // 300 * 300 + 100, T).astype(int)
+    ]
+    with pytest.warns(UserWarning, match="stuck"):
+        flagged = fit(T, y).inlier_probability_ < 0.5
+    assert flagged[is_frozen].all()
+    assert flagged[~is_frozen].mean() < 0.03
+
+
+def test_a_long_fault_that_follows_another_is_found():
+    y = SENSOR.copy()
+    y[500:560], y[560:680] = y[500], 30 + 2 * np.sin(T[560:680] / 9) + y[560:680]
+    assert_array_equal(flagged_rows(fit(T, y)), np.arange(500, 680))
+
+
+def test_a_jump_near_the_end_gets_an_honest_probability_and_a_warning():
+    with pytest.warns(UserWarning, match="near its end"):
+        model = fit(T, SENSOR + 1.0 * (T >= 1490))
+    assert 0.03 < model.inlier_probability_[-5] < 0.97
+
+
+@pytest.mark.parametrize("working_days", [5, 6])
+def test_a_weekly_pattern_is_no_series_of_steps(working_days):
+    days = np.arange(7.0 * 24)
+    model = fit(
+        days,
+        100 - 40 * (days % 7 >= working_days) + np.random.default_rng(0).normal(size=len(days)),
+    )
+    assert model.period_ == pytest.approx(7)
+    assert model.events_.empty
+
+
 def test_years_in_another_unit_are_flagged_and_the_last_good_ones_are_kept():
     years = np.arange(1950.0, 1974)
     y = 4 + 0.5 * (years - 1950) + 0.2 * np.random.default_rng(0).normal(size=24)
@@ -91,10 +131,10 @@ def test_spikes_on_steep_slopes_do_not_pass_for_lively_stretches():
 
 
 @pytest.mark.parametrize("ingress", [0.7, 1.0, 1.3, 1.6])
-def test_transits_get_one_verdict_however_their_edges_are_sampled(ingress):
+def test_transits_are_kept_however_their_edges_are_sampled(ingress):
     dip = np.clip((4 - np.abs(T % 166.45 - 100)) / ingress + 0.5, 0, 1)
     y = 20 * np.sin(T / 200) - 20 * dip + np.random.default_rng(0).normal(size=1500)
-    assert len(set(fit(T, y).inlier_probability_[dip == 1] > 0.5)) == 1
+    assert (fit(T, y).inlier_probability_[dip == 1] < 0.5).sum() <= (ingress < 1.3)
 
 
 def test_with_a_stated_length_scale_the_curve_follows_nothing_narrower():

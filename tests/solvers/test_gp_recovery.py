@@ -162,6 +162,16 @@ def test_the_light_curve_shows_its_eclipse_and_loses_its_glitches():
     assert_allclose(model.predict([[0.28], [0.7]]), [-5.62, -6.0], atol=0.05)
     assert model.inlier_probability_[table.mag > -5].max() < 0.1
     assert np.mean(model.inlier_probability_ < 0.5) < 0.06
+    misses = np.abs(table.mag - model.predict(table[["phase"]].to_numpy()))
+    assert model.inlier_probability_[misses > 7 * 1.4826 * misses.median()].max() < 0.5
+
+
+def test_rounded_readings_among_as_many_outliers_lose_their_outliers():
+    data = make_curve(outlier_ratio=0.5, recorded="rounded")
+    flagged = RobustGP().fit(data.x[:, None], data.y).inlier_probability_ < 0.5
+    is_far = (np.abs(data.y - data.truth(data.x)) > 1.5) & (np.abs(data.x) < 2.5)
+    assert flagged[is_far].mean() > 0.95
+    assert flagged[data.is_inlier].mean() < 0.03
 
 
 def test_the_motorcycle_keeps_its_dip_and_rebound():

@@ -58,6 +58,7 @@ class Rates(NamedTuple):
     process_gains: Array  # of each level
     noise_gains: Array
     span: float  # the largest likely jump
+    spread: float  # the usual one of the readings
     reach: float  # how far the curve may lie from its centre
     turn: float  # of an angle, or 0
 

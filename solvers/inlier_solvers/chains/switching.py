@@ -45,6 +45,8 @@ _BEAM = 48
 _UNLIKELY, _UNLIKELY_FAR_BEHIND = 1e-3, 0.05
 _FAR_BEHIND, _HOPELESS = 1e-6, 1e-13
 _GROUPS = 2 * REGIMES + 1
+_FORGETS = 300  # readings in which an unseen trend or season may go anywhere in the usual spread
+_SMALLEST_JUMP = 1e-3  # of that spread
 _SHORT = 6  # readings; so much rubbish is no likelier than as many far spikes
 _STANDS_OUT = 3.0  # standard deviations, for a jump
 # The state that follows the readings, the curve behind a fault, and a state of zeros.
@@ -170,7 +172,8 @@ def _predict(steps: Steps, i: int, rates: Rates, beam: _Beam, at: int) -> None:
         _move(steps.transitions, kind, beam, at, _OWN)
     if hypothesis.regime != GOOD:
         _move(steps.transitions, kind, beam, at, _COASTING)
-        gain = rates.process_gains[max(hypothesis.level_before, TYPICAL_LEVEL)]
+        level = hypothesis.level_before - hypothesis.age // 3  # a lively spell soon passes
+        gain = rates.process_gains[max(level, TYPICAL_LEVEL)]
         _add_noise(steps.added, kind, gain, beam, at, _COASTING)
 
 
@@ -231,6 +234,16 @@ def _hazard(age: int) -> float:
 
 
 @helper
+def _still_apart(apart: float, bias: float, doubt: float, jump_rate: float) -> float:
+    """An offset is a fault only while it can be told from the signal. That fails where the curve
+    might be as far, where the bias has faded as a storm does, and where the signal often jumps.
+    """
+    within_reach = (doubt / (doubt + abs(apart * bias))) ** 3
+    faded = max(1 - 3 * abs(apart / bias), 0.0) if bias else 1.0
+    return max(1 - 0.2 * within_reach - 0.4 * faded - 4 * jump_rate, 0.1)
+
+
+@helper
 def _wrapped(error: float, turn: float) -> float:
     return error - turn * np.rint(error / turn) if turn else error
 
@@ -249,9 +262,11 @@ def _propose_all(
     draft.parent, draft.source, draft.regime, draft.level = at, _OWN, regime, hypothesis.level
     draft.behind = hypothesis.centre + beam.means[at, curve, 0]
     draft.place, draft.reach = 0.0, beam.covs[at, curve, 0, 0] + readings.noise[i]
-    if regime == OFFSET:  # readings that lie where the curve might be are no sign of a fault
+    if regime == OFFSET:
         apart = hypothesis.own_centre + beam.means[at, _OWN, 0] - draft.behind
-        weight *= 1 - 0.2 * (draft.reach / (draft.reach + apart * apart)) ** 3
+        jump_rate = rates.jumps[GOOD] + rates.shifts[2 * LONGEST_SHIFT]
+        doubt = draft.reach + min(hypothesis.age / _FORGETS, 1.0) * rates.spread**2
+        weight *= _still_apart(apart, hypothesis.bias, doubt, jump_rate)
     if regime <= OFFSET:
         _propose_tracking(steps, i, readings, rates, beam, weight * (1 - ending), out)
     elif may_stay:
@@ -332,14 +347,19 @@ def _propose_jumps(
         size = _wrapped(y - hypothesis.own_centre - beam.means[at, _OWN, 0], rates.turn)
         added = rates.process_gains[hypothesis.level] * steps.added[steps.kinds[i], 0, 0]
         variance = beam.covs[at, _OWN, 0, 0] + added + noise
-    stands_out = left > OFFSET or size * size > _STANDS_OUT**2 * variance
+    stands_out = (
+        left > OFFSET
+        or size * size > _STANDS_OUT**2 * variance + (_SMALLEST_JUMP * rates.spread) ** 2
+    )
     jump = _jump(size, variance, side, rates.span) if stands_out else 0.0
 
     # After a piece of a fault, another is as likely as not. After a rest, it is as rare as ever.
-    is_sound, another = left in (GOOD, REST), 0.1 if i == 0 else 0.5
+    # An offset is known by its return, so it seldom ends otherwise.
+    is_sound, another = left in (GOOD, REST), 0.1 if i == 0 or left == OFFSET else 0.5
+    in_a_step = 0.04 if left == OFFSET else 0.2
     draft.regime, draft.level, draft.source, draft.place, draft.reach = GOOD, level, curve, y, noise
     if may_be_good and stands_out and left != GOOD:
-        chance = weight * (1.0 if is_sound else 0.8 * (1 - another))
+        chance = weight * (1.0 if is_sound else (1 - in_a_step) * (1 - another))
         if left == OFFSET:  # the jump may undo the bias
             draft.source, left_over = _OWN, _wrapped(size + hypothesis.bias, rates.turn)
             undone = _heavy_tailed(left_over, variance + hypothesis.bias_variance, side)
@@ -350,7 +370,7 @@ def _propose_jumps(
             density = 0.8 * _heavy_tailed(readings.change[i], 4 * noise, side) + 0.2 * density
         _offer(out, chance * density, RETURN)
     if may_be_good and stands_out:  # the curve carries on at another level, or starts afresh
-        chance = weight * (rates.jumps[GOOD] if is_sound else 0.2 * (1 - another))
+        chance = weight * (rates.jumps[GOOD] if is_sound else in_a_step * (1 - another))
         _offer(out, 0.7 * chance * jump / (1 + (from_curve / rates.reach) ** 2), STEP)
         draft.source, prior = _PRIOR, steps.added[0, 0, 0] + noise
         _offer(out, 0.3 * chance * _observe(_wrapped(y, rates.turn), prior, side)[0], STEP)
@@ -474,8 +494,20 @@ def _extend(
         _add_noise(steps.added, 0, 1.0, following, at, _OWN)
     if entry.move <= SHOULDER:
         _condition(following, at, entry.pull, entry.stiffness)
+        _come_home(following, at)
     elif entry.move >= STEP:
         _land(following, at, entry, y, rates)
+
+
+@helper
+def _come_home(beam: _Beam, at: int) -> None:
+    """A state that jumped far, and has drifted back, varies about the usual centre again."""
+    hypothesis, mean = beam.hypotheses[at], beam.means[at, _OWN, 0]
+    if abs(hypothesis.own_centre + mean) < abs(mean):
+        for j in range(SIZE):
+            beam.means[at, _OWN, j] += hypothesis.own_centre
+        hypothesis.centre *= hypothesis.regime != GOOD
+        hypothesis.own_centre = 0.0
 
 
 @helper

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from sklearn.exceptions import ConvergenceWarning
 
@@ -26,6 +26,11 @@ class Finding(str):
 
     def __getnewargs_ex__(self) -> tuple[tuple[str, str, str], dict[str, Any]]:
         return (self.code, self.statement, self.remedy), self.values
+
+
+def refuse_setting(name: str, value: Any, wanted: str) -> NoReturn:
+    statement = f"{name} is {value!r}; {wanted}."
+    raise ValueError(Finding("bad_setting", statement, name=name, value=value, wanted=wanted))
 
 
 def warn_of(findings: Iterable[Finding], stacklevel: int = 2) -> None:

@@ -70,21 +70,13 @@ class Recording:
         sides = (y == self.ceiling).astype(np.int8) - is_low
         return y - sides * self.resolution / 2, sides
 
-    def blur(self, scale: Scale) -> float:
-        """The standard deviation that rounding adds on this scale, next to the floor."""
-        floor = max(self.floor, scale.lowest)
-        if floor not in self.values:
-            return 0.0
-        slope = scale.slope(np.array(floor + self.resolution / 2))
-        return float(self.rounding * slope) / (2 * np.pi) ** 0.5
-
     def mean(self, scale: Scale, centre: Array, std: Array) -> Array:
         """Of the readings, for z ~ N(centre, std²). Any beyond a limit is written as the limit."""
         if scale.turn:
             return scale.inverse(centre)
         floor, step, std = max(self.floor, scale.lowest), self.resolution, std + 1e-300
         if (np.isfinite(self.floor) and floor == self.floor) or floor in self.values:
-            mean = floor + _steps_above(scale, centre, std, floor, step)
+            mean = floor + _steps_above(scale, centre, std, floor, step, self.rounding)
         else:
             mean = scale.mean(centre, std)
         if np.isfinite(self.ceiling):
@@ -106,10 +98,14 @@ def natural_limits_of_columns(good: Array) -> tuple[Array, Array]:
     return floor, np.where((low < high) & (high <= 0) & (near_high >= 0.15 * low), 0.0, np.inf)
 
 
-def _steps_above(scale: Scale, centre: Array, std: Array, floor: float, step: float) -> Array:
+def _steps_above(
+    scale: Scale, centre: Array, std: Array, floor: float, step: float, rounding: float
+) -> Array:
     """E(y − floor), where all within half a step of the floor is written as the floor."""
+    edge = np.array(floor + step / 2)
+    blur = rounding * scale.slope(edge) / (2 * np.pi) ** 0.5  # as in the likelihood
     with np.errstate(over="ignore"):
-        leaves = ndtr((centre - scale.forward(np.array(floor + step / 2))) / std)
+        leaves = ndtr((centre - scale.forward(edge)) / np.hypot(std, blur))
         return step * leaves + scale.excess(centre, std, floor + step)
 
 

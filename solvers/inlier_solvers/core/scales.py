@@ -12,6 +12,7 @@ from scipy.special import ndtr
 
 from inlier_solvers.core.arrays import Array
 from inlier_solvers.core.densities import normal_density
+from inlier_solvers.core.findings import refuse_setting
 
 NAMES = ("auto", "linear", "sqrt", "log", "degrees", "radians")
 TURNS = {"degrees": 360.0, "radians": 2 * np.pi}
@@ -124,7 +125,7 @@ LINEAR, SQUARE_ROOT, LOGARITHM = Scale(), SquareRoot(), Logarithm()
 def named_scale(name: Any, y: Array) -> Scale | None:
     """None leaves it to the evidence. An angle is given back from 0, or about 0, as y is."""
     if not isinstance(name, str) or name not in NAMES:
-        raise ValueError(f"scale={name!r} is unknown; choose one of {', '.join(NAMES)}.")
+        refuse_setting("scale", name, f"choose one of {', '.join(NAMES)}")
     if name in TURNS:
         half = TURNS[name] / 2
         is_signed = np.count_nonzero(y < 0) > np.count_nonzero(y > 1.001 * half)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from inlier_solvers.core.arrays import Array, Codes
+from inlier_solvers.core.findings import refuse_setting
 
 
 def checked_verdicts(value: Any, shape: tuple[int, ...], name: str = "verdicts") -> Array | None:
@@ -37,7 +38,7 @@ def checked_range(value: Any) -> tuple[float, float]:
     except (TypeError, ValueError):
         low = high = np.nan
     if not low < high:
-        raise ValueError(f"valid_range={value!r} must be (low, high), with low below high.")
+        refuse_setting("valid_range", value, "give a low end, and then a higher one")
     return low, high
 
 

@@ -34,9 +34,10 @@ def answer(problem: Problem, state: State, start: int, converged: bool) -> Snaps
     probability = snapshot.inlier_probability if probability is None else probability
     is_good = probability[rows.index] >= 0.5
     model = model.calibrated(rows, posterior.marginals, is_good & ~rows.excluded)
+    lowest = np.where(rows.censored[:, None] < 0, np.minimum(rows.y, 0), rows.y)  # as of <0.05
     return replace(
         snapshot,
-        model=model.within_limits_of(rows.y[is_good]),
+        model=model.within_limits_of(lowest[is_good]),
         inlier_probability=probability,
         outlier_score=unsorted(rows, outlier_score(likelihood, rows, others)),
         ending=Ending.of(state),

@@ -1,20 +1,24 @@
 """Checks the estimator's settings, and turns them and the data into a `Problem`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
+from sklearn.gaussian_process import kernels as sklearn_kernels
 from sklearn.utils import check_random_state
 
 from inlier_solvers.chains.matern import ORDERS
 from inlier_solvers.core.arrays import Array
+from inlier_solvers.core.findings import Finding, refuse_setting
 from inlier_solvers.core.formulas import Calculator
 from inlier_solvers.core.recording import Recording
 from inlier_solvers.core.scales import LINEAR, Scale, named_scale, plausible_scales
 from inlier_solvers.core.statements import checked_range
 from inlier_solvers.gp.equations import FORMULAS
 from inlier_solvers.gp.families import FAMILIES
+from inlier_solvers.gp.given_kernel import GivenKernel
 from inlier_solvers.gp.kernels import PROFILES
 from inlier_solvers.gp.problem import LONGEST_SERIES, Problem
 from inlier_solvers.gp.scaling import Scaling, codes_of
@@ -37,30 +41,39 @@ def make_problem(settings: dict[str, Any], data: Training, updates: bool = False
     if method == "auto" and (batch_size or step_decay is not None or settings["cold_start"]):
         method = "svi"
     if method == "markov" and X.shape[1] > 1:
-        raise ValueError(f'method="markov" takes one input column, but X has {X.shape[1]}.')
-    kernel = _choice(
-        "kernel", settings["kernel"], ["auto", *(ORDERS if method == "markov" else PROFILES)]
-    )
+        statement = f"The state-space method takes one input column, but X has {X.shape[1]}."
+        _refuse("markov_needs_one_input", statement, 'Leave method at "auto".', inputs=X.shape[1])
+    is_given = isinstance(settings["kernel"], sklearn_kernels.Kernel)
+    if is_given and (method == "markov" or settings["length_scale"] is not None):
+        _refuse(
+            "given_kernel_conflict",
+            "A scikit-learn kernel holds its own length scale, and needs inducing points.",
+            "Leave length_scale and method at their defaults.",
+        )
+    names = ["auto", *(ORDERS if method == "markov" else PROFILES)]
+    kernel = "given" if is_given else _choice("kernel", settings["kernel"], names)
     n_inducing = _count("n_inducing", settings["n_inducing"], MOST_INDUCING)
     noise = _noise(settings, method)
     periods = _periods(settings["period"])
     has_state_space = method == "markov" or (
-        method == "auto" and kernel != "rbf" and not n_inducing
+        method == "auto" and kernel not in ("rbf", "given") and not n_inducing
     )
     if periods and not (has_state_space and X.shape[1] == 1 and y.size == len(y)):
-        raise ValueError(
-            "A period needs one input, one output and the state-space method: leave method, kernel "
-            'and n_inducing at "auto".'
+        _refuse(
+            "period_needs_state_space",
+            "A period needs one input, one output and the state-space method.",
+            'Leave method, kernel and n_inducing at "auto".',
         )
 
-    seed = settings["random_state"]
-    if not isinstance(seed, Integral | np.random.Generator):
-        seed = check_random_state(seed).randint(2**31)
-    rng = np.random.default_rng(seed)
+    rng = generator(settings["random_state"])
     is_in_order = y.size == len(y) and X.shape[1] == 1 and _is_in_order(X[:, 0], method)
     is_plain = noise == "constant" or likelihood != "mixture"
     scaling, scales = _scaling(
         settings, data, _sample(data, is_in_order, rng), is_plain, is_in_order
+    )
+    scaling = replace(scaling, outliers=_outliers(settings["outliers"], likelihood))
+    given = (
+        GivenKernel.of(settings["kernel"], scaling.x_centre, scaling.x_scale) if is_given else None
     )
     calendar = Calendar()
     if data.clock:
@@ -87,6 +100,7 @@ def make_problem(settings: dict[str, Any], data: Training, updates: bool = False
         calendar=calendar,
         is_in_order=is_in_order,
         kernel=None if kernel == "auto" else kernel,
+        given_kernel=given,
         periods=periods and tuple(period / scaling.x_scale[0] for period in periods),
         n_inducing=n_inducing,
         batch_size=batch_size,
@@ -103,6 +117,32 @@ def make_problem(settings: dict[str, Any], data: Training, updates: bool = False
         updates=updates,
         calculator=Calculator(FORMULAS, FORMULAS.checked(settings["updates"], method)),
     )
+
+
+def generator(seed: Any) -> np.random.Generator:
+    """From anything that scikit-learn or NumPy takes as a random state."""
+    if not isinstance(seed, Integral | np.random.Generator):
+        seed = check_random_state(seed).randint(2**31)
+    return np.random.default_rng(seed)
+
+
+def _outliers(value: Any, likelihood: str) -> Any:
+    if _is_auto(value):
+        return None
+    if callable(value) or not (hasattr(value, "logpdf") or hasattr(value, "logpmf")):
+        wanted = 'give "auto" or a frozen scipy.stats distribution, such as norm(0, 10)'
+        refuse_setting("outliers", value, wanted)
+    if likelihood != "mixture":
+        _refuse(
+            "outliers_need_mixture",
+            "This likelihood has no density of outliers to replace.",
+            'Use likelihood="mixture".',
+        )
+    return value
+
+
+def _refuse(code: str, statement: str, remedy: str = "", **values: Any) -> NoReturn:
+    raise ValueError(Finding(code, statement, remedy, **values))
 
 
 def _is_in_order(x: Array, method: str) -> bool:
@@ -137,7 +177,8 @@ def _scaling(
     scaling = Scaling.of(X, Y, codes, checked_range(settings["valid_range"]))
     is_reading = scaling.is_reading(Y) | ~is_exact
     if not is_reading.any():
-        raise ValueError(f"No reading lies within valid_range={settings['valid_range']!r}.")
+        statement = "No reading lies between {:g} and {:g}.".format(*scaling.valid_range)
+        _refuse("nothing_in_range", statement, "Check valid_range, and its units.")
     stated = named_scale(settings["scale"], Y[is_reading])
     exact, Y = Y[is_reading & is_exact], Y[is_reading]
     if Y.shape[1] == 1 and len(exact) and (not is_plain or stated not in (None, LINEAR)):
@@ -145,9 +186,10 @@ def _scaling(
     if stated and stated != LINEAR:
         least = 0 if scaling.recording else np.finfo(float).tiny
         if stated.lowest == 0 and np.mean(least > Y) > 0.25 * (Y.shape[1] == 1):
-            raise ValueError(
-                f'scale="{stated.name}" needs positive readings, but y goes down to {Y.min():g}.'
+            statement = (
+                f"The {stated.name} scale needs positive readings; y goes down to {Y.min():g}."
             )
+            _refuse("scale_needs_positive", statement, 'Leave scale at "auto".')
         return scaling.on(
             stated, Y[np.abs(Y - scaling.y_middle).max(axis=1) <= scaling.y_range.max()]
         ), (stated,)
@@ -163,7 +205,11 @@ def _noise(settings: dict[str, Any], method: str) -> str:
     """The paper's method and the baselines have constant noise, unless told otherwise."""
     noise = _choice("noise", settings["noise"], NOISES)
     if noise == "varying" and (method == "paper" or settings["noise_std"] is not None):
-        raise ValueError('noise="varying" cannot go with method="paper" or with a fixed noise_std.')
+        _refuse(
+            "varying_noise_conflict",
+            "Varying noise cannot go with the paper's method, or with a fixed noise.",
+            'Leave noise at "auto", or else method and noise_std at their defaults.',
+        )
     is_plain = method == "paper" or settings["likelihood"] != "mixture"
     return "constant" if noise == "auto" and is_plain else noise
 
@@ -174,13 +220,13 @@ def _periods(value: Any) -> tuple[float, ...] | None:
         return None
     values = np.asarray([] if value is None else value)
     if values.ndim > 1 or not _are_positive(values):
-        raise ValueError(f'period={value!r} must be "auto", None, or one or more positive numbers.')
+        refuse_setting("period", value, 'give "auto", None, or one or more positive numbers')
     return tuple(np.unique(values).astype(float))
 
 
 def _choice(name: str, value: Any, options: Iterable[str]) -> str:
     if not isinstance(value, str) or value not in options:
-        raise ValueError(f"{name}={value!r} is unknown; choose one of {', '.join(options)}.")
+        refuse_setting(name, value, f"choose one of {', '.join(options)}")
     return value
 
 
@@ -192,7 +238,7 @@ def _count(name: str, value: Any, most: int) -> int | None:
     if _is_auto(value):
         return None
     if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
-        raise ValueError(f'{name}={value!r} must be "auto" or a whole number from 1 to {most:,}.')
+        refuse_setting(name, value, f'give "auto" or a whole number from 1 to {most:,}')
     return int(value)
 
 
@@ -200,7 +246,7 @@ def _number(name: str, value: Any, most: float) -> float | None:
     if _is_auto(value):
         return None
     if not isinstance(value, Real) or not 0 <= float(value) <= most:
-        raise ValueError(f'{name}={value!r} must be "auto" or a number from 0 to {most}.')
+        refuse_setting(name, value, f'give "auto" or a number from 0 to {most}')
     return float(value)
 
 
@@ -214,12 +260,12 @@ def _positive(name: str, value: Any, size: int) -> Array | None:
     values = np.asarray(value)
     if values.shape not in ((), (size,)) or not _are_positive(values):
         several = f", or {size} of them" if size > 1 else ""
-        raise ValueError(f"{name}={value!r} must be a positive number{several}; None learns it.")
+        refuse_setting(name, value, f"give a positive number{several}")
     return np.broadcast_to(values.astype(float), size)
 
 
 def _beta_prior(value: Any) -> tuple[float, float]:
     values = np.asarray(value)
     if values.shape != (2,) or not _are_positive(values):
-        raise ValueError(f"inlier_prior={value!r} must be two positive numbers, such as (10, 1).")
+        refuse_setting("inlier_prior", value, "give two positive numbers, such as 10 and 1")
     return float(values[0]), float(values[1])

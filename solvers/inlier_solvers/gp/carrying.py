@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from inlier_solvers.core.findings import Finding
 from inlier_solvers.core.scales import Scale
 from inlier_solvers.gp.backends.inducing import Inducing
 from inlier_solvers.gp.backends.state_space import StateSpace, Timeline
@@ -46,10 +47,11 @@ def carried_to(state: State, rows: Rows, guide: State | None = None) -> State:
     if isinstance(backend, Inducing):
         limit = min(max(backend.limit, 256), MOST_FEATURES // len(rows))
         if len(backend.basis.inducing) > limit:
-            raise ValueError(
+            statement = (
                 f"This curve needs {len(backend.basis.inducing)} inducing points, and with "
-                f'{len(rows):,} rows that is too much for method="batch". Use "svi" or "auto".'
+                f"{len(rows):,} rows that is too much for the batch method."
             )
+            raise ValueError(Finding("too_many_rows", statement, 'Use method="svi".'))
         backend = replace(backend, X=rows.X, limit=limit)
     elif isinstance(backend, StateSpace):
         backend = replace(backend, timeline=Timeline(rows.X[:, 0]))

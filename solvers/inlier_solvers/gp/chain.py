@@ -29,7 +29,10 @@ def update_chain(
     """
     backend, likelihood, posterior = state.backend, state.likelihood, state.posterior
     assert isinstance(backend, StateSpace) and isinstance(posterior, StateSpacePosterior)
-    regression, curve = posterior.regression, posterior.marginals
+    curve = posterior.marginals
+    # Seasons take up some noise. The chain gets it back, or it would find every stretch calm.
+    taken = (posterior.Y - curve.mean)[:, 0] * ((1 - posterior.leverage) ** -0.5 - 1)
+    regression = posterior.regression - taken
     if rows is not None:
         backend = replace(backend, timeline=Timeline(rows.X[:, 0]))
         regression = (
@@ -48,6 +51,7 @@ def update_chain(
         likelihood.family.widenings,
         (backend.exponent, noise.exponent),
         float(WIDE * rows.scaling.y_range[0] / rows.scaling.typical_unit[0]),
+        float(np.ptp(np.quantile(read.Y, [0.15, 0.85]))) / 2,
         0.0 if turn is None else float(turn[0]),
     )
 
@@ -72,6 +76,7 @@ def update_chain(
     # What the likely path leaves out of the evidence stays in the bound as a constant.
     assert isinstance(state.posterior, StateSpacePosterior)
     of_seasons = float(posterior.coefficients @ posterior.coefficients) / 2 + state.posterior.occam
+    of_seasons -= posterior.leverage.sum() / 2  # the misfit that was given back
     elbo = faults.evidence + rows.fixed_terms - of_seasons - backend.cost()[0]
     q3 = replace(q3, probability=right, penalty=q3.penalty + elbo - state.elbo)
     return replace(state, q3=q3, faults=faults)

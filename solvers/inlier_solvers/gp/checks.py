@@ -129,7 +129,7 @@ def _wraps_around(fit: Evidence) -> Finding | None:
 
 
 def _below_resolution(fit: Evidence) -> Finding | None:
-    if not fit.has_many_flags:
+    if not fit.has_many_flags or fit.in_stretch.sum() > fit.flagged.sum() / 2:
         return None
     resolution = Recording.of(fit.rows.y[:, 0]).rounding
     if np.median(fit.std) * fit.rows.scaling.typical_unit[0] >= resolution / 4:
@@ -168,6 +168,18 @@ def _stuck(fit: Evidence) -> Finding | None:
         f"The model flagged {share:.0%} of the readings as stuck, since they repeat one value for "
         "too long. The curve is a guess there. If the sensor really rests, mark them as right.",
         share=share,
+    )
+
+
+def _few_changes(fit: Evidence) -> Finding | None:
+    count = np.count_nonzero(np.diff(fit.rows.y[~fit.flagged, 0]))
+    if fit.rows.X.shape[1] > 1 or not 0 < count < min(5, len(fit.rows) / 8):
+        return None
+    return Finding(
+        "few_changes",
+        f"The readings jump {count} time(s), and otherwise repeat one value. That is too little to "
+        "tell a true step from a fault, such as another unit. Look at the jumps.",
+        count=count,
     )
 
 
@@ -227,6 +239,8 @@ def _hugging(fit: Evidence) -> Finding | None:
 
 def _one_sided(fit: Evidence) -> Finding | None:
     above = np.mean(fit.residual[fit.flagged] > 0) if fit.flagged.any() else 0.5
+    if fit.rows.scaling.outliers is not None:
+        return None  # the user has said which way errors go
     if fit.flagged.sum() < max(0.1 * len(fit.rows), 5) or abs(above - 0.5) < 0.4:
         return None
     side = "above" if above > 0.5 else "below"
@@ -245,6 +259,7 @@ _CHECKS = (
     _below_resolution,
     _one_value,
     _stuck,
+    _few_changes,
     _whole_group,
     _no_curve,
     _hugging,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import joblib
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
 from tqdm import tqdm
 
 from inlier_solvers.core.arrays import Array
@@ -17,13 +18,15 @@ from inlier_solvers.core.findings import warn_of
 from inlier_solvers.core.threads import on_one_thread, one_thread
 from inlier_solvers.core.times import Clock, as_numbers, as_table, find_clocks
 from inlier_solvers.gp import methods, warm_start
-from inlier_solvers.gp.arguments import make_problem
+from inlier_solvers.gp.arguments import generator, make_problem
 from inlier_solvers.gp.checks import check_fit
+from inlier_solvers.gp.given_kernel import GivenKernel
 from inlier_solvers.gp.problem import Problem
 from inlier_solvers.gp.results import Results
 from inlier_solvers.gp.snapshot import Ending, Snapshot
 from inlier_solvers.gp.training import Training, stated_bounds, stated_errors
 
+MOST_JOINT_ROWS = 5000  # of a covariance matrix, or of draws that need one
 _QUIET_SECONDS = 2
 
 
@@ -44,7 +47,8 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         "student-t", "laplace" or "two-gaussians".
     method : "paper" runs the paper's updates and nothing else. The others add our search: "batch"
         or "svi" with inducing points, "markov" in state space for one input, or "auto".
-    kernel : "rbf", "matern32", "matern52", or "auto" to choose by evidence.
+    kernel : "rbf", "matern32", "matern52", or "auto" to choose by evidence. Or any scikit-learn
+        kernel, for X in its own units and y standardised. Its free hyperparameters are learnt.
     n_inducing : the number of inducing inputs, or "auto" for as many as the data can use.
     batch_size : rows per SVI step, or "auto".
     random_state : seeds the choice of minibatches and subsets.
@@ -64,6 +68,8 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
     scale : on which the noise is Gaussian: "linear", "sqrt", "log", "degrees" or "radians"; or
         "auto" to choose by evidence. Results are in y's units on every scale.
     valid_range : (low, high). A reading outside it is wrong, and no result leaves it.
+    outliers : the density of wrong readings: "auto", or a frozen `scipy.stats` distribution in
+        y's units.
     updates : with method="paper", your own functions in place of those that are named, such as
         {"noise": mine}. `inlier_solvers.gp.equations` holds ours.
 
@@ -88,7 +94,7 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self,
         likelihood: str = "mixture",
         method: str = "auto",
-        kernel: str = "auto",
+        kernel: Any = "auto",
         n_inducing: int | str = "auto",
         batch_size: int | str = "auto",
         random_state: Any = 0,
@@ -106,6 +112,7 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         warm_start: bool = False,
         scale: str = "auto",
         valid_range: tuple[float | None, float | None] | None = None,
+        outliers: Any = "auto",
         updates: Mapping[str, Callable[..., Any]] | None = None,
     ) -> None:
         self.likelihood = likelihood
@@ -127,6 +134,7 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.warm_start = warm_start
         self.scale = scale
         self.valid_range = valid_range
+        self.outliers = outliers
         self.updates = updates
 
     def fit(
@@ -170,8 +178,8 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         update within an iteration.
         """
         # Checked on a copy, so that a refused or abandoned fit leaves an earlier one whole.
-        checker, table = type(self)(**self.get_params()), as_table(X)
-        checker._clocks, settings = find_clocks(table), self.get_params()
+        checker, table = type(self)(**self.get_params(deep=False)), as_table(X)
+        checker._clocks, settings = find_clocks(table), self.get_params(deep=False)
         data = Training.checked(*checker._checked(table, y, reset=True), y_err, censored, verdicts)
         if data.X.shape[1] == 1 and (clock := checker._clocks.get(0)):
             lengths = {name: clock.duration(settings[name]) for name in ("length_scale", "period")}
@@ -187,12 +195,23 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         problem = make_problem(settings, data, updates)
         return self._run(data, problem, methods.fit(problem), checker)
 
-    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
-        """The curve's mean at X; with `return_std`, also its standard deviation, without noise."""
-        X = self._inputs(X)
-        mean, std = self._model.predict(X)
-        mean, std = self._data.for_all_outputs(mean), self._data.for_all_outputs(std, True)
-        return (mean, std) if return_std else mean
+    def predict(self, X: ArrayLike, return_std: bool = False, return_cov: bool = False) -> Any:
+        """The curve's mean at X. Also its standard deviation or its covariance, without noise."""
+        if return_std and return_cov:
+            raise ValueError("Ask for return_std or for return_cov, but not for both.")
+        X = self._inputs(X, MOST_JOINT_ROWS if return_cov else np.inf)
+        mean, spread = self._model.predict(X)
+        spread = self._model.covariance(X) if return_cov else spread
+        mean, spread = self._data.for_all_outputs(mean), self._data.for_all_outputs(spread, True)
+        return (mean, spread) if return_std or return_cov else mean
+
+    def sample_y(self, X: ArrayLike, n_samples: int = 1, random_state: Any = 0) -> Array:
+        """Draws of the curve, without noise: (n, n_samples), or (n, outputs, n_samples)."""
+        check_scalar(n_samples, "n_samples", Integral, min_val=1)
+        check_is_fitted(self)
+        X = self._inputs(X, np.inf if self.method_ == "markov" else MOST_JOINT_ROWS)
+        draws = self._model.sample(X, n_samples, generator(random_state))
+        return np.moveaxis(self._data.for_all_outputs(draws), 0, -1)
 
     def predict_interval(self, X: ArrayLike, noise: bool = True) -> tuple[Array, Array]:
         """The ends of the band that holds 95% of the good readings, beyond any `y_err`.
@@ -245,9 +264,12 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def clocks_(self) -> dict[int, Clock]:
         return self._clocks
 
-    def _inputs(self, X: Any) -> Array:
+    def _inputs(self, X: Any, most: float = np.inf) -> Array:
         check_is_fitted(self)
-        return validate_data(self, as_numbers(as_table(X), self._clocks), reset=False)
+        X = validate_data(self, as_numbers(as_table(X), self._clocks), reset=False)
+        if len(X) > most:
+            raise ValueError(f"X has {len(X):,} rows; a joint result takes at most {most:,}.")
+        return X
 
     def _checked(self, table: Any, y: Any, reset: bool) -> tuple[Array, Array]:
         X = as_numbers(table, self._clocks)
@@ -260,7 +282,11 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def _key(self, data: Training) -> str:
         """Of the settings and the readings."""
-        settings = self.get_params() | {"warm_start": None, "random_state": None, "updates": None}
+        settings = self.get_params(deep=False) | {
+            "warm_start": None,
+            "random_state": None,
+            "updates": None,
+        }
         arrays = [one for one in (data.X, data.y, data.y_err, data.censored) if one is not None]
         return joblib.hash((settings, [np.array(one, dtype=float, order="C") for one in arrays]))
 
@@ -291,7 +317,8 @@ class RobustGP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self._full_fit = full
         self._results = Results(problem, snapshot, data.clock)
         kernel, periods = snapshot.model.curve.kernel, snapshot.model.periods
-        self.scale_, self.kernel_ = snapshot.model.scaling.scale.name, kernel.name
+        self.scale_ = snapshot.model.scaling.scale.name
+        self.kernel_ = kernel.given if isinstance(kernel, GivenKernel) else kernel.name
         self.length_scale_ = _one_or_several(kernel.length_scales * problem.scaling.x_scale)
         self.period_ = _one_or_several(periods) if len(periods) else None
         self.inlier_probability_ = data.for_all_rows(snapshot.inlier_probability)

@@ -72,3 +72,5 @@ FAMILIES = {
 # standard deviations, or put it anywhere, and is seldom confined to the range of the good ones.
 _MOVED = Part(64.0, 0.2, most=0.06)
 REAL = Family((Part(1.0, 0.9), Part(4.0, 0.1)), (_MOVED, Part(inf, 0.8)), is_ours=True)
+# With the user's own density of outliers, which `Rows` puts in the place of the uniform.
+STATED = replace(REAL, outliers=(Part(64.0, 1e-9, most=0.0), Part(inf)))

@@ -10,7 +10,7 @@ from inlier_solvers.core.arrays import Array
 from inlier_solvers.gp.backends import Backend
 from inlier_solvers.gp.backends.inducing import Inducing
 from inlier_solvers.gp.backends.state_space import StateSpace, Timeline
-from inlier_solvers.gp.families import FAMILIES, Family
+from inlier_solvers.gp.families import FAMILIES, STATED, Family
 from inlier_solvers.gp.inference import State, update_noise
 from inlier_solvers.gp.kernels import Kernel
 from inlier_solvers.gp.likelihoods import Likelihood
@@ -50,6 +50,7 @@ def first_likelihood(
 ) -> Likelihood:
     """With this σ² and `family`, where the user's settings leave them open."""
     fixed = problem.noise_variance
+    family = family if problem.scaling.outliers is None else STATED
     if problem.likelihood != "mixture" or (problem.noise == "constant" and not is_chain):
         family = FAMILIES[problem.likelihood]
     elif problem.noise == "constant" or fixed is not None:
@@ -74,16 +75,19 @@ def begin(
     q3 = likelihood.guess(rows, probability)
     likelihood, inputs = likelihood.update_share(q3), rows.X.shape[1]
     options = [np.full(inputs, length * inputs**0.5) for length in lengths]
-    states = []
-    for scales in options if problem.length_scales is None else [problem.length_scales]:
-        backend: Backend
-        if problem.method == "markov":
-            kernel = Kernel(problem.kernel or "matern52", 1.0, scales)
-            backend = StateSpace(kernel, Timeline(rows.X[:, 0]))
-        else:
-            kernel = Kernel(problem.kernel or "rbf", 1.0, scales)
-            weights = (q3.multipliers + 0.01) / likelihood.variance(rows)
-            most = limit or first_limit(rows)
-            backend = Inducing.chosen(kernel, rows.X, weights, most, problem.n_inducing)
-        states.append(State.solved(rows, backend, likelihood, q3))
+    options = options if problem.length_scales is None else [problem.length_scales]
+    backends: list[Backend]
+    if problem.method == "markov":
+        timeline, name = Timeline(rows.X[:, 0]), problem.kernel or "matern52"
+        backends = [StateSpace(Kernel(name, 1.0, one), timeline) for one in options]
+    else:
+        kernels = [*map(problem.first_kernel, options), *filter(None, [problem.given_kernel])]
+        weights, most = (
+            (q3.multipliers + 0.01) / likelihood.variance(rows),
+            limit or first_limit(rows),
+        )
+        backends = [
+            Inducing.chosen(one, rows.X, weights, most, problem.n_inducing) for one in kernels
+        ]
+    states = (State.solved(rows, backend, likelihood, q3) for backend in backends)
     return max(states, key=lambda state: update_noise(state).elbo)

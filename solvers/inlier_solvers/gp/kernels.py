@@ -1,7 +1,7 @@
 """Stationary kernels with one length scale per input (ARD), and their gradients."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -72,6 +72,24 @@ class Kernel:
         offsets = self.logs
         offsets[1:] -= np.log(len(self.length_scales)) / 2
         return float(offsets @ offsets) / (2 * PRIOR_VARIANCE), offsets / PRIOR_VARIANCE
+
+    def curvature(self, freedom: float) -> Array:
+        """A rough Fisher information, when the data determine `freedom` directions of f."""
+        inputs = len(self.length_scales)
+        curvature = np.diag([freedom / 2] + [6 * freedom / inputs] * inputs)
+        curvature[0, 1:] = curvature[1:, 0] = -freedom / inputs
+        return curvature
+
+    def shortened(self) -> "Kernel":
+        return replace(self, length_scales=0.8 * self.length_scales)
+
+    def diagonal(self, X: Array) -> Array:
+        return np.full(len(X), self.variance)
+
+    def with_slopes(self, left: Array, right: Array) -> tuple[Array, Array | None]:
+        """The covariances, and what `gradients` needs of them."""
+        correlations, slopes = self.profile(left, right)
+        return self.variance * correlations, slopes
 
     def __call__(self, left: Array, right: Array) -> Array:
         """Covariances between the rows of `left` (m, d) and `right` (n, d), as (m, n)."""

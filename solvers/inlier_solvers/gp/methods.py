@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from inlier_solvers.core.arrays import Index
+from inlier_solvers.core.findings import Finding
 from inlier_solvers.gp.answer import answer
 from inlier_solvers.gp.backends.inducing import Inducing
 from inlier_solvers.gp.carrying import MOST_FEATURES, carried_to
@@ -25,10 +26,11 @@ BLOCKS = 16  # in which a rough series is searched
 def fit(problem: Problem) -> Iterator[Snapshot]:
     size = len(problem)
     if problem.method in ("batch", "paper") and size * (problem.n_inducing or 32) > MOST_FEATURES:
-        raise ValueError(
-            f'{size:,} rows are too many for method="{problem.method}", which holds a matrix of '
-            f'rows × inducing points, up to {MOST_FEATURES:,} entries. Use method="svi".'
+        statement = (
+            f"{size:,} rows are too many for the {problem.method} method, which holds a matrix of "
+            f"rows × inducing points, up to {MOST_FEATURES:,} entries."
         )
+        raise ValueError(Finding("too_many_rows", statement, 'Use method="svi".'))
     if problem.method == "paper":
         yield from fit_paper(problem)
         return

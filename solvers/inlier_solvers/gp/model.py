@@ -87,6 +87,15 @@ class Model:
         variance = np.average(np.square(spread), axis=0, weights=_WEIGHTS)
         return self._shaped(mean), self._shaped(np.sqrt(variance) * self.scaling.y_range)
 
+    def covariance(self, X: Array) -> Array:
+        """Of the curve: (n, n), with a last axis of outputs if y had one.
+
+        On a scale that is not linear, it has the curve's own variances and the correlations of f.
+        """
+        covariance, std = self.curve.covariance(self.scaling.inputs(X)), self.predict(X)[1]
+        units = std.reshape(len(std), -1) / np.sqrt(covariance.diagonal().clip(1e-300))[:, None]
+        return self._shaped(covariance[..., None] * units * units[:, None])
+
     def interval(self, X: Array, with_noise: bool) -> tuple[Array, Array]:
         """Where 95% of the curves lie, or of good readings. An angle's ends are not wrapped."""
         f, f_std, noise_std = self._at(X)
@@ -180,9 +189,6 @@ class Model:
         return mean, np.sqrt(variance)[:, None], np.sqrt(noise)[:, None]
 
     def _reading(self, f: Array, std: Any) -> Array:
-        if (recording := self.scaling.recording) and not self._is_linear:
-            blur = recording.blur(self.scaling.scale) / self.scaling.y_scale
-            std = np.hypot(std, blur * self.likelihood.inflation**0.5)
         return self._clipped(self.smearing * self.scaling.mean(f, std))
 
     def _clipped(self, values: Array) -> Array:

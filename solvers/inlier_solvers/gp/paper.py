@@ -11,7 +11,6 @@ from inlier_solvers.gp.families import FAMILIES
 from inlier_solvers.gp.hyperparameters import update_kernel
 from inlier_solvers.gp.inference import CLOSED_FORM, State, Step, Update, climb
 from inlier_solvers.gp.initial import first_likelihood
-from inlier_solvers.gp.kernels import Kernel
 from inlier_solvers.gp.own_updates import with_own
 from inlier_solvers.gp.problem import Problem
 from inlier_solvers.gp.rows import Rows
@@ -54,10 +53,8 @@ def climb_paper(
 def initialise(problem: Problem, rows: Rows, length: float, noise: float) -> State:
     """Every reading is an inlier by half, and the inducing inputs are spread over the data."""
     size, inputs = rows.X.shape
-    lengths = problem.length_scales
-    lengths = np.full(inputs, length * inputs**0.5) if lengths is None else lengths
     count = problem.n_inducing or INDUCING_PER_INPUT * min(inputs, 5)
-    kernel = Kernel(problem.kernel or "rbf", 1.0, lengths)
+    kernel = problem.given_kernel or problem.first_kernel(np.full(inputs, length * inputs**0.5))
     backend = Inducing.chosen(kernel, rows.X, np.ones(size), count, count)
     likelihood = first_likelihood(problem, rows, noise, FAMILIES[problem.likelihood])
     q3 = likelihood.guess(rows, np.full(size, 0.5))

@@ -7,6 +7,8 @@ import numpy as np
 from inlier_solvers.core.arrays import Array, Codes, Index
 from inlier_solvers.core.formulas import Calculator
 from inlier_solvers.core.scales import Scale
+from inlier_solvers.gp.given_kernel import GivenKernel
+from inlier_solvers.gp.kernels import Kernel
 from inlier_solvers.gp.rows import Rows
 from inlier_solvers.gp.scaling import Scaling
 from inlier_solvers.series.periods import Calendar
@@ -34,6 +36,7 @@ class Problem:
     noise: str
     scales: tuple[Scale, ...]  # those that the evidence may choose among
     kernel: str | None
+    given_kernel: GivenKernel | None  # if so, `kernel` is its name
     periods: tuple[float, ...] | None
     calendar: Calendar
     is_in_order: bool  # there is one output, and mostly one reading at each value of one input
@@ -56,7 +59,9 @@ class Problem:
     @property
     def has_state_space(self) -> bool:
         """Whether that back end may be used."""
-        is_open = self.method == "auto" and self.kernel != "rbf" and not self.n_inducing
+        is_open = (
+            self.method == "auto" and self.kernel not in ("rbf", "given") and not self.n_inducing
+        )
         is_open &= self.X.shape[1] == 1 and len(self) <= LONGEST_SERIES
         return is_open or self.method == "markov"
 
@@ -69,6 +74,13 @@ class Problem:
     def has_chain(self) -> bool:
         """Whether its faults may last."""
         return self.is_series and self.is_in_order and self.likelihood == "mixture"
+
+    def first_kernel(self, lengths: Array) -> Kernel:
+        """For inducing points, with these length scales unless the user has fixed them."""
+        if self.given_kernel:
+            return self.given_kernel.with_lengths(lengths)
+        lengths = lengths if self.length_scales is None else self.length_scales
+        return Kernel(self.kernel or "rbf", 1.0, lengths)
 
     def rows(self, index: Index | None = None, scaling: Scaling | None = None) -> Rows:
         """A scaled copy of some rows, by default all."""

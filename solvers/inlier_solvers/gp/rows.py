@@ -15,7 +15,7 @@ from inlier_solvers.gp.scaling import LARGEST_VALUE, Scaling
 # A row's regime. Only ordinary rows enter the mixture. A code, or a row that the user calls wrong,
 # is no reading. An empty end of the range of x holds outliers alone. The fault chain sets the rest.
 ORDINARY, NO_READING, EMPTY_END, SPIKE, FAULT, STUCK = range(6)
-_FLATNESS = 0.2  # nats; just over ½ log(2πe / 12)
+_IMPOSSIBLE = -200.0  # a log density
 _FARTHEST_RIGHT = 20  # half ranges of the other readings, from their middle
 
 
@@ -129,9 +129,11 @@ class Rows:
     @cached_property
     def log_rubbish(self) -> Array:
         """Of a whole stretch of outliers. It must not win for being flat alone, so it gives up
-        what a uniform density gains over a Gaussian one on uniform noise.
+        what it would gain over a Gaussian if it took all the readings.
         """
-        return self.log_narrow - _FLATNESS
+        if self.scaling.outliers is not None:
+            return self.log_narrow
+        return self.log_narrow - self.scaling.flatness
 
     @cached_property
     def log_wide(self) -> Array:
@@ -151,7 +153,21 @@ class Rows:
             order = order[np.lexsort((shuffle, self.X[order, 0]))]
         return self[order]
 
+    @cached_property
+    def _log_stated(self) -> Array:
+        """Never quite impossible, so that a wild value outside its support cannot ruin the fit."""
+        given = self.scaling.outliers
+        with np.errstate(all="ignore"):
+            logs = (getattr(given, "logpdf", None) or given.logpmf)(self.y)
+            logs = np.reshape(logs, (len(self), -1)).sum(axis=1) - self.log_jacobian
+            if len(at := self.bounds):
+                y = self.y[at, 0]
+                logs[at] = np.where(self.sides[at] < 0, given.logcdf(y), given.logsf(y))
+        return np.fmax(logs, _IMPOSSIBLE)
+
     def _log_uniform(self, log_width: float) -> Array:
+        if self.scaling.outliers is not None:
+            return self._log_stated
         stretch = np.maximum(self.log_reach, log_width).sum(axis=1)
         return -np.log(self.scaling.y_range).sum() - stretch - self.log_jacobian
 

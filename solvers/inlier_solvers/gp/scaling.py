@@ -1,15 +1,18 @@
 """Moves the user's data to units of about 1, without letting wild values set those units."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from inlier_solvers.core.arrays import Array, Mask
 from inlier_solvers.core.codes import bulk, find_codes
+from inlier_solvers.core.densities import LOG_2PI
 from inlier_solvers.core.recording import Recording
 from inlier_solvers.core.scales import LINEAR, Scale
 
+_LEAST_FLATNESS = 0.2  # just over ½ log(2πe / 12), which is that of uniform noise
 LARGEST_VALUE = 1e6  # scaled readings are clipped here, so that their squares stay harmless
 
 
@@ -19,6 +22,7 @@ class Scaling:
 
     The rest is in the user's units. Outliers fall over `y_range` (D,) around `y_middle`. A value
     among `codes`, or outside `valid_range`, is no reading. A `recording` is for a single output.
+    `flatness` is what that uniform density gains over a Gaussian, in nats for each reading.
     """
 
     x_centre: Array
@@ -29,8 +33,10 @@ class Scaling:
     y_range: Array
     codes: Array
     valid_range: tuple[float, float] = (-np.inf, np.inf)
+    flatness: float = _LEAST_FLATNESS
     recording: Recording | None = None
     scale: Scale = LINEAR
+    outliers: Any = None  # the user's frozen scipy.stats distribution, in the place of the uniform
 
     @classmethod
     def of(cls, X: Array, Y: Array, codes: Array, valid_range: tuple[float, float]) -> "Scaling":
@@ -44,7 +50,11 @@ class Scaling:
         y_scale = np.array([_spread(core) for core in cores])
         y_range = np.maximum([np.ptp(core) for core in cores], 2 * y_scale)
         y_middle = np.array([core.min() + np.ptp(core) / 2 for core in cores])
-        return cls(x_centre, x_scale, y_centre, y_scale, y_middle, y_range, codes, valid_range)
+        gains = (LOG_2PI + 1) / 2 + np.log(y_scale / y_range)
+        flatness = max(float(gains.sum()) + 0.03, _LEAST_FLATNESS)
+        return cls(
+            x_centre, x_scale, y_centre, y_scale, y_middle, y_range, codes, valid_range, flatness
+        )
 
     def is_reading(self, Y: Array) -> Mask:
         return _is_reading(Y, self.codes, self.valid_range)
@@ -122,13 +132,18 @@ def _spread(values: Array) -> float:
 
 
 def _core(X: Array, y: Array) -> Array:
-    """Readings that may belong to the curve: the bulk, and far ones if neighbours bear them out."""
+    """Readings that may belong to the curve: the bulk, and far ones if neighbours bear them out, or
+    if they keep to a level of their own, as Sundays do.
+    """
     core, distance = bulk(y), np.abs(y - np.median(y))
     far = np.flatnonzero(~core)
     if len(far) < 3:
         return y[core]
     neighbours = KDTree(X).query(X[far], k=min(5, len(y)))[1]
     agrees = np.abs(np.median(y[neighbours], axis=1) - y[far]) < 0.25 * distance[far]
+    low, high = np.quantile(y[far], [0.2, 0.8])
+    if len(far) > 0.05 * len(y) and high - low < 0.5 * np.median(distance[far]):
+        agrees = (y[far] >= low) & (y[far] <= high)
     if agrees.mean() < 0.3:
         return y[core]
     return y[core | (distance <= 2 * distance[far[agrees]].max())]

@@ -1,10 +1,10 @@
 """Checks the estimator's settings. A refusal holds a `Finding`, so that others can word it."""
 
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING
 
 from inlier_solvers.core import scales
-from inlier_solvers.core.findings import Finding
+from inlier_solvers.core.findings import Finding, refuse_setting
 
 from .containers import Labelled
 from .inputs import Array
@@ -33,7 +33,7 @@ def allows_heavy_tails(model: "MultiViewSubspace") -> bool:
 def check(model: "MultiViewSubspace") -> None:
     for name, choices in CHOICES.items():
         if getattr(model, name) not in choices:
-            _refuse(name, getattr(model, name), f"choose from {choices}")
+            refuse_setting(name, getattr(model, name), f"choose from {choices}")
     if model.noise == "heavy-tailed" and not allows_heavy_tails(model):
         raise ValueError(
             Finding(
@@ -43,11 +43,11 @@ def check(model: "MultiViewSubspace") -> None:
             )
         )
     if not isinstance(model.max_rank, Integral) or not 0 <= model.max_rank <= LARGEST_RANK:
-        _refuse("max_rank", model.max_rank, f"give a whole number from 0 to {LARGEST_RANK}")
+        refuse_setting("max_rank", model.max_rank, f"give a whole number from 0 to {LARGEST_RANK}")
     if not isinstance(model.max_iter, Integral) or model.max_iter < 1:
-        _refuse("max_iter", model.max_iter, "give a whole number of 1 or more")
+        refuse_setting("max_iter", model.max_iter, "give a whole number of 1 or more")
     if not isinstance(model.tol, Real) or not model.tol >= 0:
-        _refuse("tol", model.tol, "give a number of 0 or more")
+        refuse_setting("tol", model.tol, "give a number of 0 or more")
 
 
 def check_for_paper(data: Labelled, sides: list[Array | None]) -> None:
@@ -71,11 +71,6 @@ def scale_names(model: "MultiViewSubspace", data: Labelled) -> list[str]:
         names = ["auto" if name is None else name for name in given]
     for name in names:
         if not isinstance(name, str) or name not in scales.NAMES:
-            _refuse("scale", name, f"choose from {scales.NAMES}")
+            refuse_setting("scale", name, f"choose from {scales.NAMES}")
     default = "auto" if allows_heavy_tails(model) else "linear"
     return [default if name == "auto" else str(name) for name in names]
-
-
-def _refuse(name: str, value: Any, wanted: str) -> NoReturn:
-    statement = f"{name} is {value!r}; {wanted}."
-    raise ValueError(Finding("bad_setting", statement, name=name, value=value, wanted=wanted))

@@ -28,11 +28,12 @@ LOG_GAINS = (np.arange(LEVELS) - TYPICAL_LEVEL) * np.log(9)  # each level's vari
 LONGEST_SPIKE = 2  # readings; a longer run of flags is called a fault
 
 # Prior counts. The level moves by a few at a time, so a real peak can build up and a jump cannot.
-_SHIFTS = np.array([0.05, 0.2, 2.0, 200.0, 2.0, 0.2, 0.05])
+_SHIFTS = np.array([0.1, 0.3, 1.5, 60.0, 1.5, 0.3, 0.2])
 _JUMPS = np.array([0.3, 0.2, 0.1, 0.05])  # a step, an offset, rubbish, and a stuck sensor
 _NO_JUMP, _COMMONEST_FAULT = 200.0, 1e-3
 _REST_AT_ZERO, _RESTS_AT_AN_EXTREME = 0.1, 2.0  # a chance, and a number in the whole record
-_CALM_REST, _CALM_READINGS = 0.02, 20  # the least chance of one elsewhere, and its length
+_CALM_REST = 0.02  # the least chance of one elsewhere
+_ODD_RUNS = 3  # so many of the longest runs may be stuck, and say nothing of how long a rest is
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,10 @@ class Transitions:
 
     @property
     def jump_rates(self) -> Array:
-        """What recurs is the signal's own, so offsets and rubbish never become common."""
-        rates = _normalised(np.append(_JUMPS, _NO_JUMP) + self.jumps)
+        """What recurs is the signal's own, so offsets and rubbish never become common. Each jump
+        is judged by the others, and does not vouch for itself.
+        """
+        rates = _normalised(np.append(_JUMPS, _NO_JUMP) + np.maximum(self.jumps - 1, 0))
         rates[[OFFSET, RUBBISH]] = np.minimum(rates, _COMMONEST_FAULT)[[OFFSET, RUBBISH]]
         return _normalised(rates)
 
@@ -103,19 +106,21 @@ def repeats(y: Array, is_limit: Mask, resolution: float) -> Repeats:
     """
     is_repeat = np.append(False, y[1:] == y[:-1])
     may_stick = is_repeat & ~np.roll(is_repeat, 1) & np.roll(is_repeat, -1)
-    is_extreme = (y == y.min()) | (y == y.max())
     arrival = np.maximum(np.abs(np.roll(y, 1) - np.roll(y, 2)), resolution + 1e-300)
     arrival[1:2] = np.abs(y[is_repeat[1:].argmin() + 1] - y[0]) + resolution  # as it is left
     is_calm = (resolution / arrival) ** 4
-    is_limit = is_limit | ((y == 0) & (arrival <= 4 * np.quantile(np.abs(y - np.roll(y, 1)), 0.99)))
+    is_gradual = arrival <= 4 * np.quantile(np.abs(y - np.roll(y, 1)), 0.99)
+    is_limit, is_extreme = is_limit | (y == 0), (y == y.min()) | (y == y.max())
     at_extreme = min(_RESTS_AT_AN_EXTREME / len(y), _REST_AT_ZERO) * is_extreme
     # A coarse sensor shows how often and how long it rests, by the runs that it came to calmly.
     firsts = np.flatnonzero(~is_repeat[:-1])
     lengths = np.append(np.diff(firsts)[is_calm[firsts[:-1] + 1] > 0.5], np.ones(5))
     calm_rate = max(_CALM_REST, np.mean(lengths > 2) / 2)
-    calm_length = max(_CALM_READINGS, np.quantile(lengths, 0.9))
+    calm_length = max(np.sort(lengths)[-_ODD_RUNS - 1] / 3, 2)
     rate = np.where(is_limit, _REST_AT_ZERO, np.maximum(at_extreme, calm_rate * is_calm))
-    return Repeats(is_repeat, may_stick, rate, ~np.roll(is_limit | is_extreme, 1) / calm_length)
+    return Repeats(
+        is_repeat, may_stick, rate * is_gradual, ~np.roll(is_limit | is_extreme, 1) / calm_length
+    )
 
 
 def reach(steps: Steps) -> float:
@@ -131,6 +136,7 @@ def find_faults(
     widenings: Array,
     exponents: tuple[float, float],
     span: float,
+    spread: float,
     turn: float = 0.0,
 ) -> Faults:
     """One pass forward and back. `counts` are the prior's and the posterior's of the parts.
@@ -141,7 +147,16 @@ def find_faults(
     parts = _normalised(counts[1]) * jumps[-1]
     process, noise = (np.exp(exponent * LOG_GAINS) for exponent in exponents)
     rates = Rates(
-        parts, widenings, transitions.shift_rates, jumps, process, noise, span, reach(steps), turn
+        parts,
+        widenings,
+        transitions.shift_rates,
+        jumps,
+        process,
+        noise,
+        span,
+        spread,
+        reach(steps),
+        turn,
     )
     lattice = chains.filter_regimes(steps, readings, rates)
     found = chains.smooth_regimes(lattice)

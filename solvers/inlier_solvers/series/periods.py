@@ -83,14 +83,15 @@ class Spectrum:
         rough = line / max(
             divisors, key=lambda one: evidence(line / one) - self.threshold * np.log2(one)
         )
-        fine = rough + np.linspace(-0.5, 0.5, 65) * rough / line
-        cycles = fine[self.at(np.outer(fine, np.arange(1, 9))).sum(axis=1).argmax()]
+        fine = rough + np.linspace(-0.5, 0.5, 513) * rough / line
+        cycles = fine[self.at(np.outer(fine, np.arange(1, 17))).sum(axis=1).argmax()]
         for period in expected:  # unless the record can tell them apart
             if abs(self.size * self.step / period - cycles) < max(0.5, 0.002 * cycles):
                 return period
         samples = self.size / cycles
         # A period is usually a whole number of readings, if the record cannot tell otherwise.
         is_whole = self.is_regular and abs(self.size / round(samples) - cycles) < 0.15
+        is_whole &= abs(samples - round(samples)) < 0.25
         return self.step * (round(samples) if is_whole else samples)
 
     def repeating_multiple(self, period: float) -> float | None:
@@ -175,7 +176,9 @@ def _proposals(
         cycles = (span[1] - span[0]) / max(harmonics)
         affordable = min(_MOST_DRIFTING // len(all_times), _MOST_REGRESSORS) // 2
         drift = int(min(affordable // sum(map(len, kept.values())) - 1, cycles / 2))
-        searched = sum(not np.isclose(period, expected, atol=0).any() for period in kept)
+        # A period of the calendar, or of a whole number of readings, was one among few.
+        few = [*expected, *(spectrum.step * np.rint(np.array(list(kept)) / spectrum.step))]
+        searched = sum(not np.isclose(period, few, atol=0).any() for period in kept)
         occam = 0.0 if stated else 3 * len(kept) + searched * np.log(spectrum.size)
         proposals.append(Seasons.initial(span, kept, max(drift, 0), occam))
         if multiple:

@@ -16,7 +16,7 @@ _DATES = """zones = [timezone(timedelta(seconds=offset)) for offset in offsets]
 
 def gp_script(problem: TableProblem, gp: RobustGP, verdicts: Verdicts) -> str:
     """It holds the readings as they were fitted, and needs no file."""
-    known, settings = verdicts.for_rows(problem), gp.get_params()
+    known, settings = verdicts.for_rows(problem), gp.get_params(deep=False)
     defaults = RobustGP().get_params() | {"warm_start": gp.warm_start}
     arguments = [f"{name}={value!r}" for name, value in settings.items() if value != defaults[name]]
     has_dates = problem.inputs is not problem.X

@@ -28,6 +28,9 @@ class Curve(Protocol):
     def predict(self, X: Array) -> Marginals:
         """At the rows of X (n, d)."""
 
+    def covariance(self, X: Array) -> Array:
+        """Of f between the rows of X, (n, n)."""
+
     def sample(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         """Joint draws, (count, n, D)."""
 

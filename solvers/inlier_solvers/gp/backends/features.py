@@ -54,10 +54,9 @@ class Basis:
         self.whitener = inverse_root(kernel(inducing, inducing), JITTER * kernel.variance)[0]
 
     def features(self, X: Array) -> Features:
-        variance = self.kernel.variance
-        correlations, slopes = self.kernel.profile(self.inducing, X)
-        values = (variance * self.whitener) @ correlations
-        leftover = np.maximum(variance - np.einsum("ij,ij->j", values, values), 0)
+        covariances, slopes = self.kernel.with_slopes(self.inducing, X)
+        values = self.whitener @ covariances
+        leftover = np.maximum(self.kernel.diagonal(X) - np.einsum("ij,ij->j", values, values), 0)
         if self.affine:
             values = np.vstack([values, self.affine**0.5 * np.vstack([np.ones(len(X)), X.T])])
         return Features(values, leftover, slopes)
@@ -132,12 +131,14 @@ class SparseCurve:
             mean[rows], variance[rows] = self.coefficients.marginals(features)
         return Marginals(mean, variance)
 
-    def sample(self, X: Array, count: int, rng: np.random.Generator) -> Array:
-        """Joint draws of f, (count, len(X), D). It forms a len(X)² matrix: meant for a grid."""
+    def covariance(self, X: Array) -> Array:
         values = self.basis.features(X).values
         explained, spread = values[: len(self.basis.inducing)], self.coefficients.root @ values
-        covariance = self.basis.kernel(X, X) - explained.T @ explained + spread.T @ spread
-        variances, directions = np.linalg.eigh(covariance)
+        return self.basis.kernel(X, X) - explained.T @ explained + spread.T @ spread
+
+    def sample(self, X: Array, count: int, rng: np.random.Generator) -> Array:
+        """Joint draws of f, (count, len(X), D). It forms a len(X)² matrix: meant for a grid."""
+        variances, directions = np.linalg.eigh(self.covariance(X))
         draws = rng.standard_normal((count, len(X), self.coefficients.mean.shape[1]))
         root = directions * np.sqrt(np.maximum(variances, 0))
-        return values.T @ self.coefficients.mean + root @ draws
+        return self.predict(X).mean + root @ draws

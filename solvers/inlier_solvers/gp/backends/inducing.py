@@ -8,6 +8,7 @@ import numpy as np
 from inlier_solvers.core.arrays import Array
 from inlier_solvers.gp.backends import Marginals
 from inlier_solvers.gp.backends.features import JITTER, Basis, Features, SparseCurve, solve
+from inlier_solvers.gp.given_kernel import GivenKernel
 from inlier_solvers.gp.kernels import Kernel
 
 SPARSITY_TOLERANCE = 0.1  # twice the nats that the ELBO may lose for want of inducing points
@@ -31,10 +32,10 @@ class Inducing:
         cls, kernel: Kernel, X: Array, weights: Array, limit: int, count: int | None = None
     ) -> "Inducing":
         """With `count` inducing inputs, or as many as a somewhat shorter length scale needs."""
-        shorter = replace(kernel, length_scales=0.8 * kernel.length_scales)
         tolerance = 0.0 if count else SPARSITY_TOLERANCE
-        inducing = pick_inducing(shorter, X, weights, count or limit, tolerance)
-        return cls(Basis(kernel, inducing), X, count or limit, moves=bool(count))
+        inducing = pick_inducing(kernel.shortened(), X, weights, count or limit, tolerance)
+        moves = bool(count) and not isinstance(kernel, GivenKernel)
+        return cls(Basis(kernel, inducing), X, count or limit, moves)
 
     @property
     def kernel(self) -> Kernel:
@@ -62,10 +63,7 @@ class Inducing:
         return cost, np.append(gradient, np.zeros(self._moving))
 
     def curvature(self, freedom: float) -> Array:
-        inputs = self.X.shape[1]
-        curvature = np.diag([freedom / 2] + [6 * freedom / inputs] * inputs)
-        curvature[0, 1:] = curvature[1:, 0] = -freedom / inputs
-        return curvature
+        return self.kernel.curvature(freedom)
 
     def condition(self, Y: Array, weights: Array) -> "InducingPosterior":
         return InducingPosterior(self, Y, weights)
@@ -113,8 +111,11 @@ class InducingPosterior:
         by_cross = whitener.T @ np.hstack([shrink, mean])
         by_cross = by_cross @ np.vstack([backend.features.values, self.residual.T])
         by_cross *= self.weights + 1e-60
-        by_cross *= backend.features.slopes
         by_own = -0.5 * whitener.T @ (mean @ mean.T + shrink @ self.coefficients.gram) @ whitener
+        if isinstance(kernel, GivenKernel):
+            by_diagonal = -outputs / 2 * self.weights
+            return kernel.by_differences(inducing, backend.X, by_cross, by_own, by_diagonal)
+        by_cross *= backend.features.slopes
         by_own *= kernel.profile(inducing, inducing)[1]
 
         cross_lengths, cross_inducing = kernel.gradients(inducing, backend.X, by_cross)
@@ -134,14 +135,14 @@ def pick_inducing(kernel: Kernel, X: Array, weights: Array, limit: int, toleranc
         some = np.random.default_rng(0).choice(len(X), _CANDIDATES, replace=False)
         X, weights = X[some], weights[some] * len(X) / _CANDIDATES
     limit = min(limit, len(X))
-    factor, leftover = np.empty((limit, len(X))), np.ones(len(X))
+    factor, leftover = np.empty((limit, len(X))), np.array(kernel.diagonal(X))
     chosen: list[int] = []
     for count in range(limit):
         loss = weights * leftover
         best = int(loss.argmax())
-        if count and (leftover[best] < 10 * JITTER or kernel.variance * loss.sum() < tolerance):
+        if count and (leftover[best] < 10 * JITTER * kernel.variance or loss.sum() < tolerance):
             break
-        column = kernel.profile(X[best : best + 1], X)[0][0] - factor[:count, best] @ factor[:count]
+        column = kernel(X[best : best + 1], X)[0] - factor[:count, best] @ factor[:count]
         factor[count] = column = column / leftover[best] ** 0.5
         leftover -= column * column
         chosen.append(best)

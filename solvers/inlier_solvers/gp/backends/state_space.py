@@ -164,6 +164,7 @@ class StateSpacePosterior:
         self.marginals = Marginals(
             Y - smoothed.residuals[:, :outputs], smoothed.variance + seasonal
         )
+        self.leverage = np.minimum(self.weights * seasonal, 0.75)  # of the regressors
         self._others = np.maximum(smoothed.others - self.weights * seasonal, 1e-6 * smoothed.others)
 
     @property
@@ -259,6 +260,22 @@ class StateSpaceCurve:
         return (
             seasons.regressors(X[:, 0])[:, periodic] @ (self.coefficients * seasons.sizes)[periodic]
         )
+
+    def covariance(self, X: Array) -> Array:
+        """Faint extra readings of weight ε move the mean by M = (C⁻¹ + εI)⁻¹ ε, which gives C."""
+        times, places = np.unique(X[:, 0], return_inverse=True)
+        backend, _, weights, asked = self._joined(times)
+        backend, weights = replace(backend, centres=np.zeros(1)), weights.copy()
+        faint = 0.5 / self.predict(times[:, None]).variance.sum()
+        weights[asked] += faint
+        moved = np.empty((len(times), len(times)))
+        batches = len(times) if backend.seasons else len(times) // 50 + 1
+        for columns in np.array_split(np.arange(len(times)), batches):
+            readings = np.zeros((len(weights), len(columns)))
+            readings[asked[columns], np.arange(len(columns))] = faint / weights[asked[columns]]
+            moved[:, columns] = backend.condition(readings, weights).marginals.mean[asked]
+        covariance = np.linalg.solve(np.eye(len(times)) - moved, moved) / faint
+        return ((covariance + covariance.T) / 2)[np.ix_(places, places)]
 
     def sample(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         """Matheron's rule: a prior draw, plus the fit to what that draw leaves of the readings."""

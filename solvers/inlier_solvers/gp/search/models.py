@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from inlier_solvers.chains.matern import ORDERS
-from inlier_solvers.core.arrays import Array
+from inlier_solvers.core.arrays import Array, Mask
 from inlier_solvers.core.scales import Scale
 from inlier_solvers.gp.backends.features import Basis, Coefficients, statistics
 from inlier_solvers.gp.backends.inducing import Inducing, InducingPosterior
@@ -21,7 +21,8 @@ from inlier_solvers.gp.chain import update_chain
 from inlier_solvers.gp.inference import State
 from inlier_solvers.gp.initial import first_limit
 from inlier_solvers.gp.kernels import Kernel
-from inlier_solvers.gp.rows import FAULT
+from inlier_solvers.gp.noise import SMALLEST_VARIANCE
+from inlier_solvers.gp.rows import FAULT, NO_READING
 from inlier_solvers.gp.search import starts
 from inlier_solvers.series.periods import propose_seasons
 from inlier_solvers.series.seasons import Seasons
@@ -43,18 +44,23 @@ _KERNELS = {
 def other_scales(search: "Search") -> Proposals:
     """Those on which the best fit's residuals look likelier, first with its verdicts.
 
-    A fit on the wrong scale flags what is large, so the new one may also trust every point.
+    A fit on the wrong scale flags what is large, so the new one may also start afresh.
     """
     first, problem = search.best, search.problem
+    if np.median(first.likelihood.variance(first.rows)) < 2 * SMALLEST_VARIANCE:
+        return  # with no noise, there is nothing to choose by
     gains = {scale: _residual_evidence(first, scale) for scale in problem.scales}
+    may_restart = not (search.is_rough or seasons_of(first))
     present = gains.pop(first.rows.scaling.scale)
     for scale in sorted(gains, key=gains.__getitem__, reverse=True):
         if gains[scale] > present or scale.turn:
             doing, state = _SCALES.get(scale.name, "y as an angle"), on_scale(problem, first, scale)
             yield doing, state
             rows = state.rows.with_support(-np.inf, np.inf)
-            if not state.faults and (first.q3.probability < 0.5)[rows.is_in_range].any():
-                yield f"{doing}, trusting every point", list(starts.trusting(problem, rows))[-1]
+            if (search.best.q3.probability < 0.5)[rows.is_in_range].any() and may_restart:
+                start = starts.switching if problem.has_chain else starts.trusting
+                for state in list(start(problem, rows, first))[-1:]:
+                    yield f"{doing}, afresh", state
 
 
 def _residual_evidence(state: State, scale: Scale) -> float:
@@ -72,7 +78,7 @@ def shorter_lengths(search: "Search") -> Proposals:
     is too smooth to see.
     """
     problem, inputs = search.problem, search.rows.X.shape[1]
-    while inputs > 1 and problem.length_scales is None:
+    while inputs > 1 and problem.length_scales is None and not problem.given_kernel:
         best = search.best
         rows, kernel, weights = best.rows, best.backend.kernel, best.weights
         residual = best.q3.targets - best.posterior.leave_one_out().mean
@@ -172,34 +178,17 @@ def seasons(search: "Search") -> Proposals:
         return
     whole = first if len(first.rows) == len(problem) else carried_to(first, search.series)
     search.whole = whole
-    times, y, is_kept = whole.rows.X[:, 0], whole.q3.targets[:, 0], whole.q3.probability > 0.5
-    # A sharp season can pass for spikes, steps and faults, so those in the usual range count.
-    is_usual = whole.rows.is_in_range
-    is_fault = whole.rows.regime == FAULT
-    seen, jumps = is_kept | (is_usual & is_fault), _jumps(whole)
-    trust = (
-        is_kept if starts.is_scattered(first) else is_usual & (whole.rows.regime <= FAULT)
-    ).astype(float)
-    if len(first.rows) < len(problem):
-        trust = trust[np.searchsorted(times, first.rows.X[:, 0])]
-    name = "matern12" if first.backend.kernel.name == "matern12" else ""
-    for choices in propose_seasons(times[seen], y[seen], times, problem.periods, problem.calendar):
-        best = search.best
-        edges = np.union1d(jumps, _jumps(best))
-        for one in choices:
-            yield (
-                "a season",
-                starts.in_state_space(
-                    problem, first.rows, trust, one.with_edges(edges, times), name
-                ),
-            )
-        if search.best is best:
-            break
+    rows, is_kept = whole.rows, whole.q3.probability > 0.5
+    # A sharp season can pass for faults, or for spikes, so those in the usual range get a look too.
+    is_usual = rows.is_in_range & (rows.regime != NO_READING) & (rows.regime <= FAULT)
+    yield from _periods(search, whole, is_kept | (is_usual & (rows.regime == FAULT)), is_usual)
+    if search.best is first and np.mean(is_usual & ~is_kept) > 0.03:
+        yield from _periods(search, whole, is_usual, is_usual)
     if search.best is not first:
         yield from other_scales(search)
         yield from other_kernels(search)
     elif isinstance(first.backend, StateSpace) and whole is first:
-        line = Seasons.initial((times[0], times[-1]), {}, 0, 1.0)
+        line = Seasons.initial((rows.X[0, 0], rows.X[-1, 0]), {}, 0, 1.0)
         state = State.solved(
             first.rows, replace(first.backend, seasons=line), first.likelihood, first.q3
         )
@@ -207,6 +196,24 @@ def seasons(search: "Search") -> Proposals:
             "a linear trend",
             update_chain(state, first.faults.transitions) if first.faults else state,
         )
+
+
+def _periods(search: "Search", whole: State, is_seen: Mask, is_usual: Mask) -> Proposals:
+    """From the spectrum of the readings that are seen, for as long as one more pays."""
+    problem, first, times = search.problem, search.best, whole.rows.X[:, 0]
+    trust = (whole.q3.probability > 0.5 if starts.is_scattered(first) else is_usual).astype(float)
+    if len(first.rows) < len(problem):
+        trust = trust[np.searchsorted(times, first.rows.X[:, 0])]
+    name = "matern12" if first.backend.kernel.name == "matern12" else ""
+    seen = times[is_seen], whole.q3.targets[is_seen, 0]
+    for choices in propose_seasons(*seen, times, problem.periods, problem.calendar):
+        best = search.best
+        edges = np.union1d(_jumps(whole), _jumps(best))
+        for one in choices:
+            season = one.with_edges(edges, times)
+            yield "a season", starts.in_state_space(problem, first.rows, trust, season, name)
+        if search.best is best:
+            return
 
 
 def _jumps(state: State) -> Array:

@@ -85,7 +85,11 @@ def retracking(problem: Problem, rows: Rows, best: State | None) -> Iterator[Sta
     if not (best and is_open and _is_curve(rows)):
         return
     rows, old, noise = best.rows, best.q3.probability, best.likelihood.noise.typical
-    x, guess, length = rows.X[:, 0], old.copy(), float(best.backend.kernel.length_scales[0])
+    x, guess, length = (
+        rows.X[:, 0],
+        old.copy(),
+        float(np.fmin(best.backend.kernel.length_scales[0], 1e3)),
+    )
     is_near = (best.q3.error(best.posterior.marginals) < 9 * noise) & (old > 0.5)
     for low, high in _thin(x[~rows.excluded], is_near[~rows.excluded]):
         margin = max(high - low, 0.05 * np.ptp(x))
@@ -167,9 +171,12 @@ def has_structure(state: State) -> bool:
 
 
 def is_scattered(state: State) -> bool:
-    """Among scattered outliers, the changes between readings say nothing."""
-    inliers, outliers = state.likelihood.beta
-    return outliers > 0.3 * (inliers + outliers) and not has_structure(state)
+    """Among scattered outliers, the changes between readings say nothing. Readings that come by
+    the clock may only look scattered, for want of a season.
+    """
+    (inliers, outliers), gaps = state.likelihood.beta, np.diff(state.rows.X[:, 0])
+    has_a_clock = np.sum(np.abs(np.diff(gaps)) < 0.15 * gaps[1:]) > 0.5 * len(gaps)
+    return outliers > 0.3 * (inliers + outliers) and not (has_a_clock or has_structure(state))
 
 
 def cautious_sweep(state: State, cap: float = np.inf) -> State:
