@@ -136,9 +136,9 @@ def _add_legend(plot: Any, keys: list[tuple[str, list[Any]]]) -> None:
 
 def _limits(trusted: Array, every: Array) -> tuple[float, float]:
     """All that is trusted, and as much of the rest as leaves that a third of the height."""
-    usual, whole = style.span(trusted), style.span(np.append(trusted, every))
-    room = usual["end"] - usual["start"]
-    return max(whole["start"], usual["start"] - room), min(whole["end"], usual["end"] + room)
+    low, high = style.span(trusted, 0).values()
+    shown = style.span(np.append(trusted, every).clip(2 * low - high, 2 * high - low))
+    return shown["start"], shown["end"]
 
 
 def _within(values: Array, limits: tuple[float, float]) -> Array:
