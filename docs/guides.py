@@ -11,6 +11,7 @@ import re
 import shlex
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 from inlier_explorer import cli
@@ -31,7 +32,8 @@ def rerun(text):
 
     def renewed(block):
         if block["code"]:
-            printed = _printed(exec, block["code"], variables)
+            with warnings.catch_warnings(action="ignore"):
+                printed = _printed(exec, block["code"], variables)
             return f"```python\n{block['code']}```\n\n```text\n{printed}```"
         commands = re.findall(r"^\$ (.*)", block["session"], re.MULTILINE)
         lines = (f"$ {line}\n{_printed(_run, shlex.split(line), variables)}" for line in commands)

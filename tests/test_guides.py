@@ -21,7 +21,6 @@ def words_and_numbers(text):
 @pytest.mark.parametrize(
     "name", [pytest.param(n, marks=[pytest.mark.slow] * (n == "network")) for n in GUIDES["NAMES"]]
 )
-@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_guide_prints_what_it_shows(name, tmp_path, monkeypatch):
     """If a solver has changed, look at the new output, and renew it with docs/guides.py."""
     monkeypatch.chdir(tmp_path)

@@ -165,7 +165,7 @@ def test_flags_reach_the_estimator_with_durations_in_seconds(fit):
     assert_allclose(result.fitted, gp.fit(X, result.level).predict(X))
     assert "Period: 12h, 1D." in said
     without_flag = RobustGP().get_params().keys() - gp_settings.FLAGS
-    assert without_flag <= {"random_state", "cold_start", "warm_start", "outliers"}
+    assert without_flag <= {"random_state", "cold_start", "warm_start", "outliers", "updates"}
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,7 @@ def test_flags_reach_the_estimator_with_durations_in_seconds(fit):
         ("--period 24", "give a duration with its unit"),
         ("--period 1M", "give a duration with its unit"),
         ("--x flow --length-scale 1D", "'flow' holds plain numbers"),
-        ("--by site --kernel cubic", "--kernel 'cubic' is unknown"),
+        ("--by site --kernel cubic", "--kernel is 'cubic'; choose"),
         ("--noise-std 1 --noise-std 2", "once a --y"),
         ("--y flow --err truth", "one column of errors for each"),
         ("--by level", "different columns"),

@@ -1,7 +1,6 @@
 """`RobustGP`'s settings as flags, and its messages in terms of those flags."""
 
 import argparse
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -63,7 +62,6 @@ FLAGS = {
     "max_iter": _flag("N", "the most iterations of one climb", type=int),
     "tol": _flag("NATS", "a climb ends when an iteration gains less", type=_or_auto(float)),
 }
-_SETTING = re.compile(rf"\b({'|'.join(FLAGS)})=")
 _DEFAULTS = "Leave out --method, --noise and --noise-std."
 _REMEDIES = {
     "not_converged": "Look at it, and raise --max-iter or leave out any setting that you gave.",
@@ -114,8 +112,6 @@ def settings(arguments: argparse.Namespace, inputs: Sequence["Column"]) -> list[
 
 def in_flags(message: Any) -> str:
     """One of the estimator's warnings or errors."""
-    if not hasattr(getattr(message, "args", [message])[0], "code"):
-        return _SETTING.sub(lambda match: f"{as_flag(match[1])} ", str(message))
     return model_flags.in_flags(
         message, lambda one: _REMEDIES.get(one.code, "").format(**one.values)
     )
