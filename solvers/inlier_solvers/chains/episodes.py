@@ -56,6 +56,9 @@ def best_endings(residual: Residual) -> np.ndarray:
     for kind in range(_KINDS):
         for age in range(_AGES):
             beam[kind, age].score = -np.inf
+    ends_after = np.zeros(size + 1)
+    for length in range(1, size + 1):
+        ends_after[length] = -log(2.0 * length)
     endings[0, 1].score = _BEGINS - _FOLLOWS + 3  # a record may open in an episode
     for i in range(size):
         agreed, ended = endings[i + 1, 0], endings[i + 1, 1]
@@ -71,8 +74,8 @@ def best_endings(residual: Residual) -> np.ndarray:
                 _observe(piece, residual, i)
                 # The chance to outlast n readings falls as 1 / √n.
                 length = i - piece.start + 1
-                ends = 0.0 if kind == AGREES or i == size - 1 else -log(2.0 * length)
                 slot = min(kind, 1)
+                ends = 0.0 if kind == AGREES or i == size - 1 else ends_after[length]
                 if piece.score + ends > endings[i + 1, slot].score:
                     endings[i + 1, slot] = beam[kind, age]
                     endings[i + 1, slot].score += ends

@@ -186,7 +186,9 @@ class SensorNetwork(BaseEstimator):
         self.readings_, self.times_, self._columns = table.values, table.index, table.columns
         self.sensor_names_ = table.sensor_names
         events = table.with_names(snapshot.events)
-        self.events_ = events.assign(start=times[events["start"]], end=times[events["end"]])
+        self.events_ = events.assign(
+            **{end: pd.Series(times[events[end]], dtype=times.dtype) for end in ("start", "end")}
+        )
         self.sensors_ = table.with_names(rank_sensors(snapshot))
         scales = {name: warp.scale.name for name, warp in readings.warps.items()}
         self.scale_ = scales.get(None, scales)

@@ -104,6 +104,8 @@ def _silences(times: Array, rows: np.ndarray) -> list[tuple[int, int, int]]:
     missed = (np.append(times, times[-1] + interval)[after] - times[rows]) / interval - 1
     usual = 3 * np.quantile(missed, 0.9, method="lower")
     least = np.append(np.full(len(rows) - 1, _SILENT_WITHIN), _SILENT_AT_THE_END)
-    is_silent = (missed >= np.maximum(least, usual) - 1e-6) & (after > rows + 1)
-    counts = np.minimum(np.rint(missed).astype(int), after - rows - 1)
+    # Only what the table's own rows span can be listed.
+    spanned = (times[after - 1] - times[np.minimum(rows + 1, len(times) - 1)]) / interval + 1
+    counts = np.rint(np.minimum(missed, spanned)).astype(int)
+    is_silent = (counts >= np.maximum(least, usual)) & (after > rows + 1)
     return list(zip(rows[is_silent] + 1, after[is_silent] - 1, counts[is_silent], strict=True))

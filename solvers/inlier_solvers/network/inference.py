@@ -104,7 +104,12 @@ def _first_blame(readings: Readings, witnesses: Witnesses) -> Blame:
         expectation = Expectation.of(
             grid, nodes, expected, static, static.coupling(), static.coherence()
         )
-        blame = assign_blame(readings, witnesses, expectation, blame, _FIRST_LENIENCY)
+        before, blame = (
+            blame,
+            assign_blame(readings, witnesses, expectation, blame, _FIRST_LENIENCY),
+        )
+        if np.mean(blame.is_ordinary != before.is_ordinary) < _SETTLED_FLAGS:
+            break
     return blame
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import median_filter
 
-from inlier_solvers.core.arrays import Array, Codes, Index, Mask
+from inlier_solvers.core.arrays import Array, Codes, Floats, Index, Mask
 from inlier_solvers.core.codes import bulk, find_codes
 from inlier_solvers.core.recording import Recording, natural_limits
 from inlier_solvers.core.scales import LINEAR, named_scale, nearest_turn
@@ -15,7 +15,7 @@ from inlier_solvers.core.statements import checked_range
 from inlier_solvers.core.tables import column_quantiles
 from inlier_solvers.network.grid import Grid
 from inlier_solvers.network.repeats import stuck_probability
-from inlier_solvers.network.table import Table
+from inlier_solvers.network.table import Table, refuse
 from inlier_solvers.network.warps import Warp, likeliest_warp
 
 FEWEST_READINGS = 5
@@ -38,7 +38,7 @@ class Readings:
     is_confirmed: Mask
     is_at_rest: Mask  # at a limit of its quantity or sensor
     is_wild: Mask  # far from all else that its sensor reads: too risky to learn from
-    stuck: Array
+    stuck: Floats
     sides: Codes
     warps: dict[Any, Warp]
     centres: Array
@@ -64,6 +64,8 @@ class Readings:
         is_invalid = np.isinf(y) | (y < limits[0]) | (y > limits[1]) | (stated == 0)
         is_invalid = (is_invalid | _codes(y, table)) & ~is_confirmed & ~np.isnan(y)
         good = np.where(is_invalid, np.nan, y)
+        if valid_range is not None and not ((y >= limits[0]) & (y <= limits[1])).any():
+            refuse("valid_range", valid_range, "hold some of the readings")
 
         may_rest, resolutions = _rests(good, limits)
         stuck = stuck_probability(good, may_rest | (sides != 0) | is_confirmed)
@@ -204,6 +206,8 @@ def _wild(good: Array, may_rest: Mask) -> Mask:
 def _warp(name: Any, tame: Array, grid: Grid) -> Warp:
     finite = tame[~np.isnan(tame)]
     scale = named_scale(name, finite)
+    if scale and np.count_nonzero(finite < scale.lowest) > len(finite) / 4:
+        refuse("scale", name, "suit the readings, of which many are negative")
     if scale is None and len(finite):
         return likeliest_warp(tame, grid)
     return Warp.of(scale or LINEAR, finite)

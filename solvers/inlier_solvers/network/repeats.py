@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import betaln, expit
 
-from inlier_solvers.core.arrays import Array, Mask
+from inlier_solvers.core.arrays import Array, Floats, Mask
 from inlier_solvers.core.densities import student_t
 from inlier_solvers.network.grid import runs
 
@@ -19,11 +19,11 @@ _FREEZES = 1e-4  # the chance, at each change of the reading
 _FEWEST_IN_A_LOGGER = 3
 
 
-def stuck_probability(values: Array, may_rest: Mask) -> Array:
+def stuck_probability(values: Array, may_rest: Mask) -> Floats:
     """For a table in order of time. A run's first reading is not in doubt, and nor is a run at a
     value where the quantity `may_rest`, such as no rain.
     """
-    probability, surprise = np.zeros(values.shape), np.zeros(len(values))
+    probability, surprise = np.zeros(values.shape, np.float32), np.zeros(len(values))
     repeating, moving = np.zeros(len(values)), np.zeros(len(values))
     for sensor, column in enumerate(values.T):
         rows = np.flatnonzero(~np.isnan(column))
