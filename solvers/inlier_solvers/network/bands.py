@@ -81,6 +81,9 @@ def find_periods(course: Array, natural: tuple[float, ...]) -> tuple[float, ...]
     first = spectrum.strongest_period(natural)
     if first is None:
         return ()
+    for period in natural[:1]:  # the strongest line may be a day's harmonic
+        if period / first < 6.5 and abs(period / first / max(round(period / first), 1) - 1) < 0.01:
+            first = period
     spectrum.claim_harmonics(first, [], 4)
     second = spectrum.repeating_multiple(first)
     if second is None or first in natural:  # a changing season has lines beside it, of no period

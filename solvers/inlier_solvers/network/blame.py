@@ -11,9 +11,10 @@ import numpy as np
 
 from inlier_solvers.core.arrays import Floats, Mask
 from inlier_solvers.network.factors import Factors
-from inlier_solvers.network.faults import Sensor, find_faults, likeliest_freedom
+from inlier_solvers.network.faults import find_faults
 from inlier_solvers.network.grid import Grid, runs
 from inlier_solvers.network.readings import Readings
+from inlier_solvers.network.residual import Sensor, likeliest_freedom
 from inlier_solvers.network.witnesses import Testimony, Witnesses
 
 _REACH = 3.0  # times the partial coherence, which is known only roughly
@@ -129,7 +130,7 @@ def _tails(readings: Readings, expected: Floats, is_kept: Mask) -> float:
         (is_kept & ~readings.is_at_rest)[::every].T,
     )
     known = [one[used] for one, used in zip(residuals, is_used, strict=True) if used.sum() > 20]
-    freedoms = [likeliest_freedom(np.square(one - np.median(one)), 1e-3) for one in known[:50]]
+    freedoms = [likeliest_freedom(one - np.median(one)) for one in known[:50]]
     return float(1 / np.mean(1 / np.quantile(freedoms or [1.0], [0.25, 0.5, 0.75])))
 
 

@@ -100,8 +100,8 @@ class SensorNetwork(BaseEstimator):
         with tqdm(
             desc="Fitting", unit=" steps", delay=_QUIET_SECONDS, leave=False, disable=None
         ) as bar:
-            while phase := getattr(next(snapshots, None), "phase", None):
-                bar.set_postfix_str(phase, refresh=False)
+            for snapshot in snapshots:
+                bar.set_postfix_str(snapshot.phase, refresh=False)
                 bar.update()
         return self
 

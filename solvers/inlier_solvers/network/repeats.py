@@ -63,17 +63,19 @@ def _log_odds(levels: Array, repeats: np.ndarray) -> tuple[Array, Array]:
         log_odds[at] = np.log(count / 10)
         return log_odds, usual
     jumps = np.abs(np.diff(levels))
-    step = np.quantile(jumps, 0.05)
     jumps = np.append(jumps, np.median(jumps))
-    typical = np.mean(_beside(jumps, at, float(jumps[-1])), axis=(0, 2))
+    # The last digit, as it shows beside repeats: a drift on top of it would make it seem finer.
+    step = np.quantile(jumps[at] if len(at) > 2 * _NEARBY else jumps, 0.05)
+    nearby = np.stack(_beside(jumps, at, float(jumps[-1])))
+    typical, fineness = nearby.mean(axis=(0, 2)), np.median(nearby, axis=2).min(axis=0) / step
 
     # Large changes leave no room for repeats, unless the sensor holds each reading for a set time.
     lengths, runs_of = np.unique(repeats, return_counts=True)
     held = lengths[runs_of.argmax()] * (runs_of.max() > len(repeats) / 2)
-    usual[at] = np.minimum(usual[at], held + 2 / np.maximum(typical / step - 1.5, 1e-9))
+    usual[at] = np.minimum(usual[at], held + 2 / np.maximum(fineness - 2, 1e-9))
 
     # Where the changes are single steps of the last digit, a rest of any length is no surprise.
-    weight = np.clip(3 * typical / step, 3, 12)
+    weight = np.clip(3 * fineness, 3, 12)
     good = betaln(weight * usual[at] + count, weight + 1) - betaln(weight * usual[at], weight)
     gentle = np.sort(count[jumps[at] <= 1.5 * np.minimum(typical, 2 * step)])
     alike = np.searchsorted(gentle, 2 * count, side="right") - np.searchsorted(gentle, count / 2)
