@@ -38,11 +38,14 @@ class Blame:
 
     @classmethod
     def first(cls, readings: Readings) -> "Blame":
-        is_tame, nothing = (
-            ~np.isnan(readings.z) & ~readings.is_wild,
-            np.zeros(readings.z.shape, dtype=bool),
-        )
+        is_tame = ~np.isnan(readings.z) & ~readings.is_wild
+        nothing = np.zeros_like(is_tame)
         return cls(readings.is_wild, nothing, is_tame, nothing, is_tame, is_tame, -np.inf)
+
+    def changes_since(self, before: "Blame") -> int:
+        """The number of flags that changed, or that wait to."""
+        is_held_back = self.is_waiting & (self.probability == 0.5)
+        return int(np.count_nonzero((self.is_kept != before.is_kept) | is_held_back))
 
 
 @dataclass(frozen=True)
@@ -66,13 +69,12 @@ class Expectation:
         coherence: Floats,
     ) -> "Expectation":
         least = static.unexplained(np.ones((1, nodes.shape[1]), dtype=bool))
-        doubt = np.maximum(static.unexplained(~np.isnan(nodes[: grid.size])) - least, 0).astype(
-            np.float32
-        )[grid.nearest]
-        most = (static.variances - static.own - least).astype(np.float32)
-        return cls(
-            grid.to_rows(mean), doubt, np.minimum(doubt / (most + 1e-9), 1), coupling, coherence
+        extra = static.unexplained(~np.isnan(nodes[: grid.size])) - least
+        doubt = np.maximum(extra, 0, dtype=np.float32)[grid.nearest]
+        lost = np.minimum(
+            doubt / (static.variances - static.own - least + 1e-9), 1, dtype=np.float32
         )
+        return cls(grid.to_rows(mean), doubt, lost, coupling, coherence)
 
 
 def assign_blame(
@@ -125,10 +127,8 @@ def assign_blame(
 def _tails(readings: Readings, expected: Floats, is_kept: Mask) -> float:
     """The degrees of freedom of the typical sensor's residual."""
     every = 1 + len(expected) // 3000 if readings.grid.size >= len(expected) / 2 else 1
-    residuals, is_used = (
-        (readings.z[::every] - expected[::every]).T,
-        (is_kept & ~readings.is_at_rest)[::every].T,
-    )
+    residuals = (readings.z[::every] - expected[::every]).T
+    is_used = (is_kept & ~readings.is_at_rest)[::every].T
     known = [one[used] for one, used in zip(residuals, is_used, strict=True) if used.sum() > 20]
     freedoms = [likeliest_freedom(one - np.median(one)) for one in known[:50]]
     return float(1 / np.mean(1 / np.quantile(freedoms or [1.0], [0.25, 0.5, 0.75])))

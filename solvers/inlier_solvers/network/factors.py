@@ -86,14 +86,19 @@ class Factors(NamedTuple):
             yield rows, np.linalg.inv(np.eye(self.rank) + precision)
 
 
+def noise_edge(sensors: int, count: float) -> float:
+    """The edge, and twice the scale of its Tracy-Widom fluctuations (Johnstone 2001)."""
+    root = 1 + (sensors / count) ** 0.5
+    return float(root**2 + 2 * root ** (4 / 3) / count**0.5 / sensors ** (1 / 6))
+
+
 def fit_factors(
     covariance: np.ndarray, count: float, start: Factors | None = None, most: int = MOST_FACTORS
 ) -> Factors:
     """From `count` samples. Each sweep is a step of subspace iteration, then the own variances."""
     sensors, variances = len(covariance), covariance.diagonal().real
     most, ratio = min(most, sensors - 1), sensors / count
-    # The edge, and twice the scale of its Tracy-Widom fluctuations (Johnstone 2001).
-    edge = (1 + ratio**0.5) ** 2 + 2 * (1 + ratio**0.5) ** (4 / 3) / count**0.5 / sensors ** (1 / 6)
+    edge = noise_edge(sensors, count)
     if start is None:  # what a regression on all the others leaves (Jöreskog 1967)
         ridged = covariance + np.diag(variances) * min(ratio, 1) / 10
         own = np.minimum(1 / np.linalg.inv(ridged).diagonal().real / max(1 - ratio, 0.2), variances)

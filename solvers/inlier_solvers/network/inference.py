@@ -70,20 +70,13 @@ def iterate(readings: Readings, stated_periods: tuple[float, ...] | None) -> Ite
         readings = readings.rewound(expectation.mean)
         leniency = _LENIENCIES[iteration] if iteration < len(_LENIENCIES) else 1.0
         inertia = max(1 - 2 / max(iteration - len(_LENIENCIES), 1), 0.0)  # ends any see-saw
-        blame, was_kept = (
-            assign_blame(readings, witnesses, expectation, blame, leniency, inertia),
-            blame.is_kept,
-        )
+        before, last_elbo = blame, elbo
+        blame = assign_blame(readings, witnesses, expectation, before, leniency, inertia)
+        elbo = blame.evidence + jacobian
 
-        elbo, gain = blame.evidence + jacobian, blame.evidence + jacobian - elbo
-        changes = np.count_nonzero(blame.is_kept != was_kept) + np.count_nonzero(
-            blame.is_waiting & (blame.probability == 0.5)
-        )
-        is_settled = bool(
-            iteration > len(_LENIENCIES)
-            and changes < _SETTLED_FLAGS * count
-            and gain < _SETTLED_ELBO * count
-        )
+        is_calm = blame.changes_since(before) < _SETTLED_FLAGS * count
+        has_risen = elbo - last_elbo > _SETTLED_ELBO * count
+        is_settled = iteration > len(_LENIENCIES) and is_calm and not has_risen
         fit = process, course, expectation, blame, elbo
         yield State(iteration, readings, periods, *fit, is_settled, leniency < 1)
         if is_settled:
@@ -101,13 +94,9 @@ def _first_blame(readings: Readings, witnesses: Witnesses) -> Blame:
     for _ in range(_FIRST_SWEEPS):
         nodes = _nodes(readings, blame.is_witness, grid.size)
         _, expected, static = first_guess(nodes)
-        expectation = Expectation.of(
-            grid, nodes, expected, static, static.coupling(), static.coherence()
-        )
-        before, blame = (
-            blame,
-            assign_blame(readings, witnesses, expectation, blame, _FIRST_LENIENCY),
-        )
+        before, ties = blame, (static.coupling(), static.coherence())
+        expectation = Expectation.of(grid, nodes, expected, static, *ties)
+        blame = assign_blame(readings, witnesses, expectation, before, _FIRST_LENIENCY)
         if np.mean(blame.is_ordinary != before.is_ordinary) < _SETTLED_FLAGS:
             break
     return blame

@@ -16,7 +16,7 @@ from scipy.fft import irfft, rfft
 
 from inlier_solvers.core.arrays import Array, Mask
 from inlier_solvers.network.bands import Band, Bands
-from inlier_solvers.network.factors import Factors, fit_factors
+from inlier_solvers.network.factors import Factors, fit_factors, noise_edge
 
 _BORROWED = 5.0  # the frequencies' worth that a band takes from the bands near it
 _BACKING = 20.0  # and their worth as evidence that a factor is real
@@ -111,8 +111,12 @@ class Process:
     @property
     def rank(self) -> int:
         """The most factors that two bands hold, since chance may add one to a single band."""
-        ranks = [fit.rank for band, fit in self._pairs if band.samples >= 2 * _BACKING]
-        return sorted(ranks if len(ranks) > 2 else [fit.rank for fit in self._broad])[-2:][0]
+        ranks = [
+            np.count_nonzero(1 + one.strengths > noise_edge(len(one.own), band.samples + _BORROWED))
+            for band, one in self._pairs
+            if not band.is_harmonic
+        ]
+        return int(sorted(ranks)[-2:][0])
 
     def sharing(self) -> Array:
         """The share of each sensor's variance, seasons apart, that the others tell."""

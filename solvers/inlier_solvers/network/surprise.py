@@ -45,11 +45,13 @@ class Yardstick:
         least = float(self.unsure[episode.span].mean()) ** 0.5
 
         def size(floor: float) -> float:
-            """Of its mean, of its single readings, or of its swing with the expectation."""
+            """Of its mean, its single readings, a drift's last third, or a gain's swing."""
             pairs = [
                 (abs(residual.mean()), wander.of_mean(episode.length)),
                 (height, wander.of_mean(1)),
             ]
+            if episode.kind == DRIFT and (third := episode.length // 3):
+                pairs.append((abs(residual[-third:].mean()), wander.of_mean(third)))
             if episode.kind == GAIN and episode.length >= _SHORTEST_SHAPE:
                 reach = expected.std() + 1e-9
                 swing = abs(np.cov(residual, expected)[0, 1]) / reach
@@ -83,7 +85,7 @@ class Yardstick:
         share = episode.length / len(self._is_usual)
         if share <= LONG / 3:
             return 0.0
-        unseen = 2 * share**0.5 * wander.of_mean(episode.length) * (episode.kind != DRIFT)
+        unseen = 2 * share**0.5 * wander.of_mean(episode.length)
         return hypot(wander.by_seasons(episode.length), unseen)
 
     def _jumps(self, episode: Episode) -> list[float]:

@@ -90,6 +90,12 @@ def test_what_all_sensors_see_is_kept_however_brief_or_large(length, size, seed)
     assert not (fitted(network.table).flags_ == 4).any()
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_drift_is_not_worn_away_from_its_start(seed):
+    network = make_network(outlier_ratio=0.01, faults=["drift"], seed=seed)
+    assert (fitted(network.table).flags_[-70:, network.injections[0].sensor] == 4).all()
+
+
 @pytest.mark.parametrize(("start", "stop"), [(150, 200), (80, 121)])
 def test_a_fault_in_a_short_record_is_found(start, stop):
     network = make_network(6, 200, shared=0.99, rank=2).spoiled("offset", 2, start, stop)
