@@ -149,6 +149,7 @@ if __name__ == "__main__":
     parser.add_argument("--peers", type=lambda path: Path(path).absolute())
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
+    RobustGP().fit(GRID[:, None], np.sign(GRID))  # loads the compiled loops
     with threadpool_limits(1):
         for table in arguments.tables or TABLES:
             TABLES[table](arguments.peers)

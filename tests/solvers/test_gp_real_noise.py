@@ -43,6 +43,11 @@ def test_honest_readings_are_left_alone_and_gross_errors_are_found(kind, method)
     assert flagged[~is_wrong].mean() < 0.015
 
 
+def test_a_coarse_step_is_found_under_a_jitter_in_the_last_digit():
+    ticks = np.round(2 + 0.4 * WAVE + 0.5 * NOISE)
+    assert not flags(RobustGP().fit(X, 0.066 * ticks + 0.002 * (NOISE[::-1] > 0.7))).any()
+
+
 def test_the_curve_of_rare_sales_is_their_rate():
     x = np.linspace(0, 10, 1200)
     rate = 0.3 + 0.25 * np.sin(x)

@@ -45,7 +45,9 @@ class Recording:
         visits = np.unique(arrivals, return_counts=True)[1]
         resolution = _resolution(values, counts, visits)
         is_tied = counts > 1
-        rounding = resolution if counts[is_tied].sum() > len(y) / 2 else 0.0
+        is_rounded = counts[is_tied].sum() > len(y) / 2
+        resolution = _usual_move(y, resolution) if in_order and is_rounded else resolution
+        rounding = resolution * is_rounded
         widths = _heap_widths(values, visits) + resolution
         floor = _floor(values, counts, widths > 2 * resolution)
         ceiling = -_floor(-values[::-1], counts[::-1], widths[::-1] > 2 * resolution)
@@ -122,6 +124,17 @@ def _resolution(values: Array, counts: Index, visits: Index) -> float:
         values, visits = values[is_habit], visits[is_habit]
     gaps, weights = np.diff(values), np.square(np.minimum(visits[1:], visits[:-1]))
     return float(np.quantile(gaps, 0.3, weights=weights, method="inverted_cdf"))
+
+
+def _usual_move(y: Array, resolution: float) -> float:
+    """A count of ticks, turned into other units, jitters in its last digit about a coarse step."""
+    moves = np.abs(np.diff(y))
+    moves = moves[moves > 0]
+    large = moves[moves > 8 * resolution]
+    if len(large) < 20:
+        return resolution
+    step = float(np.median(large))
+    return step if np.mean(np.abs(moves - step) < 0.1 * step) > 0.4 else resolution
 
 
 def _last_digit(values: Array) -> float:

@@ -62,12 +62,19 @@ def update_kernel(
         slope[(values != wanted) | np.where(slope < 0, values <= lower, values >= upper)] = 0
         return state.elbo - trial.elbo, -np.append(slope[:size] @ axes, slope[size:] * units)
 
+    least, at_start = (tolerance / 2) ** 0.5, cost(np.zeros(len(start)))
+    if np.abs(at_start[1]).max() <= least:  # setting SciPy up would take longer than this check
+        return state
     reach = _LARGEST_STEP / np.maximum(np.abs(axes).max(axis=0), 1e-3)
     reach = np.append(reach, np.full(len(units), 10.0))
     steps = 2 + size // 2 + 3 * (len(units) > 0)
-    options = {"maxiter": steps, "maxfun": 2 * steps, "maxls": 4, "gtol": (tolerance / 2) ** 0.5}
+    options = {"maxiter": steps, "maxfun": 2 * steps, "maxls": 4, "gtol": least}
     bounds = np.column_stack([-reach, reach])
-    minimize(cost, np.zeros(len(start)), (), "L-BFGS-B", True, bounds=bounds, options=options)
+
+    def known_or_cost(point: Array) -> tuple[float, Array]:
+        return cost(point) if point.any() else at_start
+
+    minimize(known_or_cost, 0 * start, (), "L-BFGS-B", True, bounds=bounds, options=options)
     return best
 
 

@@ -56,7 +56,7 @@ class Spectrum:
         centres = np.geomspace(2, self.size / 2, 40)
         reach = np.maximum(0.4 * centres, 10)
         edges = np.searchsorted(self.frequencies, [centres - reach, centres + reach]).T
-        background = [np.median(power[low:high]) / np.log(2) + 1e-20 for low, high in edges]
+        background = [_middle(power[low:high]) / np.log(2) + 1e-20 for low, high in edges]
         self.ratio = power / np.exp(np.interp(self.frequencies, centres, np.log(background)))
         self._unclaimed = np.where(self.frequencies >= FEWEST_CYCLES, self.ratio, 0.0)
 
@@ -124,6 +124,10 @@ class Spectrum:
         self._unclaimed[distance < np.maximum(2.5, 0.02 * cycles)] = 0
         order = np.argsort(-(strength + 4) / numbers)
         return numbers[order][(numbers[order] <= 6) | (strength[order] >= least)].astype(np.intp)
+
+
+def _middle(values: Array) -> float:
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
 def propose_seasons(

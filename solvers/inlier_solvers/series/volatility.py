@@ -7,6 +7,8 @@ import numpy as np
 
 from inlier_solvers.core.arrays import Array
 
+_DOUBT = np.log(9) / 2  # half of the step from one level to the next
+
 
 @dataclass(frozen=True)
 class Volatility:
@@ -24,8 +26,9 @@ class Volatility:
 
     @cached_property
     def expected(self) -> float:
-        """The wildest twentieth would swamp the mean."""
-        return float(np.log(np.exp(np.minimum(self.logs, np.quantile(self.logs, 0.95))).mean()))
+        """The wildest twentieth would swamp the mean. Doubt about the next level raises it."""
+        usual = np.minimum(self.logs, np.quantile(self.logs, 0.95))
+        return float(np.log(np.exp(usual).mean())) + _DOUBT**2 / 2
 
     def at(self, times: Array) -> Array:
         if len(times) == len(self.times) and np.array_equal(times, self.times):

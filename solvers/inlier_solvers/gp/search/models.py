@@ -182,7 +182,8 @@ def seasons(search: "Search") -> Proposals:
     # A sharp season can pass for faults, or for spikes, so those in the usual range get a look too.
     is_usual = rows.is_in_range & (rows.regime != NO_READING) & (rows.regime <= FAULT)
     yield from _periods(search, whole, is_kept | (is_usual & (rows.regime == FAULT)), is_usual)
-    if search.best is first and np.mean(is_usual & ~is_kept) > 0.03:
+    has_many_flags = np.mean(is_usual & ~is_kept) > 0.03
+    if search.best is first and has_many_flags and not starts.is_scattered(first):
         yield from _periods(search, whole, is_usual, is_usual)
     if search.best is not first:
         yield from other_scales(search)

@@ -81,8 +81,11 @@ def vary_noise(problem: Problem, state: State) -> State:
     must_vary, doubt = problem.noise == "varying", state.posterior.leave_one_out().variance
     state = _at_own_level(state)
     shapes = [noise.constant()] if noise.varies and not must_vary else []
+    squares = (state.misfit / state.likelihood.variance(rows))[is_inlier]
     for covariate in range(LEVEL, rows.X.shape[1]):
         values = (state.rows.level if covariate == LEVEL else rows.X[:, covariate])[is_inlier]
+        if not (must_vary or noise.varies or _is_uneven(squares[np.argsort(values)])):
+            continue
         # Levels that the curve cannot tell apart share a knot.
         least = float(np.median(doubt)) ** 0.5 if covariate == LEVEL else 0.0
         if (shape := noise.following(covariate, values, least)).varies:
@@ -93,6 +96,14 @@ def vary_noise(problem: Problem, state: State) -> State:
     for _ in range(2):
         best = _fit_noise(update_indicators(best), best.likelihood.noise)
     return update_curve(best)
+
+
+def _is_uneven(squares: Array) -> bool:
+    """Whether a variance for each eighth would gain enough to be worth a fit (Bartlett's test)."""
+    firsts = np.arange(8) * len(squares) // 8
+    counts = np.diff(firsts, append=len(squares))
+    ratios = np.add.reduceat(squares, firsts) / counts / (squares.mean() + 1e-300)
+    return bool(-counts @ np.log(ratios + 1e-300) / 2 > 2 * VARYING_COST)
 
 
 def _at_own_level(state: State) -> State:
