@@ -1,7 +1,6 @@
 """The kernel update (Eq. 21): L-BFGS on the ELBO with q1 optimised out, for either back end."""
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.optimize import minimize
 
 from inlier_solvers.core.arrays import Array
@@ -99,7 +98,10 @@ def _axes(state: State, is_free: Array) -> tuple[Array, Array]:
     learnt = 1 - rows.known_variance / state.likelihood.variance(rows)
     informative = state.q3.counts * np.square((1 - followed) * learnt)
     of_noise = (design * informative) @ design.T / 2 + noise.precision()
-    curvature = rows.y.shape[1] * block_diag(of_noise, backend.curvature(state.freedom))
+    of_prior, count = backend.curvature(state.freedom), len(of_noise)
+    curvature = np.zeros((count + len(of_prior),) * 2)
+    curvature[:count, :count], curvature[count:, count:] = of_noise, of_prior
+    curvature *= rows.y.shape[1]
     free = np.ix_(*[is_free[: len(curvature)]] * 2)
     axes, block = np.zeros_like(curvature), curvature[free]
     axes[free] = np.linalg.inv(np.linalg.cholesky(block + 0.25 * np.eye(len(block)))).T

@@ -78,6 +78,8 @@ class Search:
         """Climb roughly, and keep the result if it is the best so far."""
         problem, phase = self.problem, f"{self._label}: {doing}"
         most = min(problem.max_iter, _SEARCH_ITERATIONS)
+        if not self.count and starts.is_swamped(problem, state):
+            most = 1
         steps = self._climb(state, max(0.3, 1e-3 * len(state.rows)), most)
         rival = moves.settled_elbo(self.best) if self.count else -np.inf
         if self.count and problem.periods and models.seasons_of(state):

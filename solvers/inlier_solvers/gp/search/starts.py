@@ -170,6 +170,12 @@ def has_structure(state: State) -> bool:
     return is_correlated(scaled, 2.5) or is_correlated(rankdata(residual), 4)
 
 
+def is_swamped(problem: Problem, state: State) -> bool:
+    """Whether noise is nearly all that was found, where a track may be found in its place."""
+    may_track = _is_curve(state.rows) and problem.likelihood == "mixture" and problem.n_init != 1
+    return may_track and not state.faults and state.likelihood.noise.typical > 0.7
+
+
 def is_scattered(state: State) -> bool:
     """Among scattered outliers, the changes between readings say nothing. Readings that come by
     the clock may only look scattered, for want of a season.
