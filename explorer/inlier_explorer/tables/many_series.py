@@ -14,6 +14,7 @@ from inlier_data.parsing.options import AmbiguousCell
 from inlier_data.tables import Table
 from inlier_explorer.tables.groups import Index, group_rows, several_series_warning
 from inlier_explorer.tables.regression import Array, Prediction, TableProblem, input_matrix, part_of
+from inlier_explorer.tables.series import Series
 from inlier_explorer.tables.times import written_times
 from inlier_explorer.tables.verdicts import Verdicts, decided_by
 
@@ -24,18 +25,6 @@ MOST_SERIES = 100_000
 RESULTS = ("fitted", "fitted_std", "inlier_probability")
 DETAILS = ("noise_std", "band_low", "band_high", "outlier_score")
 EVENT_COLUMNS = ("kind", "start", "end", "rows", "size")
-
-
-@dataclass(frozen=True, eq=False)
-class Series:
-    name: str
-    labels: tuple[str, ...]  # of its group
-    problem: TableProblem  # of its rows alone
-    verdicts: Array | None
-    out_rows: Index  # of the table that gets the results
-    X_out: Array
-    y_new: Array | None
-    censored_new: NDArray[np.int8] | None
 
 
 @dataclass(eq=False)
