@@ -82,7 +82,7 @@ def test_runs_and_a_step_are_told_apart_in_one_series():
     assert np.array_equal(flagged(X, y), wrong)
 
 
-@pytest.mark.parametrize("ratio", [0, 0.2])
+@pytest.mark.parametrize("ratio", [0, 0.2, 0.35])
 def test_a_lone_narrow_peak_is_followed(ratio):
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 10, 400)

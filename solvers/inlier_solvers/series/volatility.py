@@ -19,6 +19,7 @@ class Volatility:
 
     times: Array
     logs: Array
+    cost: float = 0.0  # minus its log prior, unless the fault chain has paid that
 
     @cached_property
     def median(self) -> float:

@@ -81,6 +81,7 @@ class StateSpace:
         unresolved = 6 * self.timeline.usual_gap / float(self.kernel.length_scales[0])
         cost += unresolved + 2 * (self.exponent - 1) ** 2
         gradient = np.append(gradient - [0, unresolved], 4 * (self.exponent - 1))
+        cost += self.volatility.cost if self.volatility else 0.0
         if self.seasons is None:
             return cost, gradient
         offsets = self.seasons.logs - self.seasons.prior_mean

@@ -22,6 +22,7 @@ STARTS = {
     "narrowing the noise band": starts.annealing,
     "trusting points that agree with their neighbours": starts.agreeing,
     "following another track through runs of flags": starts.retracking,
+    "following a narrow peak through a run of flags": starts.peaking,
     "finding faults, steps and lively stretches": starts.switching,
     "finding narrow peaks on a smooth curve": starts.smoothly_switching,
 }

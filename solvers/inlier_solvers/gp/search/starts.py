@@ -17,7 +17,7 @@ from inlier_solvers.core.arrays import Array, Mask
 from inlier_solvers.gp.backends.state_space import StateSpace, Timeline
 from inlier_solvers.gp.chain import update_chain
 from inlier_solvers.gp.families import REAL
-from inlier_solvers.gp.inference import State, update_curve, update_noise
+from inlier_solvers.gp.inference import State, by_elbo, update_curve, update_noise
 from inlier_solvers.gp.initial import LENGTHS, begin, crowded, first_likelihood
 from inlier_solvers.gp.kernels import Kernel
 from inlier_solvers.gp.problem import Problem
@@ -80,26 +80,52 @@ def agreeing(problem: Problem, rows: Rows, best: State | None) -> Iterator[State
 
 
 def retracking(problem: Problem, rows: Rows, best: State | None) -> Iterator[State]:
-    """Where flags run on for longer than chance allows, look for the track again, closer up."""
-    is_open = problem.likelihood == "mixture" and problem.length_scales is None
-    if not (best and is_open and _is_curve(rows)):
-        return
+    """Where flags run on for longer than chance allows, follow a closer track on a finer curve."""
+    if best and (found := _closer_tracks(problem, best)):
+        guess, stretches = found
+        length = np.fmin(best.backend.kernel.length_scales[0], 3 * np.ptp(stretches, axis=1).min())
+        noise, family = best.likelihood.noise.typical, best.likelihood.family
+        yield cautious_sweep(
+            begin(problem, best.rows, guess, noise, family, (0.3 * length, 0.6 * length))
+        )
+
+
+def peaking(problem: Problem, rows: Rows, best: State | None) -> Iterator[State]:
+    """The same, with a curve that is lively only there. Each stretch pays for its two ends."""
+    if best and problem.has_state_space and (found := _closer_tracks(problem, best)):
+        (guess, stretches), rows, timeline = found, best.rows, Timeline(best.rows.X[:, 0])
+        x, likelihood = timeline.times[:, None], best.likelihood
+        is_lively = (np.abs(x - stretches.mean(axis=1)) < 0.75 * np.ptp(stretches, axis=1)).any(
+            axis=1
+        )
+        likelihood = likelihood.with_noise(likelihood.noise.constant())
+        kernel = Kernel(
+            problem.kernel or "matern52", best.backend.kernel.variance + 1e-3, np.ones(1)
+        )
+        cost, q3 = 2 * len(stretches) * np.log(len(rows)), likelihood.guess(rows, guess)
+        lively = (
+            Volatility(timeline.times, size * is_lively, cost) for size in (6.0, 11.0, 16.0, 21.0)
+        )
+        backends = (StateSpace(kernel, timeline, volatility=one) for one in lively)
+        state = max((State.solved(rows, one, likelihood, q3) for one in backends), key=by_elbo)
+        yield from _sweeps(state, np.full(2, np.inf))
+
+
+def _closer_tracks(problem: Problem, best: State) -> tuple[Array, Array] | None:
+    """New inlier probabilities, and the ends (k, 2) of the stretches in which they rose."""
     rows, old, noise = best.rows, best.q3.probability, best.likelihood.noise.typical
-    x, guess, length = (
-        rows.X[:, 0],
-        old.copy(),
-        float(np.fmin(best.backend.kernel.length_scales[0], 1e3)),
-    )
+    if problem.likelihood != "mixture" or problem.length_scales is not None or not _is_curve(rows):
+        return None
+    x, guess, stretches = rows.X[:, 0], old.copy(), []
     is_near = (best.q3.error(best.posterior.marginals) < 9 * noise) & (old > 0.5)
     for low, high in _thin(x[~rows.excluded], is_near[~rows.excluded]):
         margin = max(high - low, 0.05 * np.ptp(x))
         inside = (x >= low - margin) & (x <= high + margin)
         track = find_track(rows, float(np.clip(old.mean(), 0.1, 0.7)), inside)
-        if track and (track.probability > old + 0.5).sum() >= 2:
-            guess[inside], length = track.probability[inside], min(length, high - low + 2 * margin)
-    if (guess != old).any():
-        lengths = 0.3 * length, 0.6 * length
-        yield cautious_sweep(begin(problem, rows, guess, noise, best.likelihood.family, lengths))
+        if track and (track.probability > old + 0.5).sum() >= 2 and high > low:
+            guess[inside] = track.probability[inside]
+            stretches.append((low, high))
+    return (guess, np.array(stretches)) if stretches else None
 
 
 def _thin(x: Array, is_inlier: Mask) -> Iterator[tuple[float, float]]:
