@@ -1,4 +1,4 @@
-"""What each start, move and model of RobustGP's search buys: the same cases with it left out.
+"""What each start, move and model of RobustGP's search buys: a case with it left out.
 
     python tests/benchmarks/gp_ablation.py LISTING [ENTRY ...]
 
@@ -7,6 +7,7 @@ LISTING names published data sets, as for real_curves.py.
 
 import argparse
 import warnings
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -97,9 +98,15 @@ def exact_steps():
     return np.mean([RobustGP().fit(x[:, None], y).inlier_probability_ < 0.5 for y in tables])
 
 
-def false_periods():
-    walks = (np.cumsum(np.random.default_rng(seed).normal(size=300)) for seed in range(4))
-    return sum(RobustGP().fit(np.arange(300)[:, None], y).period_ is not None for y in walks)
+def crowded_field():
+    errors = []
+    for seed in SEEDS[:4]:
+        rng = np.random.default_rng(seed)
+        X = rng.uniform(0, 1, (500, 2))
+        truth = np.sin(4 * X[:, 0]) * np.cos(3 * X[:, 1])
+        y = np.where(rng.random(500) < 0.75, rng.uniform(-3, 3, 500), rng.normal(truth, 0.05))
+        errors.append(mae(RobustGP().fit(X, y).predict(X), truth))
+    return np.mean(errors)
 
 
 def lone_peak():
@@ -118,31 +125,39 @@ def skewed():
     return gmean([against_plain_gp(shape, "lognormal").error for shape in list(SHAPES)[::2]])
 
 
-def real(sets):
-    """The share flagged and the held-out error."""
-    flagged, _, _, error = np.transpose([curve_scores(x, y) for _, x, y in sets])
-    return f"{flagged.mean():.1%}", f"{gmean(error):.3f}"
+def real(sets, column):
+    scores = np.transpose([curve_scores(x, y) for _, x, y in sets])
+    return scores[0].mean() if column == "flagged" else gmean(scores[3])
 
 
-CASES = {
-    "Neal 50%": lambda: neal(0.5),
-    "Neal 90%": lambda: neal(0.9),
-    "Shapes": shapes,
-    "Inputs": inputs,
-    "Wave": hidden_wave,
-    "Field": fine_field,
-    "Finer field": finer_field,
-    "Series": series,
-    "Wrong verdicts": wrong_verdicts,
-    "Lone peak": lone_peak,
-    "Skewed": skewed,
-    "Exact steps": exact_steps,
-    "False periods": false_periods,
-}
-
-
-def measure(name, sets):
-    row(name, *(f"{case():.3f}" for case in CASES.values()), *real(sets))
+def cases(sets):
+    """For each entry of the search's tables, the case that it is meant for."""
+    flagged = "Real curves: share flagged", partial(real, sets, "flagged")
+    error = "Real curves: error over a forest's", partial(real, sets, "error")
+    at_90, bends = ("Neal at 90%", partial(neal, 0.9)), ("Peaks, chirp and step", shapes)
+    finer = "A very fine field", finer_field
+    starts = [
+        flagged,
+        at_90,
+        ("A field with 75% outliers", crowded_field),
+        finer,
+        bends,
+        ("A lone peak with 30% outliers", lone_peak),
+        ("A series with faults", series),
+        ("A step with no noise: share flagged", exact_steps),
+    ]
+    return dict(zip(search.STARTS, starts, strict=True)) | {
+        "flips": ("Several inputs", inputs),
+        "ends": bends,
+        "varying noise": ("Uneven noise: wrong verdicts", wrong_verdicts),
+        "wide outliers": ("Neal at 10%", partial(neal, 0.1)),
+        "outputs": ("A field with two outputs", fine_field),
+        "scales": ("Skewed noise: error over a plain GP's", skewed),
+        "shorter lengths": ("A fast wave in one of 8 inputs", hidden_wave),
+        "more inducing": finer,
+        "kernels": error,
+        "seasons": error,
+    }
 
 
 if __name__ == "__main__":
@@ -152,10 +167,12 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     sets = list(published(arguments.listing))[::6]
     warnings.simplefilter("ignore")
-    header("Left out", *CASES, "Real: flagged", "Real: error")
-    measure("nothing", sets)
+    header("Left out", "Case", "With", "Without")
+    with_all, meant_for = {}, cases(sets)
     for table in TABLES:
         for name in [one for one in table if one in (arguments.entries or table)]:
+            title, case = meant_for[name]
+            with_all[title] = with_all[title] if title in with_all else case()
             rest = {key: value for key, value in table.items() if key != name}
             with patch.dict(table, rest, clear=True):
-                measure(name, sets)
+                row(name.capitalize(), title, f"{with_all[title]:.3f}", f"{case():.3f}")

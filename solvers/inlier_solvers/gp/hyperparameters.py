@@ -102,7 +102,8 @@ def _axes(state: State, is_free: Array) -> tuple[Array, Array]:
     curvature = np.zeros((count + len(of_prior),) * 2)
     curvature[:count, :count], curvature[count:, count:] = of_noise, of_prior
     curvature *= rows.y.shape[1]
-    free = np.ix_(*[is_free[: len(curvature)]] * 2)
+    at = np.flatnonzero(is_free[: len(curvature)])
+    free = at[:, None], at
     axes, block = np.zeros_like(curvature), curvature[free]
     axes[free] = np.linalg.inv(np.linalg.cholesky(block + 0.25 * np.eye(len(block)))).T
     if isinstance(backend, Inducing) and backend.moves:
