@@ -20,8 +20,8 @@ _FEWEST_IN_A_LOGGER = 3
 
 
 def stuck_probability(values: Array, may_rest: Mask) -> Floats:
-    """For a table in order of time. A run's first reading is not in doubt, and nor is a run at a
-    value where the quantity `may_rest`, such as no rain.
+    """For a table in order of time. A run is not in doubt at a value where the quantity
+    `may_rest`, such as no rain.
     """
     probability, surprise = np.zeros(values.shape, np.float32), np.zeros(len(values))
     repeating, moving = np.zeros(len(values)), np.zeros(len(values))
@@ -35,6 +35,12 @@ def stuck_probability(values: Array, may_rest: Mask) -> Floats:
         log_odds, usual = _log_odds(column[rows[firsts]], repeats)
         is_open = is_repeat & ~may_rest[rows, sensor]
         probability[rows, sensor] = is_open * np.repeat(expit(log_odds), repeats + 1)
+        # A sensor that jumps to a value and freezes there is wrong from the first.
+        jumps = np.abs(np.diff(column[rows[firsts]]))
+        if len(jumps) > _NEARBY:
+            entered = firsts[1:][(jumps > 4 * np.quantile(jumps, 0.75)) & (repeats[1:] > 1)]
+            is_open_first = ~may_rest[rows[entered], sensor]
+            probability[rows[entered], sensor] = is_open_first * probability[rows[entered + 1], sensor]
         surprise[rows] += is_open * np.repeat(np.log1p(1 / usual), repeats + 1)
         repeating[rows] += is_open
         moving[rows] += ~is_repeat
