@@ -27,7 +27,7 @@ from inlier_solvers.network.wander import LEAST_VARIANCE, OwnCurve, deviation
 
 # The prior chance that an episode is a fault grows with its length, up to a limit.
 _BY_ROOT_LENGTH, _BY_SHARE, _LIKELIEST = 1e-3, 0.4, 0.05
-_ANOTHER = 0.3  # the same, close to a fault of a like size
+_ANOTHER = 0.3  # the same, close to a fault of a like size and side
 _LEAST_FREEDOMS = 3.5, 5.0  # of the sizes of brief natural episodes, and of long ones
 _ODD = 5.0  # deviations
 
@@ -110,6 +110,8 @@ def _fault_chances(sensor: Sensor, found: list[Episode], freedom: float, surpris
     heights = np.array([np.abs(sensor.residual[one.span]).mean() for one in found])
     is_close = starts[1:] - stops[:-1] <= np.minimum(lengths[1:], lengths[:-1])
     is_alike = np.minimum(heights[1:], heights[:-1]) > 0.4 * np.maximum(heights[1:], heights[:-1])
+    sides = np.rint([sensor.residual[one.span].mean() for one in found] / (heights + 1e-12))
+    is_alike &= sides[1:] * sides[:-1] >= 0
     ties = is_close * is_alike * (logit(_ANOTHER) - logit(np.maximum(priors[1:], priors[:-1])))
     before, after = np.zeros((2, *own.shape))
     for at in np.flatnonzero(ties):

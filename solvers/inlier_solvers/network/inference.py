@@ -75,7 +75,7 @@ def iterate(readings: Readings, stated_periods: tuple[float, ...] | None) -> Ite
         elbo = blame.evidence + jacobian
 
         is_calm = blame.changes_since(before) < _SETTLED_FLAGS * count
-        has_risen = elbo - last_elbo > _SETTLED_ELBO * count
+        has_risen = elbo - last_elbo > _SETTLED_ELBO * count and iteration < MOST_ITERATIONS / 2
         is_settled = iteration > len(_LENIENCIES) and is_calm and not has_risen
         fit = process, course, expectation, blame, elbo
         yield State(iteration, readings, periods, *fit, is_settled, leniency < 1)

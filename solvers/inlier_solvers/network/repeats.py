@@ -40,7 +40,9 @@ def stuck_probability(values: Array, may_rest: Mask) -> Floats:
         if len(jumps) > _NEARBY:
             entered = firsts[1:][(jumps > 4 * np.quantile(jumps, 0.75)) & (repeats[1:] > 1)]
             is_open_first = ~may_rest[rows[entered], sensor]
-            probability[rows[entered], sensor] = is_open_first * probability[rows[entered + 1], sensor]
+            probability[rows[entered], sensor] = (
+                is_open_first * probability[rows[entered + 1], sensor]
+            )
         surprise[rows] += is_open * np.repeat(np.log1p(1 / usual), repeats + 1)
         repeating[rows] += is_open
         moving[rows] += ~is_repeat

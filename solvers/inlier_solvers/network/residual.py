@@ -89,13 +89,17 @@ def residual_models(sensor: Sensor) -> tuple[Residual, Residual]:
     freedom = likeliest_freedom(np.diff(residual[is_kept]) / np.sqrt(liveliness[is_kept][1:]), rate)
     peak = float(_log_t(np.zeros(1), freedom)[0]) + log(1 - rate)
 
-    def with_curve(one: OwnCurve) -> Residual:
+    def with_curve(one: OwnCurve, scale: Array | float) -> Residual:
         decay = np.exp(-gaps / one.length)
-        added = liveliness * one.variance * (1 - decay**2) + unsure / 2
+        added = scale * one.variance * (1 - decay**2) + unsure / 2
         arrays = times, residual, sensor.expected, decay, added, noise, rubbish, erratic
         return Residual(*arrays, log(rate), freedom, peak)
 
-    return with_curve(curve), with_curve(curve.forgetful())
+    by_step, by_level = (
+        with_curve(curve, liveliness),
+        with_curve(curve.forgetful(), np.sqrt(liveliness)),
+    )
+    return by_step, by_level._replace(added=np.maximum(by_level.added, by_step.added))
 
 
 def likeliest_freedom(values: Array, rate: float = 1e-3) -> float:

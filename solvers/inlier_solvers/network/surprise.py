@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inlier_solvers.chains.episodes import DRIFT, GAIN, Residual
+from inlier_solvers.chains.episodes import DRIFT, ERRATIC, GAIN, Residual
 from inlier_solvers.core.arrays import Array
 from inlier_solvers.network.residual import GAIN_DOUBT, Episode, Sensor
 from inlier_solvers.network.wander import Wander
@@ -68,6 +68,9 @@ class Yardstick:
         outlying = min(height, float(np.median(np.abs(residual + expected)))) / hypot(1, floor)
         if self._is_put_right(episode, height):
             gradual = float(np.clip(self._steps[episode.stop - 1], gradual, _ABRUPT * gradual))
+        elif episode.kind == ERRATIC and episode.length >= _SHORTEST_SHAPE:  # it jumps throughout
+            roughness = np.median(self._steps[episode.start : episode.stop - 1]) / 0.6745
+            gradual *= float(np.clip(roughness, 1, _ABRUPT**2))
         return Surprise(gradual, max(abrupt, outlying))
 
     def _wander_outside(self, episode: Episode) -> Wander | None:

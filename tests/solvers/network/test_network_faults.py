@@ -102,6 +102,20 @@ def test_a_fault_in_a_short_record_is_found(start, stop):
     assert np.mean((fitted(network.table).flags_ == 4) != network.is_wrong) < 0.005
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_noise_within_the_usual_range_is_found(seed):
+    table = make_network(shared=0.98, seed=seed).table
+    table.iloc[300:400, 0] = np.random.default_rng(seed).normal(15, 4, 100)
+    is_flagged = fitted(table).flags_ == 4
+    assert is_flagged[300:400, 0].mean() > 0.8 and is_flagged.sum() < 110
+
+
+def test_a_logger_that_writes_zeros_is_wrong_from_the_first():
+    table = make_network().table + 20
+    table.iloc[300:340] = 0
+    assert np.array_equal(fitted(table).flags_ == 4, table == 0)
+
+
 def test_a_code_is_flagged_even_if_it_is_most_of_a_sensor():
     network = make_network()
     table = network.table.copy()

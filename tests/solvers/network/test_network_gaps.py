@@ -195,7 +195,7 @@ def test_degenerate_tables_give_an_answer(table):
         (lambda table: table, {"period": "1h"}, "must span two readings"),
         (lambda table: table, {"valid_range": (100, 200)}, "must hold some of the readings"),
         (lambda table: table - 99, {"scale": "log"}, "many are negative"),
-        (lambda table: table, {"scale": "cubic"}, "scale='cubic' is unknown"),
+        (lambda table: table, {"scale": "cubic"}, "scale is 'cubic'"),
         (lambda table: table, {"valid_range": {"air": (0, 1)}}, "no quantity of the table"),
     ],
 )
