@@ -35,12 +35,10 @@ def pictures(report):
 
 
 def shortened(text):
-    """Without the tables that a picture shows. The paper's own tables keep their MAE."""
-    first, *sections = text.replace("# Results", "# The papers' experiments", 1).split("\n## ")
-    for at, section in enumerate(sections):
-        kept = "MAE" if section.startswith("Table") else "CPU"
-        sections[at] = re.sub(rf"\n(?!{kept}).+:\n\n(\|.*\n)+", "", section)
-    return "\n## ".join([first, *sections])
+    """Without the tables that a picture shows, which are all but that of the times."""
+    text = text.replace("# Results", "# The papers' experiments", 1)
+    text = text.replace(" Bold marks the best among methods with the same search.", "")
+    return re.sub(r"\n(?!CPU).+:\n\n(\|.*\n)+", "", text)
 
 
 def write_page(out, hardware):

@@ -2,7 +2,26 @@
 
     python tests/benchmarks/matching.py PAIRS_FOLDER [--cache FOLDER]
 
-docs/results/matching.md describes the folder. Exits with 1 if a target is missed.
+Exits with 1 if a target is missed. Get the public sets from their authors' pages, and lay them out:
+
+    oxford/<scene>/  img1.jpg to img6.jpg, and H1to2p.txt to H1to6p.txt
+    kusvod2/         <name>A.jpg, <name>B.jpg, and <name>.npz with F, where x₂ᵀ F x₁ = 0,
+                     for booksh, castle, kampa, plant and shout
+    adelaide/        <name>.csv: a header, then x1, y1, x2, y2, label (0 is false)
+
+- Matches are the nearest neighbours of 2,000 SIFT points. One is right within 3 px of the truth
+  and wrong beyond 10 px; those between are not scored. Kusvod2 uses the epipolar distance, with 3
+  and 5 px. Adelaide comes with its own matches and labels, and no ratios.
+- Peers run after a ratio test at 0.8, but for the last row, with up to 10,000 draws at a
+  confidence of 0.99. The homography H (3 px) is then applied to all matches; the fundamental matrix
+  F uses 1.5 px.
+- Corner error is the mean distance between image 1's corners under the estimated and the true
+  homography. NSGD is the mean distance from virtual matches that fit one F to the other's
+  epipolar lines, both ways, over the image's diagonal.
+- Sets. "Oxford" pairs view 1 with each other view, and "Oxford, other" pairs views 2, 4 and 6.
+  "Warps" are the bundled photographs, rippled by 2%, 4% and 6%. "Under 5% right" holds such pairs
+  from both Oxford sets, and from Oxford views made faint and noisy. "Thinned" is both Oxford sets
+  with right matches removed until 1%, 2% or 4% remain.
 """
 
 import argparse
