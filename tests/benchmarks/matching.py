@@ -141,7 +141,9 @@ def print_table(title, sets, cell):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("folder", type=Path, help="holds oxford/, kusvod2/ and adelaide/")
     parser.add_argument("--cache", type=Path, help="where to keep SIFT matches between runs")
     arguments = parser.parse_args()
