@@ -12,7 +12,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from curve_cases import few_inputs_matter, moved_readings
+from curve_cases import few_inputs_matter
 from gp_accuracy import header, row
 from ordinary_cases import SHAPES, against_plain_gp
 from real_curves import curve_scores, published
@@ -27,20 +27,21 @@ TABLES = (search.STARTS, search.MOVES, search.MODELS)
 SEEDS = range(3000, 3006)
 
 
-def curve_error(**recipe):
+def curve_error(method="auto", **recipe):
     data = make_curve(**recipe)
     grid = np.linspace(*data.support, 300)
-    return mae(RobustGP().fit(data.x[:, None], data.y).predict(grid[:, None]), data.truth(grid))
+    model = RobustGP(method=method).fit(data.x[:, None], data.y)
+    return mae(model.predict(grid[:, None]), data.truth(grid))
 
 
 def neal(ratio):
     return np.mean([curve_error(outlier_ratio=ratio, seed=seed) for seed in SEEDS])
 
 
-def shapes():
+def shapes(method="auto"):
     names = ("peaks", "chirp", "step")
     cases = [{"function": name, "seed": seed} for name in names for seed in SEEDS[:3]]
-    return np.mean([curve_error(outlier_ratio=0.4, **case) for case in cases])
+    return np.mean([curve_error(method, outlier_ratio=0.4, **case) for case in cases])
 
 
 def inputs():
@@ -75,20 +76,26 @@ def finer_field():
     return mae(RobustGP().fit(X, truth + 0.02 * rng.normal(size=1200)).predict(X), truth)
 
 
+def heavy_tails():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 1, (900, 2))
+    y = np.sin(27 * X[:, 0]) * np.cos(27 * X[:, 1]) + 0.1 * rng.standard_t(5, 900)
+    return np.mean(RobustGP().fit(X, y).inlier_probability_ < 0.5)
+
+
 def wrong_verdicts():
-    cases = [moved_readings("grows with x", 300, seed) for seed in SEEDS[:4]]
-    flags = [RobustGP().fit(x[:, None], y).inlier_probability_ < 0.5 for x, y, *_ in cases]
-    return np.mean([flagged != case[2] for flagged, case in zip(flags, cases, strict=True)])
+    rng = np.random.default_rng(SEEDS[0])
+    X, is_moved = rng.uniform(0, 1, (500, 2)), np.arange(500) % 20 == 0
+    y = np.sin(4 * X[:, 1]) + (0.01 + 0.2 * X[:, 0] ** 2) * rng.normal(10 * is_moved)
+    return np.mean((RobustGP().fit(X, y).inlier_probability_ < 0.5) != is_moved)
 
 
 def series():
-    """A season on a random walk, with a wrong stretch, a stuck one and a gap."""
     rng, times = np.random.default_rng(SEEDS[0]), np.arange(600.0)
-    truth = np.sin(times / 4) + 0.05 * np.cumsum(rng.normal(size=600))
-    y = truth + 0.05 * rng.normal(size=600) + 5 * (np.abs(times - 100) < 20)
-    y[250:280], is_shown = y[250], np.abs(times - 450) > 25
-    model = RobustGP().fit(times[is_shown, None], y[is_shown])
-    return mae(model.predict(times[:, None]), truth)
+    truth = 0.1 * np.cumsum(rng.normal(size=600))
+    y = truth + 0.02 * rng.normal(size=600) + 3 * (np.abs(times - 100) < 20)
+    y[250:280] = y[250]
+    return mae(RobustGP().fit(times[:, None], y).predict(times[:, None]), truth)
 
 
 def exact_steps():
@@ -141,16 +148,16 @@ def cases(sets):
         at_90,
         ("A field with 75% outliers", crowded_field),
         finer,
-        bends,
+        ("Peaks, chirp and step, by inducing points", partial(shapes, "batch")),
         ("A lone peak with 30% outliers", lone_peak),
-        ("A series with faults", series),
+        ("A series with a shift and a freeze", series),
         ("A step with no noise: share flagged", exact_steps),
     ]
     return dict(zip(search.STARTS, starts, strict=True)) | {
         "flips": ("Several inputs", inputs),
         "ends": bends,
-        "varying noise": ("Uneven noise: wrong verdicts", wrong_verdicts),
-        "wide outliers": ("Neal at 10%", partial(neal, 0.1)),
+        "varying noise": ("Uneven noise in a field: wrong verdicts", wrong_verdicts),
+        "wide outliers": ("A fine field with heavy tails: share flagged", heavy_tails),
         "outputs": ("A field with two outputs", fine_field),
         "scales": ("Skewed noise: error over a plain GP's", skewed),
         "shorter lengths": ("A fast wave in one of 8 inputs", hidden_wave),
