@@ -180,8 +180,8 @@ def _proposals(
         cycles = (span[1] - span[0]) / max(harmonics)
         affordable = min(_MOST_DRIFTING // len(all_times), _MOST_REGRESSORS) // 2
         drift = int(min(affordable // sum(map(len, kept.values())) - 1, cycles / 2))
-        # A period of the calendar, or of a whole number of readings, was one among few.
-        few = [*expected, *(spectrum.step * np.rint(np.array(list(kept)) / spectrum.step))]
+        # A period of the calendar, or a first one of whole readings, was one among few.
+        few = [*expected, spectrum.step * round(next(iter(kept)) / spectrum.step)]
         searched = sum(not np.isclose(period, few, atol=0).any() for period in kept)
         occam = 0.0 if stated else 3 * len(kept) + searched * np.log(spectrum.size)
         proposals.append(Seasons.initial(span, kept, max(drift, 0), occam))
