@@ -68,7 +68,9 @@ def find_faults(sensor: Sensor, freedom: float, leniency: float = 1.0) -> Faults
             strength[one.span] = max(strength[one.span].mean(), 1.0)
 
     is_lasting = lasting > 0.5
-    spike, distance = spike_chances(model._replace(values=model.values - bias), ~is_lasting)
+    spike, distance = spike_chances(
+        model._replace(values=model.values - bias), ~is_lasting, sensor.was_kept
+    )
     is_brief = ~is_lasting & ((spike > 0.5) | (distance > _ODD))
     strength = np.where(is_brief, np.maximum(distance, strength), strength)
     probability = lasting + (1 - lasting) * spike

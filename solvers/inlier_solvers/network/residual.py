@@ -4,7 +4,7 @@ from math import log, pi
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import median_filter
+from scipy.ndimage import median_filter, uniform_filter1d
 from scipy.special import expit
 
 from inlier_solvers.chains.episodes import AGREES, DRIFT, Residual, best_endings, left_out
@@ -22,6 +22,7 @@ from inlier_solvers.network.witnesses import Testimony
 GAIN_DOUBT = 0.3  # of loadings, beyond the range in which they were learnt
 _FREEDOMS = (3.0, 5.0, 8.0, 15.0)
 _SPIKES = 0.2, 200.0  # prior counts: of spikes, and of other readings
+_NEARBY, _MOST_SPIKES = 25, 0.25  # readings, and the highest rate that they imply
 _RUBBISH_REACH = 10.0  # deviations: the scale of a Cauchy density
 _RIGHT_BY_CHANCE = 0.3  # of the readings in an erratic episode
 _SAMPLES = 4_000
@@ -136,14 +137,19 @@ def best_path(model: Residual) -> tuple[list[Episode], Array, float]:
     return found[::-1], bias, evidence
 
 
-def spike_chances(model: Residual, is_open: Mask) -> tuple[Array, Array]:
-    """The chance of a spike, and the reading's distance from what all the rest predict."""
+def spike_chances(model: Residual, is_open: Mask, was_kept: Mask) -> tuple[Array, Array]:
+    """The chance of a spike, and the reading's distance from what all the rest predict.
+
+    Spikes are likelier among other wrong readings.
+    """
+    nearby = uniform_filter1d(1.0 - was_kept, _NEARBY, mode="constant") - (2.0 - was_kept) / _NEARBY
+    log_rate = np.maximum(np.log(np.clip(nearby, 1e-300, _MOST_SPIKES)), model.log_spike_rate)
     mean, variance = median_filter(model.values, 5, mode="mirror"), model.added
     for _ in range(3):
         total = variance + model.noise
         squares = np.square(model.values - mean) / total
         good = _log_t(squares, model.freedom) - np.log(total) / 2
-        spike = expit(model.log_spike_rate + model.rubbish - good)
+        spike = expit(log_rate + model.rubbish - good)
         mean, variance = left_out(model, (spike < 0.5) * is_open * 1.0)
     return spike, np.sqrt(squares)
 

@@ -69,7 +69,28 @@ def _from_loadings(state: State) -> Array:
     covariances = (
         np.linalg.inv(seen + prior + 1e-9 * np.eye(design.shape[1])) * slow_noise[:, None, None]
     )
-    return (squares @ covariances.reshape(len(axes), -1).T * ~is_read)[state.readings.grid.nearest]
+    variance = squares @ covariances.reshape(len(axes), -1).T + _beyond_experience(
+        state, design[:, -1]
+    )
+    return (variance * ~is_read)[state.readings.grid.nearest]
+
+
+def _beyond_experience(state: State, course: Array) -> Array:
+    """Where the network has gone further than a sensor ever saw, the part of it that the others
+    cannot tell may go as far as a typical sensor of its quantity.
+    """
+    readings, is_read = state.readings, ~state.posterior[1][: len(course)]
+    course = np.broadcast_to(course[:, None] / (course.std() + 1e-9), is_read.shape)
+    low, high = (
+        course.min(axis=0, where=is_read, initial=np.inf),
+        course.max(axis=0, where=is_read, initial=-np.inf),
+    )
+    reach = np.ones(len(low))
+    for columns in readings.table.quantities.values():
+        reach[columns] = np.clip(
+            np.median(readings.spreads[columns]) / readings.spreads[columns], 1, 10
+        )
+    return np.square((course - np.clip(course, low, high)) * reach) * (1 - state.process.sharing())
 
 
 def _liveliness(state: State) -> Array:
