@@ -128,6 +128,7 @@ def test_sensors_on_clocks_of_their_own_check_and_fill_each_other(is_regular):
     assert error < 0.1 and covered > 0.88
 
 
+@pytest.mark.slow
 def test_absent_rows_are_gaps_and_a_pause_of_years_costs_nothing():
     table = make_network(faults=["offset"]).table
     table = table.drop(table.index[300:330])
@@ -136,6 +137,7 @@ def test_absent_rows_are_gaps_and_a_pause_of_years_costs_nothing():
         assert list(SensorNetwork().fit(one).events_["rows"]) == [72]
 
 
+@pytest.mark.slow
 def test_the_order_of_rows_and_the_units_do_not_matter():
     table = make_network(faults=["offset", "outage"]).table
     order = np.random.default_rng(0).permutation(len(table))
@@ -166,7 +168,7 @@ def test_xarray_comes_in_and_goes_out():
     "table",
     [
         np.random.default_rng(0).standard_normal((10, 3)),
-        np.random.default_rng(0).standard_normal((12, 40)),
+        pytest.param(np.random.default_rng(0).standard_normal((12, 40)), marks=pytest.mark.slow),
         np.zeros((50, 3)),
         np.full((50, 3), 7.0),
         np.tile(np.sin(np.arange(200) / 9)[:, None], 4),
