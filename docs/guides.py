@@ -22,7 +22,7 @@ _BLOCK = re.compile(
     r"```console\n(?P<session>.*?)```|```python\n(?P<code>(?:(?!```).)*)```\n\n```text\n.*?```",
     re.DOTALL,
 )
-_HEIGHTS = {"series": 520, "network": 1250, "tables": 400}  # of the pictures
+_HEIGHTS = {"series": 560, "network": 1250, "tables": 400}  # of the pictures
 _WIDEST = 96  # of a line that `head` shows
 
 
