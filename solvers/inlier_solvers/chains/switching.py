@@ -91,7 +91,7 @@ def filter_regimes(steps: Steps, readings: Readings, rates: Rates) -> Lattice:
     tallies = np.zeros(1, np.int64), np.zeros(_GROUPS + 1), np.zeros((2, _GROUPS + 1))
     proposals = _Proposals(entries, np.zeros(1, _PROPOSAL), *tallies)
     order, leaders = np.zeros(len(entries), np.int64), np.zeros(most, np.int64)
-    edges, ends = np.empty(24 * size + len(entries), EDGE), np.zeros(size, np.intp)
+    edges, ends = np.empty(4 * size + len(entries), EDGE), np.zeros(size, np.intp)
 
     # The record opens as a fault ends: the curve is anywhere in its prior.
     first = beam.hypotheses[0]
@@ -109,7 +109,7 @@ def filter_regimes(steps: Steps, readings: Readings, rates: Rates) -> Lattice:
         for child in range(count):
             _extend(steps, i, readings.y[i], rates, beam, entries[leaders[child]], following, child)
         if used + kept > len(edges):
-            edges = _enlarged(edges, used)
+            edges = _enlarged(edges, used, int(1.3 * used * size / (i + 1)) + len(entries))
         used, total = _link(beam, entries, order, kept, following, count, edges, used)
         evidence, ends[i] = evidence + log(total), used
         beam, following = following, beam
@@ -157,8 +157,8 @@ def _empty_beam(size: int) -> _Beam:
 
 
 @compiled
-def _enlarged(edges: np.ndarray, used: int) -> np.ndarray:
-    larger = np.empty(2 * len(edges), EDGE)
+def _enlarged(edges: np.ndarray, used: int, size: int) -> np.ndarray:
+    larger = np.empty(size, EDGE)
     for at in range(used):
         larger[at] = edges[at]
     return larger

@@ -121,7 +121,7 @@ class Spectrum:
             numbers = numbers[np.abs(turns - turns.round()) * period / other * cycles > 0.5]
         strength = self.at(numbers * cycles)
         distance = np.abs((self.frequencies / cycles + 0.5) % 1 - 0.5) * cycles
-        self._unclaimed[distance < np.maximum(2.5, 0.02 * cycles)] = 0
+        self._unclaimed[distance < np.maximum(4.5, 0.02 * cycles)] = 0  # with its side lobes
         order = np.argsort(-(strength + 4) / numbers)
         return numbers[order][(numbers[order] <= 6) | (strength[order] >= least)].astype(np.intp)
 
