@@ -3,6 +3,8 @@
 Each hypothesis is a regime with a Gaussian state. At each reading, all are extended by all their
 moves, unlikely results are dropped, and those that agree are merged (the Gaussian sum filter;
 Barber 2006). The merges form a lattice, and a backward pass over it gives the marginals.
+
+The steps share one file, because Numba renews a cached function only when its own file changes.
 """
 
 from math import erfc, exp, log, log1p, pi, sqrt

@@ -20,24 +20,9 @@ def carried_to(state: State, rows: Rows, guide: State | None = None) -> State:
     """The fit's prior and likelihood on other rows. A `guide` is an earlier fit to those."""
     backend, likelihood = state.backend, state.likelihood
     rows = rows.with_scaling(state.rows.scaling).with_support(*state.rows.support)
-    if (
-        state.faults
-        and guide
-        and guide.faults
-        and isinstance(backend, StateSpace)
-        and backend.seasons
-    ):
-        # The level and the seasons drift, and are unknown between the blocks that were fitted.
-        assert isinstance(guide.backend, StateSpace)
-        backend = replace(
-            guide.backend, kernel=backend.kernel, exponent=backend.exponent, seasons=backend.seasons
-        )
-        if likelihood.noise.volatility:
-            likelihood = likelihood.with_noise(
-                replace(likelihood.noise, volatility=backend.volatility)
-            )
-        q3 = likelihood.guess(rows, np.round(guide.q3.probability) * rows.is_on_scale)
-        return update_chain(State.solved(rows, backend, likelihood, q3), state.faults.transitions)
+    has_seasons = isinstance(backend, StateSpace) and backend.seasons is not None
+    if state.faults and has_seasons and guide and guide.faults:
+        return update_chain(_as_judged_by(guide, state, rows), state.faults.transitions)
     if state.faults:
         return update_chain(state, state.faults.transitions, rows)
     curve = state.posterior.curve.predict(rows.X)
@@ -56,6 +41,19 @@ def carried_to(state: State, rows: Rows, guide: State | None = None) -> State:
     elif isinstance(backend, StateSpace):
         backend = replace(backend, timeline=Timeline(rows.X[:, 0]))
     return State.solved(rows, backend, likelihood.update_share(q3), q3)
+
+
+def _as_judged_by(guide: State, state: State, rows: Rows) -> State:
+    """The level and the seasons drift, so between the state's blocks they must be solved anew."""
+    ours, likelihood = state.backend, state.likelihood
+    assert isinstance(ours, StateSpace) and isinstance(guide.backend, StateSpace)
+    backend = replace(
+        guide.backend, kernel=ours.kernel, exponent=ours.exponent, seasons=ours.seasons
+    )
+    if likelihood.noise.volatility:
+        likelihood = likelihood.with_noise(replace(likelihood.noise, volatility=backend.volatility))
+    q3 = likelihood.guess(rows, np.round(guide.q3.probability) * rows.is_on_scale)
+    return State.solved(rows, backend, likelihood, q3)
 
 
 def on_scale(problem: Problem, state: State, scale: Scale) -> State:
