@@ -1,4 +1,14 @@
-"""What a page's `run` yields, and what its plots report back. See docs/extending.md."""
+"""What a page's `run` yields, and what its plots report back. See docs/extending.md.
+
+The `Scene` comes first. `pacing.paced` thins the frames of a long run; past 20 MB only the last is
+sent. An `Outcome` reads a `Keep` with `kept(name)`, or waits for it with `awaited(name)`.
+
+A `UserWarning` is shown right above the plots for as long as they are. A `ValueError` ends the run
+with a notice; before the `Scene`, it takes the place of the plots.
+
+While a lesson asks its question, the page shows only its first plot (or those marked `given`), with
+the first frame and what was drawn before it. Keep the answer out of those.
+"""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
