@@ -7,6 +7,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 from bokeh.util.token import generate_jwt_token, generate_session_id
 from hatchling.builders.wheel import WheelBuilder
 from playwright.sync_api import expect
@@ -34,6 +35,7 @@ async def document_without_page(url):
     return document
 
 
+@pytest.mark.slow
 def test_the_wheel_serves_the_gallery_and_a_sample(new_lab, tmp_path):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     site = tmp_path / "site"
