@@ -80,6 +80,16 @@ def test_a_long_fault_that_follows_another_is_found():
     assert_array_equal(flagged_rows(fit(T, y)), np.arange(500, 680))
 
 
+@pytest.mark.slow
+def test_a_dead_oxygen_probe_is_flagged_and_its_fill_stays_within_reason():
+    table = pd.read_csv(shared_file("real/river/MainStreet2019.csv.gz"), parse_dates=["datetime"])
+    model = RobustGP().fit(table.datetime, table.do)
+    mean, std = model.predict(table.datetime, return_std=True)
+    assert np.mean(model.inlier_probability_[(table.do == 0) | (table.do > 50)] < 0.5) > 0.95
+    assert mean.min() > 5 and mean.max() < 17
+    assert std.max() < 200  # still wide for a day, beside three lively readings within the fault
+
+
 def test_a_jump_near_the_end_gets_an_honest_probability_and_a_warning():
     with pytest.warns(UserWarning, match="near its end"):
         model = fit(T, SENSOR + 1.0 * (T >= 1490))

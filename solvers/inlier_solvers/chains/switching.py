@@ -373,7 +373,7 @@ def _propose_jumps(
         _offer(out, chance * density, RETURN)
     if may_be_good and stands_out:  # the curve carries on at another level, or starts afresh
         chance = weight * (rates.jumps[GOOD] if is_sound else in_a_step * (1 - another))
-        _offer(out, 0.7 * chance * jump / (1 + (from_curve / rates.reach) ** 2), STEP)
+        _offer(out, 0.7 * chance * jump / (1 + (from_curve / rates.reach) ** 4), STEP)
         draft.source, prior = _PRIOR, steps.added[0, 0, 0] + noise
         _offer(out, 0.3 * chance * _observe(_wrapped(y, rates.turn), prior, side)[0], STEP)
 

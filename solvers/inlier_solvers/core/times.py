@@ -44,7 +44,7 @@ class Clock:
     zone: Any = None
 
     def numbers(self, column: Any) -> Array:
-        index = pd.Index(column)
+        index = _as_index(column)
         if self.is_duration:
             return np.asarray(pd.to_timedelta(index) / pd.Timedelta(1, self.unit))
         has_offsets = index.dtype == object and getattr(index[0], "tzinfo", None) is not None
@@ -76,7 +76,7 @@ class Clock:
 
     def local_time(self, column: Any) -> LocalTime | None:
         """From the column's zone, or each date's own offset. None if the clock never changes."""
-        index = pd.Index(column)
+        index = _as_index(column)
         if isinstance(index, pd.DatetimeIndex) and index.tz is not None:
             index = _around_changes(index)
             offsets = _utc_offsets(index)
@@ -143,6 +143,11 @@ def as_numbers(X: Any, clocks: dict[int, Clock]) -> Any:
     for i in dated:
         frame.isetitem(i, clocks[i].numbers(frame.iloc[:, i]))
     return frame if isinstance(X, pd.DataFrame) else frame.to_numpy()
+
+
+def _as_index(column: Any) -> pd.Index:
+    """Dates that are Python objects stay so, each with its own offset."""
+    return pd.Index(column, dtype=object if column.dtype == object else None)
 
 
 def _is_arrow(column: pd.Series) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import distance_transform_cdt
 
 from inlier_solvers import chains
 from inlier_solvers.chains.matern import Steps
@@ -167,6 +168,9 @@ def find_faults(
     levels = np.full(len(right), float(TYPICAL_LEVEL))
     if is_known.any():
         levels = np.interp(at, at[is_known], found.level[is_known] / right[is_known])
+        # As in the chain, a lively spell soon passes behind a fault. Else its fill would run wild.
+        faded = levels - distance_transform_cdt(~is_known) / 3
+        levels = np.minimum(levels, np.maximum(faded, np.median(levels[is_known])))
     # A run is found stuck at its second reading, but its first cannot be trusted either.
     first = np.flatnonzero(np.roll(readings.may_stick, -1) & readings.may_be_wrong)
     stuck[first] = stuck[first + 1]
