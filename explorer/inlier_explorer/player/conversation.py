@@ -422,6 +422,8 @@ class Conversation:
                 extra.append(encode({"type": "Worked", "steps": worked}))
         await until(first.run)
         lesson = await self._guide.for_replay()
+        if first is not self._outcome:
+            raise ValueError(_CHANGED)
         return await self._save(
             lambda run: replay_file(self._page, run, look, extra, lesson, scrub)
         )
