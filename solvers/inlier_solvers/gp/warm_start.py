@@ -31,9 +31,9 @@ def refit(problem: Problem, ending: Ending) -> Iterator[Snapshot]:
         yield from search.finish(state, _PHASE, tune)
         if problem.has_chain and state.rows.confirmed.any():  # the curve may have to jump to them
             first = search.best
-            yield from search.finish(
-                starts.in_state_space(problem, state.rows, state.q3.probability), _PHASE, tune
-            )
+            trust, noise = state.q3.probability, ending.likelihood.noise.typical
+            jumping = starts.in_state_space(problem, state.rows, trust, known_noise=noise)
+            yield from search.finish(jumping, _PHASE, tune)
             search.best = max(first, search.best, key=by_elbo)
         state, converged = search.best, search.converged
     yield answer(problem, state, 0, converged)

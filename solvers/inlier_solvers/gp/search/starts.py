@@ -167,6 +167,7 @@ def in_state_space(
     seasons: Seasons | None = None,
     name: str = "",
     noise_exponent: float = 0.5,
+    known_noise: float | None = None,
 ) -> State:
     """The kernel and the noise match the changes between readings, less any seasons."""
     rows, timeline = rows.with_support(-np.inf, np.inf), Timeline(rows.X[:, 0])
@@ -179,7 +180,7 @@ def in_state_space(
     kernel = Kernel(name, variance, np.array([length]))
     if problem.length_scales is not None:
         kernel = Kernel(name, min(variance, 1.0), problem.length_scales)
-    likelihood = first_likelihood(problem, rows, noise, REAL, is_chain=problem.has_chain)
+    likelihood = first_likelihood(problem, rows, known_noise or noise, REAL, problem.has_chain)
     if problem.has_chain and problem.noise != "constant" and not likelihood.noise.is_fixed:
         calm = Volatility(timeline.times, np.zeros(len(rows)))
         lively = replace(likelihood.noise, volatility=calm, exponent=noise_exponent)
