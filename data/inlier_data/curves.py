@@ -26,7 +26,7 @@ def _bump(x: Array, centre: float, width: float) -> Array:
     return np.exp(-0.5 * ((x - centre) / width) ** 2)
 
 
-_FUNCTIONS: dict[str, Callable[[Array], Array]] = {
+FUNCTIONS: dict[str, Callable[[Array], Array]] = {
     "neal": lambda x: 0.3 + 0.4 * x + 0.5 * np.sin(2.7 * x) + 1.1 / (1 + x**2),
     "peaks": lambda x: 3 * _bump(x, -1, 0.18) + 2 * _bump(x, 1.1, 0.25) - 0.5,
     "waves": lambda x: 1.2 * np.sin(6 * x),
@@ -35,15 +35,13 @@ _FUNCTIONS: dict[str, Callable[[Array], Array]] = {
     "kink": lambda x: 1.2 * np.abs(x - 0.4) - 1.2,
     "chirp": lambda x: 1.3 * np.sin(0.6 * (x + 2.5) ** 2),
     "plateau": lambda x: 2.5 * _bump(x, 1.5, 0.35),
+    "seasons": lambda x: (
+        0.45 * x
+        + 0.4 * np.sin(1.1 * x)
+        + 0.8 * np.sin(2 * np.pi * x / SEASON)
+        + 0.3 * np.cos(4 * np.pi * x / SEASON)
+    ),
 }
-
-FUNCTIONS = tuple(_FUNCTIONS)  # those without a period
-_FUNCTIONS["seasons"] = lambda x: (
-    0.45 * x
-    + 0.4 * np.sin(1.1 * x)
-    + 0.8 * np.sin(2 * np.pi * x / SEASON)
-    + 0.3 * np.cos(4 * np.pi * x / SEASON)
-)
 RECORDINGS = ("exact", "rounded", "counts", "zeros")
 NOISE_TYPES = ("gaussian", "heavy-tailed", "growing")
 OUTLIER_TYPES = ("uniform", "gaussian-mixture", "gaussian", "decoy", "burst")
@@ -105,7 +103,7 @@ def make_curve(
     One's own may be given as `function(x)`, as `noise_type(x, rng)`, which is multiplied by
     `noise`, and as `outlier_type(count, rng)`, which gives x and y.
     """
-    _require_choice("function", function, _FUNCTIONS)
+    _require_choice("function", function, FUNCTIONS)
     _require_choice("recorded", recorded, RECORDINGS)
     _require_choice("noise_type", noise_type, NOISE_TYPES)
     _require_choice("outlier_type", outlier_type, OUTLIER_TYPES)
@@ -143,7 +141,7 @@ def _level(function: str | Function, x: Array) -> Array:
     return (
         _returned("function", function(x.copy()), x.shape)
         if callable(function)
-        else _FUNCTIONS[function](x)
+        else FUNCTIONS[function](x)
     )
 
 

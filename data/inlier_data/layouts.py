@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from inlier_data.parsing.cells import Cells
 from inlier_data.parsing.layout import SUMMARY
-from inlier_data.parsing.names import ID_NAME, listed, unique_names
+from inlier_data.parsing.names import ID_NAME, listed, plain_label, unique_names
 from inlier_data.parsing.notes import Routine
 from inlier_data.tables import Table
 
@@ -172,7 +172,7 @@ def looks_long(table: Table) -> bool:
 
 
 def _labels(table: Table, name: str) -> NDArray[np.object_]:
-    labels = np.array([cell.strip() for cell in table.written(name)], dtype=object)
+    labels = np.array([*map(plain_label, table.written(name))], dtype=object)
     if len(empty := np.flatnonzero(labels == "")):
         raise ValueError(f"{table.name}, {table.where(empty[0])}: {name!r} is empty. Fill it in.")
     return labels

@@ -373,6 +373,8 @@ class Table:
         cell = str(self.cells[name][bad[0]]).strip()
         if numbers.is_number(cell) and numbers.bound_side(cell):
             problem = f"{self._cell(name, bad[0])} is not an exact number"
+        elif good and cell.isalpha():
+            remedy = f"If it means that there is no value, set “Missing codes” to {cell[:40]!r}."
         elif cell.startswith("="):
             problem = f"{self._cell(name, bad[0])} is a formula without its result"
             remedy = workbook.RECALCULATE

@@ -27,7 +27,7 @@ def test_a_higher_ratio_only_adds_outliers(outlier_type):
     assert not any(is_inlier for _, _, is_inlier in added)
 
 
-@pytest.mark.parametrize("function", FUNCTIONS)
+@pytest.mark.parametrize("function", [*FUNCTIONS])
 def test_every_curve_lies_inside_the_outlier_box(function):
     data = make_curve(function, n_inliers=500, noise=0, outlier_ratio=0)
     assert_allclose(data.y, data.truth(data.x))

@@ -10,6 +10,7 @@ from joblib.externals.loky import get_reusable_executor
 from numpy.testing import assert_allclose, assert_array_equal
 
 from inlier_explorer.cli import main
+from inlier_explorer.commands import workers
 from inlier_explorer.tables import network
 from inlier_solvers import SensorNetwork
 from inlier_solvers.network import table as solver_table
@@ -84,7 +85,7 @@ def test_a_long_table_in_any_order_gives_the_wide_one_s_numbers(run):
 
 def test_rows_that_an_outage_left_out_are_added_only_on_request(run):
     rows = long(FAULTY.drop(HOURS[300:304])).dropna().assign(note="ok")
-    assert "skips 64 rows" in run(rows) and len(result("repaired")) == len(rows)
+    assert "lacks 64 row" in run(rows) and len(result("repaired")) == len(rows)
     assert "Added 64 rows" in run(rows, "--add-rows")
     repaired = result("repaired", parse_dates=True)
     assert_allclose(repaired.pivot(columns="station", values="temp"), SOUND, atol=1.5)
@@ -179,3 +180,34 @@ def test_fit_and_denoise_point_to_a_command_that_works(run, capsys):
     for words, is_due in ((fit, False), ([*fit, "--y", "s1", "--y", "s2"], True), (denoise, True)):
         assert main(words) == 0 and (hint in capsys.readouterr().err) == is_due
     assert main(hint.split()[1:]) == 0
+
+
+def test_any_negative_number_can_be_an_option_s_value(run):
+    frame = SOUND[:48].copy()
+    frame.iloc[5, 0] = -1e30
+    run(frame, "--missing", "-1e30", "--valid-range", "-inf", "50")
+    assert result("flags").iloc[5, 0] == 9
+    assert json.loads(Path("out/run.json").read_text())["command"].endswith("range -inf 50")
+    assert "absent.csv: No such file" in run(None, status=1, file="absent.csv")
+
+
+@pytest.mark.slow
+def test_a_dask_cluster_writes_the_same_files_and_an_empty_one_is_named(run, monkeypatch):
+    from distributed import LocalCluster
+
+    farms = pd.concat([long(FAULTY).assign(farm="north"), long(SOUND).assign(farm="south")])
+    run(farms, "--by", "farm")
+    local = {path: path.read_bytes() for path in Path("out").glob("*.csv")}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 2}
+    with LocalCluster(n_workers=0, processes=True, **options) as cluster:
+        words = "--by", "farm", "--scheduler", cluster.scheduler_address
+        with monkeypatch.context() as patch:
+            patch.setattr(workers, "CONNECT_SECONDS", 1)
+            assert "has no worker" in run(None, *words, status=1)
+        for path in local:
+            path.unlink()
+        cluster.scale(1)
+        cluster.wait_for_workers(1)
+        run(None, *words)
+        assert cluster.scheduler.n_tasks > 0
+    assert {path: path.read_bytes() for path in local} == local

@@ -127,7 +127,7 @@ def test_verdicts_name_a_long_table_s_sensor_as_fit_does():
     frame = pd.concat([LONG.assign(farm="north"), LONG.assign(farm="south")])
     data = read(frame, by=["farm"])
     north, south = data.networks
-    verdicts = south.verdict_on(1, 2, 4, "wrong")
+    verdicts = Verdicts.on_rows(south.problem(1), [2, 3, 4], "wrong", south.sensors[1].group)
     assert verdicts.entries[0]["group"] == {"farm": "south", "station": "b"}
     assert north.verdicts(verdicts) is None and not data.verdict_notes(verdicts)
     assert np.argwhere(south.verdicts(verdicts)["temp"] == 0).tolist() == [[2, 1], [3, 1], [4, 1]]
@@ -239,3 +239,39 @@ def test_text_becomes_parquet_and_netcdf_that_read_alike(frame, tmp_path):
         assert_array_equal(again.networks[0].values, data.networks[0].values)
         assert_array_equal(again.networks[0].times, data.networks[0].times)
         assert "plot" not in frame or again.table.written("plot")[0] == "007"
+
+
+def test_labels_that_look_the_same_are_one_sensor_and_those_that_nearly_do_are_named():
+    frame = LONG.assign(station=LONG.station.map({"a": "Le Pré", "b": "north", "c": "c"}))
+    frame.iloc[3, 0], frame.iloc[4, 0] = "Le Pre\u0301", "Le\u00a0 Pré"
+    data = read(frame)
+    assert_array_equal(data.networks[0].values, WIDE[[*"acb"]])
+    assert not any("spell" in note for note in data.notes)
+    verdict = {"verdict": "wrong", "column": "temp", "group": {"station": "Le Pre\u0301"}}
+    assert (data.networks[0].verdicts(Verdicts.from_entries([verdict]))["temp"][:, 0] == 0).all()
+    for slip in ("North", "north.", "ｎｏｒｔｈ"):
+        frame.iloc[45, 0] = slip
+        assert any(f"'north', {slip!r}" in note for note in read(frame).notes)
+
+
+def test_sensors_on_clocks_of_their_own_are_never_taken_for_one():
+    rng, rooms = np.random.default_rng(0), LONG.rename(columns={"station": "room"})
+    late = rooms.set_axis(rooms.index + pd.to_timedelta(rng.permutation(120), "s"))
+    assert read(late.rename_axis("time")).columns.sensor == ["room"]
+    at_random = rooms.set_axis(rooms.index + pd.to_timedelta(rng.permutation(120) * 97, "s"))
+    with pytest.raises(ValueError, match="if 'room' names each row's sensor"):
+        read(at_random.rename_axis("time"))
+    assert len(read(at_random.rename_axis("time"), values=["temp"]).networks[0].sensors) == 1
+    assert read(WIDE.assign(sky=rng.choice(["sun", "rain"], 40))).columns.sensor == []
+
+
+def test_a_sensor_that_mostly_writes_a_word_is_not_passed_over():
+    frame = WIDE.astype(object).assign(remarks_of_staff="fine")
+    frame.iloc[15:, 0] = "ERR"
+    with pytest.raises(ValueError, match="set “Missing codes” to 'ERR'"):
+        read(frame)
+    assert read(frame, missing=("ERR",)).columns.values == [*"abc"]
+
+
+def test_columns_that_no_quantity_takes_are_named():
+    assert "not checked: 'c'" in read(WIDE, quantities=["t=[ab]"]).notes[-1]

@@ -20,6 +20,8 @@ _EPOCH = date(1970, 1, 1)
 _ZONE_HOURS = {
     **{"": 0, "Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9},
     **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
+    **{"WET": 0, "WEST": 1, "BST": 1, "MSK": 3, "HKT": 8, "SGT": 8, "KST": 9, "AWST": 8},
+    **{"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "AKST": -9, "AKDT": -8, "HST": -10},
 }
 
 _ISO_SHAPE = re.compile(rb"0000-00-00([T ]00:00(:00(\.0{1,9})?)?Z?)?")

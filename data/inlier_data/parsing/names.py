@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 ID_NAME = re.compile(
     r"(?i:id|index|key|name|row|sample|subject|patient|participant|barcode|unnamed: 0)"
@@ -35,6 +35,19 @@ def matching(name: str, columns: Collection[str]) -> list[str]:
         or [column for column in columns if _without_unit(column) == wanted]
         or [column for column in columns if _folded(column) == bare]
     )
+
+
+def plain_label(label: object) -> str:
+    """Without the differences that no one can see: in spaces, and in how accents are encoded."""
+    return " ".join(unicodedata.normalize("NFC", str(label)).split())
+
+
+def lookalikes(labels: Iterable[str]) -> list[list[str]]:
+    """The sets of labels that differ only in case, spaces, underscores or a closing full stop."""
+    alike: dict[str, list[str]] = {}
+    for label in dict.fromkeys(labels):
+        alike.setdefault(_folded(label).replace(" ", "").rstrip("."), []).append(label)
+    return [spellings for spellings in alike.values() if len(spellings) > 1]
 
 
 def words(name: str) -> str:

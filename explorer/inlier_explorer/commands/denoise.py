@@ -18,7 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "files", type=Path, nargs="+", metavar="FILE", help="CSV, TSV, xlsx or h5ad"
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the results")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="the folder for the results"
+    )
     pairing = parser.add_mutually_exclusive_group()
     pairing.add_argument(
         "--id",
@@ -41,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--layout",
         action="append",
         choices=LAYOUTS,
-        help="give it once, or once for each file (default: samples-in-rows)",
+        help="what a row holds; give it once, or once for each file (default: samples-in-rows)",
     )
     parser.add_argument(
         "--long-columns",
@@ -137,11 +139,13 @@ def _fit(problem: "TableViews", settings: dict[str, Any], known: Any) -> Any:
 
 
 def _tell_findings(problem: "TableViews", model: Any) -> None:
+    import numpy as np
+
     from inlier_explorer.tables.view_findings import name_suspects
 
     changed = model.changed_cells_["view"].value_counts()
     for name, view, noise in zip(problem.names, problem.views, model.noise_models_, strict=True):
-        flagged = changed.get(name, 0)
-        reading.tell(f"{name}: flagged {flagged:,} of {view.size:,} cells. Noise model: {noise}.")
+        flagged, filled = changed.get(name, 0), np.isfinite(view).sum()
+        reading.tell(f"{name}: flagged {flagged:,} of {filled:,} cells. Noise model: {noise}.")
     reading.tell(*name_suspects(model.sample_outlier_score_, problem.names, problem.labels))
     reading.tell(*(f"Warning: {view_settings.in_flags(doubt)}" for doubt in model.warnings_))

@@ -20,10 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     def file(flag: str, about: str) -> None:
         parser.add_argument(flag, type=Path, metavar="FILE", help=about)
 
-    file("file", "CSV, TSV or xlsx")
-    columns("--x", "an input; repeat for several", required=True)
+    file("file", "CSV, TSV, xlsx, Parquet or NetCDF")
+    columns("--x", "an input, such as the time; repeat for several", required=True)
     columns("--y", "the readings; repeat to fit several, each alone", required=True)
-    columns("--err", "each reading's known standard deviation; once a --y")
+    columns("--err", "each reading's known standard deviation; give one for each --y")
     columns("--by", "fit each group alone; repeat if several columns make a group")
     file("--verdicts", "readings that you know to be right or wrong, as a page saves them")
     file("--at", "predict at this file's rows")

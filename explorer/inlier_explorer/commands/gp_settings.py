@@ -27,17 +27,20 @@ def _flag(metavar: Any, about: str, **options: Any) -> dict[str, Any]:
 # By the estimator's names. It checks the values, and holds the defaults.
 FLAGS = {
     "scale": _flag(
-        "SCALE", "linear, sqrt, log, degrees or radians; once, or once a --y", action="append"
+        "SCALE",
+        "linear, sqrt, log, degrees or radians; one for all, or for each --y",
+        action="append",
     ),
     "valid_range": _flag(
         ("LOW", "HIGH"),
-        "a reading outside is wrong; none is no limit; once, or once a --y",
+        "a reading outside is wrong; none is no limit; one for all, or for each --y",
         action="append",
         nargs=2,
     ),
     "length_scale": _flag(
         "LENGTH",
-        "follow nothing narrower than this, in x's units or as 6h or 30D; once, or once an input",
+        "follow nothing narrower than this, in x's units or as 6h or 30D; "
+        "one for all, or for each --x",
         action="append",
     ),
     "period": _flag(
@@ -47,7 +50,10 @@ FLAGS = {
     ),
     "noise": _flag("KIND", "constant, or varying with x or the level"),
     "noise_std": _flag(
-        "STD", "the inliers' noise, in y's units; once, or once a --y", action="append", type=float
+        "STD",
+        "the inliers' noise, in y's units; one for all, or for each --y",
+        action="append",
+        type=float,
     ),
     "inlier_prior": _flag(
         ("A", "B"), "the Beta prior on the share of inliers (default: 10 1)", nargs=2, type=float
@@ -55,12 +61,12 @@ FLAGS = {
     "likelihood": _flag("NAME", "mixture (default), gaussian, student-t, laplace or two-gaussians"),
     "method": _flag("NAME", "markov, batch, svi, or paper for the paper's updates alone"),
     "kernel": _flag("NAME", "rbf, matern32 or matern52"),
-    "n_inducing": _flag("N", "inducing inputs", type=_or_auto(int)),
+    "n_inducing": _flag("N", "the number of inducing points", type=_or_auto(int)),
     "batch_size": _flag("N", "rows in a step of svi", type=_or_auto(int)),
     "step_decay": _flag("POWER", "how fast svi's steps shrink, 0 to 2", type=_or_auto(float)),
-    "n_init": _flag("N", "starts to try", type=_or_auto(int)),
-    "max_iter": _flag("N", "the most iterations of one climb", type=int),
-    "tol": _flag("NATS", "a climb ends when an iteration gains less", type=_or_auto(float)),
+    "n_init": _flag("N", "the number of initialisations to try", type=_or_auto(int)),
+    "max_iter": _flag("N", "the most iterations from one initialisation", type=int),
+    "tol": _flag("NATS", "stop when an iteration gains less", type=_or_auto(float)),
 }
 _DEFAULTS = "Leave out --method, --noise and --noise-std."
 _REMEDIES = {
@@ -83,7 +89,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the model", "Each is found from the data unless given.")
     for name, options in FLAGS.items():
         group.add_argument(as_flag(name), **options)
-    group.add_argument("--seed", type=int, metavar="N", help="for subsets of rows (default: 0)")
+    group.add_argument(
+        "--seed", type=int, metavar="N", help="the seed for choosing subsets of rows (default: 0)"
+    )
 
 
 def settings(arguments: argparse.Namespace, inputs: Sequence["Column"]) -> list[dict[str, Any]]:

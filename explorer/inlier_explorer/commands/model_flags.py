@@ -41,7 +41,7 @@ def periods(texts: Sequence[str], length: Callable[[str, str], Any]) -> Any:
 
 def in_flags(message: Any, remedy: Callable[["Finding"], str | None] = lambda _: None) -> str:
     """An estimator's warning or error. `remedy` gives None where the estimator's own suits all."""
-    from inlier_explorer.tables.view_findings import finding_in, worded
+    from inlier_explorer.tables.findings import finding_in, worded
 
     if (finding := finding_in(message)) and finding.code == "bad_setting":
         name, value, wanted = (finding.values[key] for key in ("name", "value", "wanted"))

@@ -28,8 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(*flags, action="append", default=[], metavar=metavar, help=about)
 
     parser.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV, xlsx, Parquet or NetCDF")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the results")
-    parser.add_argument("--format", choices=FORMATS, help="of the results (default: as FILE)")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="the folder for the results"
+    )
+    parser.add_argument(
+        "--format", choices=FORMATS, help="the format of the results (default: as FILE)"
+    )
     parser.add_argument(
         "--add-rows", action="store_true", help="also fill the times that the table has no row for"
     )
@@ -136,7 +140,9 @@ def _read(arguments: argparse.Namespace) -> "TableNetworks":
     if arguments.add_rows:
         return with_absent_rows(data)
     if count := count_absent(data):
-        note = f"The table skips {count:,} rows at its usual interval. “Add rows” fills those too."
+        note = (
+            f"At its usual interval, the table lacks {count:,} row(s). “Add rows” fills those too."
+        )
         return replace(data, notes=[*data.notes, note])
     return data
 

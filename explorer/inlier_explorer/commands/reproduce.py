@@ -12,12 +12,18 @@ MOST_REPEATS = 1000
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--out", type=Path, default=Path("results"), metavar="DIR", help="default: results"
+        "--out",
+        type=Path,
+        default=Path("results"),
+        metavar="DIR",
+        help="the folder for the results (default: results)",
     )
     parser.add_argument(
         "--repeats", type=int, default=10, metavar="N", help="data sets per point (default: 10)"
     )
-    parser.add_argument("--seed", type=int, default=0, help="of the first repeat (default: 0)")
+    parser.add_argument(
+        "--seed", type=int, default=0, help="the seed of the first repeat (default: 0)"
+    )
     parser.add_argument(
         "--only",
         nargs="+",

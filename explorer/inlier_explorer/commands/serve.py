@@ -4,7 +4,9 @@ import argparse
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--port", type=int, default=5006, help="default: 5006")
+    parser.add_argument(
+        "--port", type=int, default=5006, help="the port to listen on (default: 5006)"
+    )
     parser.add_argument(
         "--address",
         default="127.0.0.1",

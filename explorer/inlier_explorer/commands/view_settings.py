@@ -36,7 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the model", "Needed only where a warning asks for one.")
     for name, (metavar, kind, about) in FLAGS.items():
         group.add_argument(model_flags.as_flag(name), type=kind, metavar=metavar, help=about)
-    group.add_argument("--seed", type=int, metavar="N", help="for finding factors (default: 0)")
+    group.add_argument(
+        "--seed", type=int, metavar="N", help="the seed for finding factors (default: 0)"
+    )
 
 
 def settings(arguments: argparse.Namespace) -> dict[str, Any]:

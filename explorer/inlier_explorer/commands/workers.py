@@ -29,8 +29,15 @@ def workers(jobs: int, scheduler: str | None) -> Iterator[None]:
         from distributed import Client
     except ImportError:
         raise ValueError('--scheduler needs Dask: pip install "inlier-lab[cluster]"') from None
-    with Client(scheduler, timeout=CONNECT_SECONDS), parallel_config("dask", n_jobs=-1):
-        yield
+    with Client(scheduler, timeout=CONNECT_SECONDS) as client:
+        try:
+            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except TimeoutError:
+            raise OSError(
+                f"{scheduler} has no worker. Start some: dask worker {scheduler}"
+            ) from None
+        with parallel_config("dask", n_jobs=-1):
+            yield
 
 
 def _end_with(command: int) -> None:

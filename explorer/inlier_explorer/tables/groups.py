@@ -1,13 +1,14 @@
 """Tables that hold several series: splitting them, and noticing when they were not split."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from inlier_data.parsing.names import ID_NAME
+from inlier_data.parsing.names import ID_NAME, listed, lookalikes, plain_label
 from inlier_data.tables import Table
 from inlier_explorer.tables.regression import Array, TableProblem
 
@@ -21,10 +22,10 @@ _CALENDAR = re.compile(r"year|quarter|month|week|(week)?day|hour|minute|second",
 def group_rows(table: Table, by: str | Sequence[str]) -> dict[tuple[str, ...], Index]:
     """Each group's rows, by its labels, in order of first appearance.
 
-    Labels are compared as written, less surrounding spaces. A row that lacks one is in no group.
+    Labels are compared as `plain_label` has them. A row that lacks one is in no group.
     """
     names = [table.find(name) for name in ([by] if isinstance(by, str) else by)]
-    labels = pd.DataFrame({name: _labels(table, name) for name in names})
+    labels = pd.DataFrame({name: labels_in(table, name) for name in names})
     groups = labels.groupby(list(labels), sort=False).indices
     ordered = sorted(groups.items(), key=lambda group: group[1][0])
     keyed = {(key if isinstance(key, tuple) else (key,)): rows for key, rows in ordered}
@@ -67,9 +68,20 @@ def several_series_warning(
     )
 
 
-def _labels(table: Table, name: str) -> NDArray[np.object_]:
-    codes, distinct = pd.factorize(table.written(name))
-    return np.array([label.strip() for label in distinct], dtype=object)[codes]
+def labels_in(table: Table, name: str, rows: Any = slice(None)) -> NDArray[np.object_]:
+    codes, distinct = pd.factorize(table.written(name, rows))
+    return np.array([*map(plain_label, distinct)], dtype=object)[codes]
+
+
+def spelling_notes(table: Table, names: Sequence[str]) -> Iterator[str]:
+    """Labels such as North and north are kept apart, since Aa and aa are two genotypes."""
+    for name in names:
+        if alike := lookalikes(labels_in(table, name)):
+            more = f", and {len(alike) - 1:,} more such sets" * (len(alike) > 1)
+            yield (
+                f"{table.name}: {name!r} has the labels {listed(alike[0])}{more}, which are taken "
+                "to differ. If they mean the same, spell them alike in the file."
+            )
 
 
 def _share_inputs(place: Index, group: Index) -> bool:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from inlier_data.parsing.names import words
+from inlier_data.parsing.names import listed, words
+from inlier_data.parsing.notes import Routine
 from inlier_data.parsing.numbers import bound_side, has_unit, is_number
 from inlier_data.tables import Table
+from inlier_explorer.tables.rows import numberings, share_of_own_samples
 
 _CODE_NAME = re.compile(
     r"(batch|plate|lane|run|block|cage|well|site|cent(er|re)|group|cohort|class|cluster|label"
@@ -21,6 +23,57 @@ _SHEET_NAME = re.compile(
 _GRADE = re.compile(r"\d+ ?[a-z+-]\d?|\d+[-–/]\d+|[a-z]", re.IGNORECASE)  # 2a, 3+, 1-2, X
 _MOST_LEVELS = 25
 _MOST_SHEET_NUMBERS = 10
+
+
+def choose_features(
+    tables: Sequence[Table],
+    ids: Sequence[str | None],
+    ignore: Sequence[str],
+    include: Sequence[str],
+    notes: list[str],
+) -> list[list[str]]:
+    """For each table, the columns to fit."""
+    pairs = list(zip(tables, ids, strict=True))
+    wanted = [_found(table, include) for table in tables]
+    offered, features = [], []
+    for (table, key), forced in zip(pairs, wanted, strict=True):
+        skipped = {key, *_found(table, ignore)}
+        offered.append([name for name in table.columns if name not in skipped])
+        numbers = list(filter(table.holds_numbers, offered[-1]))
+        labels = set(table.labels or numberings(table))
+        if not table.labels:
+            labels.update(name for name in numbers if holds_codes(table, name))
+        features.append([name for name in numbers if name in forced or name not in labels])
+    widest = max(map(len, features))
+    for (table, key), names, own, forced in zip(pairs, offered, features, wanted, strict=True):
+        own_share = share_of_own_samples(table, key, [p for p in pairs if p[0] is not table])
+        if own and not forced and is_sample_sheet(table, names, own, widest, own_share > 0.05):
+            notes.append(
+                f"{table.name} seems to be a sample sheet, so it only labels the samples. To make "
+                f"it a view, set “Fit anyway” to {own[0]!r}."
+            )
+            own.clear()
+        elif labels := set(names) - set(own):
+            kept = [name for name in names if name in labels]
+            code = next(filter(table.holds_numbers, kept), None)
+            remedy = f" If {code!r} is a measurement, set “Fit anyway” to it." if code else ""
+            if own or code:
+                notes.append(
+                    Routine(
+                        f"{table.name}: kept as labels, and not fitted: {listed(kept)}.{remedy}"
+                    )
+                )
+            else:
+                notes.append(
+                    Routine(
+                        f"{table.name} has no column of numbers, so it only labels the samples."
+                    )
+                )
+    return features
+
+
+def _found(table: Table, names: Sequence[str]) -> set[str]:
+    return {table.find(name) for name in names if table.has(name)}
 
 
 def holds_codes(table: Table, name: str) -> bool:

@@ -12,7 +12,7 @@ from inlier_data.downloads import csv_text
 from inlier_data.parsing.names import listed, unique_names
 from inlier_data.parsing.options import AmbiguousCell
 from inlier_data.tables import Table
-from inlier_explorer.tables.groups import Index, group_rows, several_series_warning
+from inlier_explorer.tables.groups import Index, group_rows, several_series_warning, spelling_notes
 from inlier_explorer.tables.regression import Array, Prediction, TableProblem, input_matrix, part_of
 from inlier_explorer.tables.series import Series
 from inlier_explorer.tables.times import written_times
@@ -51,6 +51,7 @@ class ManySeries:
         self._check_names()
         self._read_columns()
         groups = self._groups(self.table)
+        self.notes += spelling_notes(self.table, self.by)
         if len(groups) * len(self.y) > MOST_SERIES:
             raise ValueError(
                 f"That makes {len(groups) * len(self.y):,} series, over the limit of "

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from inlier_data.parsing.names import listed, unique_names
 from inlier_data.parsing.notes import Routine
 from inlier_data.tables import Column, Table
-from inlier_explorer.tables.groups import Index, group_rows
+from inlier_explorer.tables.groups import Index, group_rows, spelling_notes
 from inlier_explorer.tables.network_columns import (
     MOST_REPEATED,
     NetworkColumns,
@@ -104,12 +104,6 @@ class Network:
             self.table, names, [self.time], sensor.column, rows, X, y, None, [], (*names, fitted)
         )
 
-    def verdict_on(self, index: int, first: int, last: int, verdict: str) -> Verdicts:
-        """On one sensor's readings from the step `first` to the step `last`."""
-        problem, (low, high) = self.problem(index), self.times[[first, last]]
-        rows = np.flatnonzero((low <= problem.X[:, 0]) & (problem.X[:, 0] <= high))
-        return Verdicts.on_rows(problem, rows, verdict, self.sensors[index].group)
-
     def written_times(self, steps: Any) -> list[str]:
         return written_times(self.table, self.columns.time, self.time, self.step_rows[steps])
 
@@ -188,6 +182,7 @@ def _groups(
     """Each network's rows that have a time and all their labels."""
     names, count = [*columns.by, *_label_columns(columns)], len(columns.by)
     every = group_rows(table, names) if names else {(): np.arange(len(table))}
+    notes += spelling_notes(table, names)
     unused = [each for each in columns.ignore if not matching_columns(table, each)]
     groups: dict[tuple[str, ...], Members] = {}
     is_placed = np.zeros(len(table), bool)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ import pandas as pd
 
 from inlier_data.parsing.names import ID_NAME, listed, words
 from inlier_data.parsing.notes import Routine
+from inlier_data.parsing.numbers import is_number
 from inlier_data.tables import Column, Table
 from inlier_explorer.tables.columns import suggest_columns, suggest_time
 from inlier_explorer.tables.labels import holds_codes
@@ -22,6 +23,7 @@ FEWEST_SENSORS = 3  # for which a network is worth suggesting
 MOST_REPEATED = 0.25  # of the rows; past that, they are not one network on one clock
 
 _FEWEST_TIMES = 30
+_FEWEST_VALUES = 10  # that differ, in a column that is mostly words
 _MOST_LABEL_COLUMNS = 12  # that are tried as the sensor's
 _SENSOR = re.compile(
     r"(sensor|station|site|device|logger|probe|node|mote|channel|location|monitor|buoy|well|gauge)"
@@ -74,7 +76,13 @@ class NetworkColumns:
         wanted = [*self.values, *(each.partition("=")[2] for each in patterns)]
         ignored = {name for each in self.ignore for name in matching_columns(table, each)}
         offered = [name for name in table.columns if name not in ignored and name not in roles]
-        values = _chosen(table, wanted, offered) if wanted else _readings(table, offered, notes)
+        values = _chosen(table, wanted, offered) if wanted else _readings(table, offered)
+        if not self.values and (others := [name for name in offered if name not in values]):
+            if not (sensor or wanted) and len(values) == 1:
+                _refuse_mingled_sensors(table, time_column(table, time), others)
+            notes.append(
+                f"Kept as they are, and not checked: {listed(others)}. “Readings” chooses."
+            )
         return replace(
             self, time=time, sensor=sensor, values=values, quantities=named + patterns, by=by
         )
@@ -173,9 +181,39 @@ def _sensor_columns(
     if (before := repeated([])) > MOST_REPEATED:
         choices = (each for count in (1, 2, 3) for each in combinations(labels, count))
         return list(next((each for each in choices if repeated(each) < before / 5), []))
-    order = np.argsort(time.values[is_timed], kind="stable")  # clocks that are not aligned
-    take_turns = (name for name, own in labels.items() if np.mean(np.diff(own[order]) != 0) > 0.25)
-    return [name for name in take_turns if not _unlikelihood(name)][:1]
+    times = time.values[is_timed]  # of clocks that are not aligned
+    together = _regularity(times, np.zeros(len(times)))
+    return [
+        name
+        for name, own in labels.items()
+        if _take_turns(times, own)
+        and (not _unlikelihood(name) or _regularity(times, own) > together + 0.25)
+    ][:1]
+
+
+def _take_turns(times: np.ndarray, labels: np.ndarray) -> bool:
+    return bool(np.mean(np.diff(labels[np.argsort(times, kind="stable")]) != 0) > 0.25)
+
+
+def _regularity(times: np.ndarray, labels: np.ndarray) -> float:
+    """The share of the steps between one label's times that are about the usual one."""
+    order = np.lexsort((times, labels))
+    steps = np.diff(times[order])[np.diff(labels[order]) == 0]
+    return (
+        float(np.mean(abs(steps - np.median(steps)) < 0.1 * np.median(steps))) if len(steps) else 0
+    )
+
+
+def _refuse_mingled_sensors(table: Table, time: Column, others: Sequence[str]) -> None:
+    """One column of readings is no network, unless another says whose each reading is."""
+    for name in others:
+        labels = pd.factorize(table.cells.stored[name], use_na_sentinel=False)[0]
+        is_label = _may_label(table, name) and not _NOT_A_READING.fullmatch(words(name))
+        if is_label and labels.max() < len(table) / 2 and _take_turns(time.values, labels):
+            raise ValueError(
+                f"{table.name}: if {name!r} names each row's sensor, set “Sensor” to it. If all "
+                "rows are of one sensor, name its column in “Readings”."
+            )
 
 
 def _unlikelihood(name: str) -> bool:
@@ -201,7 +239,7 @@ def _chosen(table: Table, patterns: Sequence[str], offered: Sequence[str]) -> li
     return [name for name in offered if name in found]
 
 
-def _readings(table: Table, offered: Sequence[str], notes: list[str]) -> list[str]:
+def _readings(table: Table, offered: Sequence[str]) -> list[str]:
     """The columns of numbers, and the empty ones, which are sensors that never spoke."""
 
     def is_reading(name: str) -> bool:
@@ -210,7 +248,9 @@ def _readings(table: Table, offered: Sequence[str], notes: list[str]) -> list[st
             return False
         if _NOT_A_READING.fullmatch(words(name)):
             return False
-        return table.is_empty(name) or (table.holds_numbers(name) and not holds_codes(table, name))
+        if table.holds_numbers(name):
+            return not holds_codes(table, name)
+        return table.is_empty(name) or _holds_some_readings(table, name)
 
     found = list(filter(is_reading, offered))
     if all(map(table.is_empty, found)):
@@ -218,6 +258,13 @@ def _readings(table: Table, offered: Sequence[str], notes: list[str]) -> list[st
             f"{table.name} has no column of readings. If one of {listed(table.columns)} is, set "
             "“Readings” to it."
         )
-    if others := [name for name in offered if name not in found]:
-        notes.append(f"Kept as they are, and not checked: {listed(others)}. “Readings” chooses.")
     return found
+
+
+def _holds_some_readings(table: Table, name: str) -> bool:
+    """As does the column of a sensor that has written one word, such as ERR, ever since it died."""
+    if not table.is_text(name) or table.holds_dates(name) or table.holds_times(name):
+        return False
+    cells = {cell.strip() for cell in pd.unique(table.written(name))}
+    others = islice((c for c in cells if c.lower() not in table.blanks and not is_number(c)), 4)
+    return len([*others]) <= 3 and len(cells) > _FEWEST_VALUES

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from inlier_explorer.tables.findings import finding_in
 from inlier_explorer.tables.network_results import NetworkFit
-from inlier_explorer.tables.view_findings import finding_in
 
 Quantities = Mapping[str, Any]  # a table for each quantity
 

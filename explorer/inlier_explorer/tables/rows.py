@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
-from inlier_data.parsing.names import ID_NAME, matching, words
+from inlier_data.parsing.names import ID_NAME, matching, plain_label, words
 from inlier_data.parsing.notes import Routine
 from inlier_data.tables import Table
 
@@ -300,7 +300,7 @@ def _is_numbering(table: Table, name: str) -> bool:
 
 def _keys(table: Table, name: str) -> list[Any]:
     """Ids in a form that survives a spreadsheet: 007 is 7.0, and S1 is s1."""
-    written = [cell.strip() for cell in table.written(name).tolist()]
+    written = [*map(plain_label, table.written(name).tolist())]
     keys: list[Any] = [cell.casefold() for cell in written]
     if table.holds_dates(name) or table.holds_numbers(name):
         try:

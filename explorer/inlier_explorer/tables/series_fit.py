@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from inlier_explorer.tables.findings import finding_in
 from inlier_explorer.tables.regression import Array, curve_at, part_of
 from inlier_explorer.tables.series import Series
 from inlier_explorer.tables.times import gp_events, gp_inputs
-from inlier_explorer.tables.view_findings import finding_in
 from inlier_solvers.core.findings import Finding
 from inlier_solvers.gp.estimator import RobustGP
 

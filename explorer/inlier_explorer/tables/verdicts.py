@@ -16,8 +16,9 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from inlier_data.parsing.names import matching
+from inlier_data.parsing.names import matching, plain_label
 from inlier_data.tables import Column
+from inlier_explorer.tables.groups import labels_in
 from inlier_explorer.tables.regression import Array, TableProblem
 
 FORMAT, VERSION = "inlier-lab verdicts", 1
@@ -218,9 +219,10 @@ class Verdicts:
                 rows = rows[_equal(problem.y[rows], entry["value"])]
             for name, label in entry.get("group", {}).items():
                 if name not in groups and problem.table.has(name):
-                    cells = problem.table.written(problem.table.find(name), problem.rows)
-                    groups[name] = np.char.strip(cells.astype(str))
-                rows = rows[groups[name][rows] == _label(label)] if name in groups else rows[:0]
+                    groups[name] = labels_in(problem.table, problem.table.find(name), problem.rows)
+                rows = (
+                    rows[groups[name][rows] == plain_label(label)] if name in groups else rows[:0]
+                )
             if len(rows):
                 yield index, rows
 
@@ -229,7 +231,7 @@ class Verdicts:
         samples: dict[str, list[int]] = {}
         loosely: dict[str, list[int]] = {}
         for row, label in enumerate(data.labels):
-            samples.setdefault(_label(label), []).append(row)
+            samples.setdefault(plain_label(label), []).append(row)
             loosely.setdefault(_loose_label(label), []).append(row)
         columns = [{name: i for i, name in enumerate(own)} for own in data.features]
         for index, entry in enumerate(self.entries):
@@ -239,7 +241,9 @@ class Verdicts:
                 named = np.arange(len(data.labels))
             else:
                 alike = loosely.get(_loose_label(entry["sample"]), [])
-                named = np.array(samples.get(_label(entry["sample"]), alike * (len(alike) == 1)))
+                named = np.array(
+                    samples.get(plain_label(entry["sample"]), alike * (len(alike) == 1))
+                )
             for view, name in enumerate(data.names if len(named) else ()):
                 column = columns[view].get(entry["column"]) if "column" in entry else slice(None)
                 if entry.get("view", name) != name or column is None:
@@ -277,13 +281,9 @@ def _written(column: Column, x: float) -> float | str:
     return (_EPOCH + timedelta(seconds=float(x))).replace(tzinfo=None).isoformat()
 
 
-def _label(label: Any) -> str:
-    return str(label).strip()
-
-
 def _loose_label(label: Any) -> str:
     """Tables that are matched may spell an id differently: S1 and s1, or 007 and 7.0."""
-    return _label(label).casefold().lstrip("0").removesuffix(".0")
+    return plain_label(label).casefold().lstrip("0").removesuffix(".0")
 
 
 def without(entry: Verdict, key: str) -> Verdict:

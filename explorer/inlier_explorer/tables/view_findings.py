@@ -1,11 +1,9 @@
 """What a multi-view fit found, worded for people who have never seen the estimator's Python."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from inlier_solvers.core.findings import Finding
 
 SUSPECT = 6.0  # robust standard deviations, in `sample_outlier_score_`
 _NAMED = 5  # suspect samples of one view
@@ -42,19 +40,6 @@ def name_suspects(scores: np.ndarray, views: Sequence[str], samples: Any) -> lis
     if sentences:
         sentences[-1] += " Such a sample may have failed, been swapped, or just be unusual."
     return sentences
-
-
-def finding_in(message: Any) -> Finding | None:
-    """The estimator's warnings are findings, and its refusals of settings hold one."""
-    inner = message.args[0] if isinstance(message, Exception) and message.args else message
-    return inner if isinstance(inner, Finding) else None
-
-
-def worded(message: Any, remedy: Callable[[Finding], str | None]) -> str:
-    """With a remedy in the reader's own terms. `remedy` gives None where the solver's suits all."""
-    if (finding := finding_in(message)) and (own := remedy(finding)):
-        return f"{finding.statement} {own}"
-    return str(message)
 
 
 def usual_noise(components: Sequence[Any], scales: np.ndarray) -> np.ndarray:

@@ -12,21 +12,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from inlier_data.downloads import csv_text
-from inlier_data.layouts import FEATURE_NAME, FeaturesInRows, Long, SamplesInRows, looks_long
-from inlier_data.parsing.names import listed, unique_names
+from inlier_data.layouts import SamplesInRows
+from inlier_data.parsing.names import unique_names
 from inlier_data.parsing.notes import Routine
-from inlier_data.parsing.options import LAYOUTS
 from inlier_data.tables import Table
-from inlier_explorer.tables.labels import holds_codes, is_sample_sheet
+from inlier_explorer.tables.labels import choose_features
 from inlier_explorer.tables.rows import (
     Rows,
     find_ids,
-    numberings,
     rows_by_id,
     rows_by_position,
     rows_of_samples,
-    share_of_own_samples,
 )
+from inlier_explorer.tables.view_layouts import laid_out, layout_advice
 
 Array = NDArray[np.float64]
 PerTable = str | Sequence[str | None] | None  # one choice for all tables, or one for each
@@ -84,7 +82,7 @@ class TableViews:
         keys: list[str | None] = []
         notes: list[str] = []
         for table, key, name in zip(tables, given, chosen, strict=True):
-            turned = _laid_out(table, name, key, ignore, long_columns)
+            turned = laid_out(table, name, key, ignore, long_columns)
             layouts += turned
             keys += [key if each.table is table else None for each in turned]
             notes += [type(n)(f"{table.name}: {n}") for each in turned for n in each.table.notes]
@@ -93,10 +91,10 @@ class TableViews:
             if not any(table.has(name) for table in (*tables, *wide)):
                 tables[0].find(name)  # raises, and lists the real names
 
-        advice = _layout_advice(tables, chosen)
+        advice = layout_advice(tables, chosen)
         notes = advice + notes
         ids = find_ids(wide, keys, may_ask=not (by_position or advice))
-        features = _features(wide, ids, ignore, include, notes)
+        features = choose_features(wide, ids, ignore, include, notes)
         if not any(features):
             problem = f"{wide[0].name} has no column of numbers to denoise."
             raise ValueError(" ".join([problem, *(n for n in notes if "only labels" not in n)]))
@@ -286,110 +284,6 @@ def _for_each(tables: Sequence[Table], choice: PerTable, label: str) -> list[str
             "Give it once, or once for each."
         )
     return choices * (len(tables) // len(choices))
-
-
-def _laid_out(
-    table: Table, layout: str | None, key: str | None, ignore: Sequence[str], roles: Sequence[str]
-) -> Sequence[SamplesInRows]:
-    if layout and layout not in LAYOUTS:
-        raise ValueError(f"“Layout” is {layout!r}; choose {', '.join(LAYOUTS)}.")
-    if layout and not any(map(table.holds_numbers, table.columns)):
-        return [SamplesInRows(table)]  # the samples' labels, beside views in another layout
-    if layout == "long":
-        return Long.views_of(table, roles)
-    if layout == "features-in-rows":
-        return [FeaturesInRows.of(table, key, ignore)]
-    return [SamplesInRows(table)]
-
-
-def _layout_advice(tables: Sequence[Table], chosen: Sequence[str | None]) -> list[str]:
-    """What to set, if tables whose layout was not given seem not to have samples in rows."""
-    likely = [name or _likely_layout(t, tables) for t, name in zip(tables, chosen, strict=True)]
-    odd = [
-        f"{table.name} seems to have a row for each {'value' if name == 'long' else 'feature'}."
-        for table, name, told in zip(tables, likely, chosen, strict=True)
-        if not told and name != LAYOUTS[0]
-    ]
-    if not odd:
-        return []
-    if len(set(likely)) == 1:
-        return [" ".join([*odd, f"If so, set “Layout” to {likely[0]}."])]
-    return [" ".join([*odd, f"If so, set “Layout” for each table in turn: {', '.join(likely)}."])]
-
-
-def _likely_layout(table: Table, tables: Sequence[Table]) -> str:
-    if table.labels:
-        return LAYOUTS[0]
-    if looks_long(table):
-        return "long"
-
-    def shared(ours: set[str], theirs: set[str]) -> bool:
-        return len(ours & theirs) > max(0.5 * min(len(ours), len(theirs)), 2)
-
-    def margins(table: Table) -> tuple[set[str], set[str]]:
-        return set(table.columns[1:]), set(table.written(table.columns[0]))
-
-    # Views share their samples, and not their features.
-    first = table.columns[0]
-    across, down = margins(table)
-    others = [margins(other) for other in tables if other is not table]
-    if any(shared(down, theirs) for _, theirs in others):
-        return LAYOUTS[0]
-    heads_samples = any(shared(across, names) for margin in others for names in margin)
-    if FEATURE_NAME.fullmatch(first) or (heads_samples and not table.holds_numbers(first)):
-        return "features-in-rows"
-    return LAYOUTS[0]
-
-
-def _features(
-    tables: Sequence[Table],
-    ids: Sequence[str | None],
-    ignore: Sequence[str],
-    include: Sequence[str],
-    notes: list[str],
-) -> list[list[str]]:
-    """For each table, the columns to fit."""
-    pairs = list(zip(tables, ids, strict=True))
-    wanted = [_found(table, include) for table in tables]
-    offered, features = [], []
-    for (table, key), forced in zip(pairs, wanted, strict=True):
-        skipped = {key, *_found(table, ignore)}
-        offered.append([name for name in table.columns if name not in skipped])
-        numbers = list(filter(table.holds_numbers, offered[-1]))
-        labels = set(table.labels or numberings(table))
-        if not table.labels:
-            labels.update(name for name in numbers if holds_codes(table, name))
-        features.append([name for name in numbers if name in forced or name not in labels])
-    widest = max(map(len, features))
-    for (table, key), names, own, forced in zip(pairs, offered, features, wanted, strict=True):
-        own_share = share_of_own_samples(table, key, [p for p in pairs if p[0] is not table])
-        if own and not forced and is_sample_sheet(table, names, own, widest, own_share > 0.05):
-            notes.append(
-                f"{table.name} seems to be a sample sheet, so it only labels the samples. To make "
-                f"it a view, set “Fit anyway” to {own[0]!r}."
-            )
-            own.clear()
-        elif labels := set(names) - set(own):
-            kept = [name for name in names if name in labels]
-            code = next(filter(table.holds_numbers, kept), None)
-            remedy = f" If {code!r} is a measurement, set “Fit anyway” to it." if code else ""
-            if own or code:
-                notes.append(
-                    Routine(
-                        f"{table.name}: kept as labels, and not fitted: {listed(kept)}.{remedy}"
-                    )
-                )
-            else:
-                notes.append(
-                    Routine(
-                        f"{table.name} has no column of numbers, so it only labels the samples."
-                    )
-                )
-    return features
-
-
-def _found(table: Table, names: Sequence[str]) -> set[str]:
-    return {table.find(name) for name in names if table.has(name)}
 
 
 def _feature_values(table: Table, names: list[str], notes: list[str]) -> Array:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from inlier_explorer.tables.view_findings import worded
+from inlier_explorer.tables.findings import worded
 from inlier_solvers.core.findings import Finding
 
 _IF_REAL = "If they are real, mark them as right in Review."

@@ -9,6 +9,7 @@ import numpy as np
 
 from inlier_data.curves import CurveData, make_curve
 from inlier_data.faults import Fault
+from inlier_data.parsing.names import plain_label
 from inlier_data.samples import SERIES
 from inlier_data.tables import Table
 from inlier_explorer.pages.flags.listing import fingerprint
@@ -16,7 +17,7 @@ from inlier_explorer.pages.flags.readings import ReadingReview, series_problem
 from inlier_explorer.pages.regression.settings import GENERATED, RegressionSettings
 from inlier_explorer.player.settings import OWN
 from inlier_explorer.tables.columns import joined_inputs
-from inlier_explorer.tables.groups import group_rows, several_series_warning
+from inlier_explorer.tables.groups import group_rows, several_series_warning, spelling_notes
 from inlier_explorer.tables.regression import TableProblem, part_of
 from inlier_explorer.tables.times import gp_inputs
 
@@ -105,13 +106,14 @@ def own_problem(settings: RegressionSettings, table: Table | None) -> TableProbl
 def _one_group(problem: TableProblem, by: str, label: str) -> TableProblem:
     """The other groups' rows lose their x, so that the download gives them no results."""
     table = problem.table
-    rows = group_rows(table, by).get((label,), np.arange(0))
+    rows = group_rows(table, by).get((plain_label(label),), np.arange(0))
     problem = problem.subset(rows)
     if not len(problem.y):
         raise ValueError(f"{table.name} has no complete row whose {by!r} is {label!r}.")
     is_member = np.isin(np.arange(len(table)), rows)
     masked = [replace(c, values=np.where(is_member, c.values, np.nan)) for c in problem.x_columns]
-    return replace(problem, x_columns=masked)
+    notes = [*problem.notes, *spelling_notes(table, [table.find(by)])]
+    return replace(problem, x_columns=masked, notes=notes)
 
 
 def make_dataset(settings: RegressionSettings, table: Table | None) -> Dataset:

@@ -1,6 +1,6 @@
 """The estimator's warnings, with this page's controls as their remedies."""
 
-from inlier_explorer.tables.view_findings import worded
+from inlier_explorer.tables.findings import worded
 from inlier_solvers.core.findings import Finding
 
 _DEFAULTS = "“Algorithm”, “Inliers' noise” and “Fixed noise σ” at their defaults"
