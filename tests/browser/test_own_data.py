@@ -46,3 +46,16 @@ def test_after_a_lost_connection_the_page_comes_back_with_its_file(lab):
         lab.notice("will come back by itself")
     lab.wait_for("app.state?.values.likelihood === 'student-t' && app.state.loaded.length")
     np.testing.assert_allclose(lab.finish().source("curve")["mean"], curve)
+
+
+def test_bounds_point_to_their_truth_and_a_guarded_formula_is_announced(lab):
+    levels = ["<0.05" if t == 3 else ">2" if t == 20 else f"{t / 10:.2f}" for t in range(21)]
+    rows = "".join(f"{t},{level},+/+\n" for t, level in enumerate(levels))
+    lab.page.goto(f"{lab.url}/{SMALL}")
+    lab.upload({"assay.csv": f"t,level,genotype\n{rows}".encode()})
+    lab.wait_for("app.review.isReady && app.review.origin.is_own")
+    bounds = lab.finish().source("bounds")
+    assert (bounds["x"].tolist(), bounds["y"].tolist()) == ([3, 20], pytest.approx([0.05, 2]))
+    assert bounds["marker"].tolist() == ["inverted_triangle", "triangle"]
+    assert b"\n3,<0.05,'+/+," in lab.download("Rows with")
+    assert "does not run it as a formula" in lab.notice("Text such as +/+")

@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 
+from inlier_data.networks import make_network
 from inlier_explorer.catalog import PAGES
 from inlier_explorer.lessons.format import bundled_lessons
 
@@ -87,3 +88,30 @@ def test_an_explorer_and_a_plot_follow_panels_theme_and_not_the_systems(new_lab,
     lab.root.evaluate(switch, "black" if is_dark else "white")
     lab.wait_for("app.look.dark !== argument", is_dark)
     lab.page.close()
+
+
+@pytest.mark.slow
+def test_on_a_phone_tables_and_pictures_leave_no_gaps_and_a_review_shows_its_plot(new_lab, server):
+    lab = new_lab(server, width=375, height=667).open("video")
+    table, picture = (lab.cell(name).bounding_box()["height"] for name in ("scores", "detection"))
+    assert table < lab.cell("scores").locator("table").bounding_box()["height"] + 40
+    assert 70 < lab.cell("detection").locator(".body").bounding_box()["height"] < picture < 200
+    lab.open("network").review("v")
+    plot = lab.cell("sensor").locator(".body").bounding_box()
+    assert (
+        plot["y"] > 0
+        and plot["y"] + plot["height"] <= lab.root.locator(".review").bounding_box()["y"]
+    )
+
+
+@pytest.mark.slow
+def test_a_network_s_plots_line_up_whatever_its_sensors_are_called(lab):
+    table = make_network(4, 100, 0.99).table.add_prefix("SOIL_NORTH_WEST_")
+    lab.page.goto(f"{lab.url}/network?n_times=100")
+    lab.upload({"soil.csv": table.to_csv().encode()})
+    lab.wait_for("app.review.isReady && app.review.origin.is_own")
+    x = lab.finish().source("curve")["x"][0]
+    lefts = [lab.screen_position(plot, x, 0)[0] for plot in ("map", "sensor", "factors")]
+    assert max(lefts) - min(lefts) < 2
+    lab.page.mouse.move(*lab.screen_position("map", x + 1e8, -2))
+    lab.page.locator(".bk-tooltip-content", has_text="SOIL_NORTH_WEST_S3").wait_for()

@@ -7,7 +7,9 @@ import pytest
 from inlier_data.tables import Table
 from inlier_explorer.pages.flags.cells import CellReview
 from inlier_explorer.pages.flags.readings import ReadingReview
+from inlier_explorer.pages.network.review import NetworkReview
 from inlier_explorer.player.ledger import Ledger
+from inlier_explorer.tables.network import TableNetworks
 from inlier_explorer.tables.regression import TableProblem
 from inlier_explorer.tables.views import TableViews
 from page_runs import with_step
@@ -108,3 +110,17 @@ def test_verdicts_on_a_table_follow_it_and_no_other(later, view):
     ledger = ledger_of((cells(rna=table(0), protein=table(1)), [CELL, COLUMN]))
     expected = [{**CELL, "view": view}, {**COLUMN, "view": view}] if view else []
     assert whom(ledger.use(later, is_own=True)) == expected
+
+
+def network(frame):
+    tables = TableNetworks.from_table(Table.from_frame(frame, "net.csv"))
+    return NetworkReview(tables, tables.networks[0], str(frame.to_numpy().sum()))
+
+
+@pytest.mark.parametrize("count", [4, 40])
+def test_a_sensor_keeps_its_verdicts_when_the_others_are_recalibrated(count):
+    values = np.random.default_rng(0).normal(size=(60, count))
+    frame = pd.DataFrame(values, pd.RangeIndex(60, name="t")).add_prefix("s")
+    about = [{"column": name, "at": {"t": [5, 9]}} for name in ("s1", "s2")]
+    later = network((frame + 0.5).assign(s2=frame.s2))
+    assert whom(ledger_of((network(frame), about)).use(later, True)) == about[1:]

@@ -10,11 +10,12 @@ import pytest
 from inlier_data.networks import make_network
 from inlier_explorer import MultiViewExplorer, NetworkExplorer, RegressionExplorer, plot_network
 from inlier_explorer.cli import main
+from inlier_explorer.pages.flags import listing
 from inlier_explorer.pages.network import exports
 from inlier_explorer.pages.network.dataset import own_problem
 from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.plots.fault_map import pooled
-from inlier_explorer.protocol.events import Tap, View
+from inlier_explorer.protocol.events import Flags, Tap, View
 from inlier_solvers import SensorNetwork
 from page_runs import play, upload, with_step
 
@@ -132,3 +133,15 @@ def test_plot_network_takes_quantities_that_share_their_sensors_names():
     assert plot_network(net)[1].Curve.Expected.vdims[0].label == "S3 air"
     assert len(plot_network(net, "S1")) == 3 and len(plot_network(net, ("soil", "S1"))) == 2
     hv.render(plot_network(net))
+
+
+def test_times_with_a_zone_are_said_to_be_in_utc_and_one_sensor_may_fill_the_list(monkeypatch):
+    monkeypatch.setattr(listing, "MOST_LISTED", 30)
+    frame = WIDE.tz_localize("Asia/Tokyo")
+    frame.iloc[np.cumsum([5, 8] * 12), 0] += 30 + np.arange(24)
+    page = NetworkExplorer(frame)
+    events = list(page.run(page.settings, page.own))
+    (flags,) = (event for event in events if isinstance(event, Flags))
+    spikes = [entry.detail for entry in flags.entries if entry.title == "S1: Spike"]
+    assert len(spikes) == 24 and events[0].arguments[0].in_utc
+    assert min(spikes).startswith("2024-05-31 20:00 UTC")

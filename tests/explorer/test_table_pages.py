@@ -122,7 +122,7 @@ def test_flagged_readings_beyond_the_colour_bar_are_marked_and_counted():
     page = FieldExplorer(frame)
     last = play("field", page.own, **page.settings.values()).frames[-1].updates
     assert list(last["beyond"]["marker"]) == ["triangle", "triangle", "inverted_triangle"]
-    assert last["reading_bar"]["title"].split("    ") == ["▼ 1, to -99", "▲ 2, to 999"]
+    assert last["readings"].text == "▼ 1 below the bar, down to -99. ▲ 2 above the bar, up to 999."
 
 
 def test_a_date_and_a_time_are_joined():

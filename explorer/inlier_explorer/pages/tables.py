@@ -156,7 +156,15 @@ def _read_file(file: File, layout: Mapping[str, Any] = LAYOUT) -> _LoadedFile:
 
 def file_upload(label: str = "Upload a table", most: int = 1) -> Upload:
     """A file that cannot be read stays loaded, since a setting may mend it."""
-    return replace(upload(label, most), read=lambda files: [*map(_read_file, files)])
+    return Upload(
+        label,
+        f"CSV, TSV or xlsx, up to {MAX_TABLE_BYTES >> 20} MB. It is held in memory only.",
+        ".csv,.tsv,.txt,.xlsx,.xls,.dat,.gz",
+        lambda files: [*map(_read_file, files)],
+        MAX_TABLE_BYTES,
+        max_files=most,
+        most=most,
+    )
 
 
 class TableExplorer(Explorer):
@@ -246,16 +254,6 @@ def _possible_codes(tables: Sequence[Table], most: int = 30) -> list[str]:
             found.update({cell: counts[cell] for cell in extremes + words})
     told = [code for table in tables for code in table.options.missing]
     return list(dict.fromkeys(told + [cell for cell, _ in found.most_common(most)]))
-
-
-def upload(label: str = "Upload a table", most: int = 1) -> Upload:
-    help_text = f"CSV, TSV or xlsx, up to {MAX_TABLE_BYTES >> 20} MB. It is held in memory only."
-    accept = ".csv,.tsv,.txt,.xlsx,.dat,.gz"
-    return Upload(label, help_text, accept, _read, MAX_TABLE_BYTES, max_files=most, most=most)
-
-
-def _read(files: Sequence[File]) -> list[Loaded]:
-    return [loaded(read_table(file.content, file.name)) for file in files]
 
 
 def loaded(table: Table) -> Loaded:

@@ -14,6 +14,7 @@ from inlier_explorer.protocol.events import Flag, Origin
 from inlier_explorer.tables.verdicts import Verdict, Verdicts, is_on_column, without
 
 MAX_LEDGER_BYTES = 4_000_000  # browsers give a site about 5 MB
+Testimony = list[tuple[Verdict, bool]]  # the witnesses that are found, and whether each agrees
 
 
 class Subject(Protocol):
@@ -115,7 +116,8 @@ class Ledger:
         for at in subject.matched(anywhere) if None not in present else ():
             if (key := (strays[at].origin, strays[at].verdict["view"])) not in names:
                 own = [w for w in self.origins[key[0]].witnesses if w["view"] == key[1]]
-                votes = _votes([{**w, "view": view} for view in present for w in own], subject)
+                moved = [{**w, "view": view} for view in present for w in own]
+                votes = _votes(moved, _testimony(moved, subject))
                 found = (v for v, vote in votes.items() if v and vote[True] > vote[False] + 1)
                 names[key] = next(found, key[1])
         return [
@@ -131,15 +133,16 @@ class Ledger:
         """Those that hold, and those on other data. With `needs_proof`, a verdict on a whole
         column, which names no reading, holds only if its witnesses are found.
         """
-        votes = {
-            key: _votes(self.origins[key].witnesses, subject)
-            for key in {entry.origin for entry in entries} - {subject.origin.id}
-        }
+        votes, unchanged = {}, {}
+        for key in {entry.origin for entry in entries} - {subject.origin.id}:
+            witnesses = self.origins[key].witnesses
+            found = _testimony(witnesses, subject)
+            votes[key], unchanged[key] = _votes(witnesses, found), _unchanged_series(found)
         held: list[Entry] = []
         others: list[Entry] = []
         for entry in entries:
             vote = votes.get(entry.origin, {}).get(entry.verdict.get("view"))
-            if vote is None:
+            if vote is None or _series(entry.verdict) in unchanged[entry.origin]:
                 holds = True
             elif vote.total():
                 holds = vote[True] > vote[False]
@@ -160,11 +163,28 @@ def _verdicts(entries: Sequence[Entry]) -> Verdicts:
     return Verdicts(tuple(entry.verdict for entry in entries))
 
 
-def _votes(witnesses: Sequence[Verdict], subject: Subject) -> dict[str | None, Counter[bool]]:
+def _testimony(witnesses: Sequence[Verdict], subject: Subject) -> Testimony:
+    confirmed = subject.confirmed(Verdicts(tuple(witnesses)))
+    return [(witnesses[at], agrees) for at, agrees in confirmed.items()]
+
+
+def _votes(witnesses: Sequence[Verdict], found: Testimony) -> dict[str | None, Counter[bool]]:
     """For each view, and under None for all, how many witnesses are confirmed and contradicted."""
     votes: dict[str | None, Counter[bool]] = {w.get("view"): Counter() for w in witnesses}
     votes[None] = Counter()
-    for at, agrees in subject.confirmed(Verdicts(tuple(witnesses))).items():
-        for view in {witnesses[at].get("view"), None}:
+    for witness, agrees in found:
+        for view in {witness.get("view"), None}:
             votes[view][agrees] += 1
     return votes
+
+
+def _series(verdict: Verdict) -> tuple[Any, ...]:
+    return verdict.get("view"), verdict.get("column"), *sorted(verdict.get("group", {}).items())
+
+
+def _unchanged_series(found: Testimony) -> set[tuple[Any, ...]]:
+    """A sensor keeps its verdicts when the others are corrected. One witness may agree by luck."""
+    votes: dict[tuple[Any, ...], Counter[bool]] = {}
+    for witness, agrees in found:
+        votes.setdefault(_series(witness), Counter())[agrees] += 1
+    return {series for series, vote in votes.items() if vote[True] > 1 and not vote[False]}

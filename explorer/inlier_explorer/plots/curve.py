@@ -16,7 +16,7 @@ CURVE_LEGEND = (
     Key("outlier to inlier", style.PROBABILITY_COLORS, "dot"),
     Key("fit and 95% band", "ink"),
     Key("inlier field", style.SKY, "area", layer="field_layer"),
-    Key("inducing inputs", style.PURPLE, "dot", layer="inducing_layer"),
+    Key("inducing inputs", style.PURPLE, "triangle", layer="inducing_layer"),
 )
 TRUTH_KEY = Key("truth", style.GREEN, "dash", layer="truth")
 

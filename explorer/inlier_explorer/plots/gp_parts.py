@@ -15,6 +15,7 @@ from inlier_data.parsing.names import unique_names
 from inlier_explorer.plots import given, style
 from inlier_explorer.plots.curve import point_size
 from inlier_explorer.plots.elements import overlay, sized, styled
+from inlier_explorer.plots.thinning import extremes
 from inlier_solvers.core.times import as_numbers, find_clocks
 from inlier_solvers.gp.estimator import RobustGP
 
@@ -216,7 +217,7 @@ def _series(
     lower, upper = map(readings.own, gp.predict_interval(at))
     inliers = np.flatnonzero(~flagged)
     inliers = inliers[np.argsort(x[inliers], kind="stable")]
-    inliers = inliers[_outline(y[inliers], max_points)]
+    inliers = inliers[extremes(y[inliers], max_points // 2)]
 
     def scatter(rows: NDArray, label: str) -> Any:
         columns = axis.shown(x[rows]), y[rows], readings.probability[rows]
@@ -271,18 +272,8 @@ def _curve(gp: RobustGP, readings: _Readings, max_points: int) -> tuple[Array, A
     mean = readings.own(gp.predict(_as_fitted(gp, grid[:, None])))
     kept = np.unique(np.searchsorted(grid, even))
     if np.abs(np.interp(grid, grid[kept], mean[kept]) - mean).max() > 0.003 * np.ptp(mean):
-        kept = np.union1d(kept, _outline(mean, max_points))
+        kept = np.union1d(kept, extremes(mean, max_points // 2))
     return grid[kept], mean[kept]
-
-
-def _outline(values: Array, count: int) -> NDArray[np.intp]:
-    """About `count` places: the first, the lowest and the highest of each run, so peaks stay."""
-    if len(values) <= count:
-        return np.arange(len(values))
-    width = -(-3 * len(values) // count)
-    runs = np.pad(values, (0, -len(values) % width), mode="edge").reshape(-1, width)
-    firsts = width * np.arange(len(runs))
-    return np.unique([firsts, firsts + runs.argmin(axis=1), firsts + runs.argmax(axis=1)])
 
 
 def _map(

@@ -20,6 +20,7 @@ AXIS_PIXELS = 44
 _DECADES = (-3.7, 1.3)  # of density, from the foot of a band to its top
 _BAND = 0.92
 _BINS = 61
+_MOST_IN_A_COLUMN = 11  # of atoms' labels
 
 
 class AtomColors:
@@ -145,7 +146,7 @@ class Histograms:
 def atom_figure(n_views: int) -> figure:
     plot = banded_figure(n_views, "", "", Range1d(-0.08, 1.9))
     plot.yaxis.visible = False
-    label_ticks(plot.xaxis, {0.1: "views", 1.0: "atoms"})
+    label_ticks(plot.xaxis, {0.1: "views", 1.0: "atoms, with their σ"})
     links = style.source("links", "x", "y", "width", "color")
     plot.multi_line("x", "y", source=links, line_width="width", line_color="color", line_alpha=0.6)
     middles = np.arange(n_views)[::-1] + _BAND / 2
@@ -178,10 +179,12 @@ def atom_updates(components: Components, colors: Colors) -> dict[str, Any]:
         for part in parts:
             y = start + (place[part.atom] - start) * ease
             links.append((x, y, 1 + 13 * part.weight, colors[part.atom]))
-    size = min(24, 300 / max(len(order), 1))
+    size = min(24, 190 / max(len(order), 1))
     discs = [(place[a], size, colors[a], stds[a], len(users[a])) for a in order]
     shared = "\nshared" if len(order) <= 8 else ""
-    labels = [(1, place[a], f"σ {stds[a]:.3g}{shared * (len(users[a]) > 1)}") for a in order]
+    labels = [(1.0, place[a], f"σ {stds[a]:.3g}{shared * (len(users[a]) > 1)}") for a in order]
+    if len(order) > _MOST_IN_A_COLUMN:
+        labels = [(1 + 0.38 * (k % 2), place[a], f"{stds[a]:.3g}") for k, a in enumerate(order)]
     return {
         "links": columns("x y width color", links),
         "atom_discs": columns("y size color std users", discs),

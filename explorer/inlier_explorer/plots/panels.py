@@ -27,6 +27,11 @@ def panel_shape(*sizes: Sequence[int]) -> float:
     return max(size[0] / size[1] for size in sizes)
 
 
+def grid_shape(columns: Sequence[str], rows: Sequence[str], height: float) -> float:
+    """The `shape` of a `panel_figure`'s plot, with room for its labels."""
+    return len(rows) * (height + GAP) / len(columns) + 0.07
+
+
 def panel_figure(
     name: str, columns: Sequence[str], rows: Sequence[str], height: float = 1.0
 ) -> figure:

@@ -32,7 +32,8 @@ class Key:
 class Plot:
     """A cell of the page's grid, whose first screen is 12 wide and 12 high.
 
-    Without a `figure`, it shows the `Table` or `Text` that is sent to its name.
+    Without a `figure`, it shows the `Table` or `Text` that is sent to its name. With one, such
+    a `Text` takes the place of its `caption`.
     """
 
     name: str
@@ -48,6 +49,7 @@ class Plot:
     drag: bool = False  # the ranges of x that its BoxSelectTool takes go to `Explorer.tap`
     hint: str = ""  # what to click or drag; a replay, which cannot answer, leaves it out
     given: bool = False  # shown while a lesson asks its question; if none is, the first plot
+    shape: float = 0  # a picture's height over its width, which its cell keeps on a phone
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ EVERY_UPDATE = 240  # how many single updates are shown before any is skipped
 
 
 class Remark(UserWarning):
-    """Shown as a plain notice: it casts no doubt on the fit."""
+    """Shown as a routine note: it casts no doubt on the fit."""
 
 
 def paced(snapshots: Iterable[T], dense: int = 120) -> Iterator[T]:
@@ -45,6 +45,17 @@ def numbered(snapshots: Iterable[T], dense: int, single_updates: bool) -> Iterat
         yield step, snapshot
 
 
+def quietly(steps: Iterator[T]) -> Generator[T, None, Any]:
+    """Without Python's warnings. They are silenced step by step, since other runs take turns."""
+    while True:
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                step = next(steps)
+            except StopIteration as end:
+                return end.value
+        yield step
+
+
 def in_background(
     snapshots: Iterator[Any], text: str, iterations: int | None = None
 ) -> Generator[Progress, None, Any]:
@@ -53,13 +64,12 @@ def in_background(
     Its warnings are dropped: they would read as if they were about the fit on screen. Given the
     most `iterations` that it can take, the progress is a fraction.
     """
-    last = None
+    last, steps = None, quietly(snapshots)
     while True:
         yield Progress(text, last.iteration / iterations if iterations and last else None)
         pause_at = time.perf_counter() + 0.1
-        with warnings.catch_warnings(action="ignore"):
-            for last in snapshots:  # noqa: B007 - it is read after the loop
-                if time.perf_counter() > pause_at:
-                    break
-            else:
-                return last
+        for last in steps:  # noqa: B007 - it is read after the loop
+            if time.perf_counter() > pause_at:
+                break
+        else:
+            return last

@@ -15,10 +15,18 @@ async function catchUp() {
       if (!plot) return
       const item = JSON.parse(plot.nextElementSibling.textContent)
       drawn.set(plot, await Bokeh.embed.embed_item(item, plot))
+      if (matchMedia("(pointer: coarse)").matches) leaveSwipes(drawn.get(plot))
       await new Promise((resolve) => setTimeout(resolve))
     }
   } finally {
     busy = false
+  }
+}
+
+// A swipe scrolls the page, until the plot's zoom button is pressed.
+function leaveSwipes(views) {
+  for (const {toolbar} of views.roots[0].model.document.all_models) {
+    if (toolbar?.gestures.pan.active) toolbar.gestures.pan.active.active = false
   }
 }
 

@@ -1,6 +1,6 @@
 """One offline page with a list to search at its side, and a section with a plot for each entry."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from importlib.resources import files
 from typing import NamedTuple
@@ -78,11 +78,19 @@ def notes(messages: Iterable[str]) -> str:
     )
 
 
-def plot(figure: str, height: str = "20em") -> str:
-    """`figure` is Bokeh's JSON, which is drawn once it comes near the window."""
+def plot(figure: str, height: str = "20em", keys: Mapping[str, str] | None = None) -> str:
+    """`figure` is Bokeh's JSON, which is drawn once it comes near the window.
+
+    `keys` are its colours by label. Bokeh's own legend cannot wrap on a phone.
+    """
+    legend = "".join(
+        f'<span><i style="background: {color}"></i>{label}</span>'
+        for label, color in (keys or {}).items()
+    )
     figure = figure.replace("<", "\\u003c")  # no name may end the script
     return (
-        f'<div class="plot" style="height: {height}"></div>'
+        (legend and f'<p class="keys">{legend}</p>')
+        + f'<div class="plot" style="height: {height}"></div>'
         f'<script type="application/json">{figure}</script>'
     )
 

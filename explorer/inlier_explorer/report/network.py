@@ -6,7 +6,12 @@ from typing import Any
 import numpy as np
 
 from inlier_explorer.report import listing
-from inlier_explorer.report.network_figures import overview, sensor_figure
+from inlier_explorer.report.network_figures import (
+    OVERVIEW_KEYS,
+    SENSOR_KEYS,
+    overview,
+    sensor_figure,
+)
 from inlier_explorer.tables import network_summary as summary
 from inlier_explorer.tables.network import Network
 from inlier_explorer.tables.network_results import (
@@ -52,7 +57,7 @@ def report(results: NetworkResults, worded: Callable[[str], str], since: str | N
         listing.paragraph(f"{summary.totals(results)} {found}")
         + listing.warnings(troubles)
         + listing.notes(map(worded, results.data.notes))
-        + listing.plot(overview(shown), f"{6 + 0.95 * len(shown):.1f}em")
+        + listing.plot(overview(shown), f"{4.5 + 0.95 * len(shown):.1f}em", OVERVIEW_KEYS)
         + listing.paragraph(_HOW_TO_READ + _what_is_left_out(results, len(rows), points))
     )
     return listing.page(results.data.table.name, "sensor", introduction, entries)
@@ -86,10 +91,13 @@ def _entry(
     if len(events):
         described += f" {'New events' if since else 'Events'}: {summary.kinds(events)}."
     ends = {end: network.written_times(events[end].to_numpy()) for end in ("start", "end")}
+    plot = ""
+    if points:
+        plot = listing.plot(sensor_figure(network, fit, row.sensor, points), "23em", SENSOR_KEYS)
     body = (
         listing.warnings([f"Needs a visit: {row.reason}."] * bool(row.needs_visit))
         + listing.paragraph(described)
-        + (listing.plot(sensor_figure(network, fit, row.sensor, points), "24em") if points else "")
+        + plot
         + listing.events_table(events.assign(**ends), "new events" if since else "events")
     )
     status = listing.share(counts[FAIL], readings) if readings else "silent"

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from bokeh.embed import json_item
 from bokeh.layouts import column
-from bokeh.models import BoxZoomTool, ColumnDataSource, HoverTool, Legend, PlainText, Range1d
+from bokeh.models import BoxZoomTool, ColumnDataSource, HoverTool, PlainText, Range1d
 
 from inlier_explorer.plots import style
+from inlier_explorer.plots.thinning import extremes
 from inlier_explorer.tables.network import Network
 from inlier_explorer.tables.network_results import FAIL, MISSING, PASS, SUSPECT, NetworkFit
 from inlier_explorer.tables.network_summary import title
@@ -25,6 +26,11 @@ _SHADES = {  # each hides those before it, where one pixel holds several
     MISSING: ("Missing", style.GREY),
     SUSPECT: ("Suspect", style.PURPLE),
     FAIL: ("Fail", style.RED),
+}
+OVERVIEW_KEYS = dict(_SHADES.values())
+SENSOR_KEYS = {
+    **{"Kept": style.BLUE, "Expected": style.ORANGE, "Fill": style.GREEN},
+    **dict([_SHADES[SUSPECT], _SHADES[FAIL]]),
 }
 
 
@@ -48,13 +54,10 @@ def overview(sensors: Sequence[tuple[Network, NetworkFit, int]]) -> str:
     x_range = Range1d(low - width / 2, high + width / 2)
     plot = _figure(sensors[0][0], "", x_range=x_range, y_range=(len(names) - 0.5, -0.5))
     plot.yaxis[0].update(ticker=[*range(len(names))], major_label_overrides=dict(enumerate(names)))
-    keys = []
     for flag, (label, color) in _SHADES.items():
         y, left, right = map(list, zip(*bars[flag], strict=True)) if bars[flag] else ([], [], [])
-        drawn = plot.hbar(y, 0.85, left=left, right=right, color=color, line_width=0, name=label)
-        keys += [(label, [drawn])] * bool(y)
+        plot.hbar(y, 0.85, left=left, right=right, color=color, line_width=0, name=label)
     plot.grid.visible = False
-    _add_legend(plot, keys)
     return _as_json(plot)
 
 
@@ -80,35 +83,30 @@ def sensor_figure(network: Network, fit: NetworkFit, at: int, points: int) -> st
     below.update(sizing_mode="stretch_width", height=125, min_border_left=70, toolbar_location=None)
     top.xaxis.visible, top.min_border_right, below.min_border_right = False, 30, 30
 
-    shown = _extremes(repaired, points)
+    shown = extremes(repaired, points // 2)
     low, high = (np.where(is_filled, repaired + sign * _BAND * std, np.nan) for sign in (-1, 1))
-    band = top.patch(*_outlines(x[shown], low[shown], high[shown]), color=style.GREEN, alpha=0.2)
+    top.patch(*_outlines(x[shown], low[shown], high[shown]), color=style.GREEN, alpha=0.2)
     fills = np.where(is_filled, repaired, np.nan)
     line = _broken(x[shown], expected=expected[shown], kept=kept[shown], fills=fills[shown])
-    filled = top.line("x", "fills", source=line, color=style.GREEN, name="fills")
-    keys = [
-        ("Kept", [top.line("x", "kept", source=line, color=style.BLUE, name="kept")]),
-        ("Expected", [top.line("x", "expected", source=line, color=style.ORANGE, alpha=0.8)]),
-        *[("Fill", [band, filled])] * bool(is_filled.any()),
-    ]
-    shown = _extremes(kept - expected, points // 2)
+    top.line("x", "expected", source=line, color=style.ORANGE)
+    top.line("x", "fills", source=line, color=style.GREEN, name="fills")
+    top.line("x", "kept", source=line, color=style.BLUE, alpha=0.8, name="kept")
+    shown = extremes(kept - expected, points // 4)
     below.line("x", "y", source=_broken(x[shown], y=(kept - expected)[shown]), color=style.BLUE)
     below.hspan(y=[0], color=style.ORANGE)
     hovered = []
     for flag in (SUSPECT, FAIL):
         label, color = _SHADES[flag]
         own = np.flatnonzero(flags == flag)
-        own = own[_extremes(read[own], points // 4)]
+        own = own[extremes(read[own], points // 8)]
         source = ColumnDataSource({"x": x[own], "reading": read[own], "expected": expected[own]})
         source.data["y"] = _within(read[own], limits)
         source.data["gap"] = _within(read[own] - expected[own], gap_limits)
         look = {"source": source, "color": color, "size": 4}
         hovered.append(top.scatter("x", "y", name=label, **look))
         below.scatter("x", "gap", **look)
-        keys += [(label, hovered[-1:])] * bool(len(own))
     tips = [("reading", "@reading{0.[0000]}"), ("expected", "@expected{0.[0000]}")]
     top.add_tools(HoverTool(renderers=hovered, tooltips=tips, visible=False))
-    _add_legend(top, keys)
     return _as_json(column(top, below, sizing_mode="stretch_both"))
 
 
@@ -129,11 +127,6 @@ def _figure(network: Network, y_label: str, **options: Any) -> Any:
     return plot
 
 
-def _add_legend(plot: Any, keys: list[tuple[str, list[Any]]]) -> None:
-    look = {"border_line_color": None, "padding": 0, "margin": 2, "spacing": 10}
-    plot.add_layout(Legend(items=keys, orientation="horizontal", location="left", **look), "above")
-
-
 def _limits(trusted: Array, every: Array) -> tuple[float, float]:
     """All that is trusted, and as much of the rest as leaves that a third of the height."""
     low, high = style.span(trusted, 0).values()
@@ -144,17 +137,6 @@ def _limits(trusted: Array, every: Array) -> tuple[float, float]:
 def _within(values: Array, limits: tuple[float, float]) -> Array:
     margin = 0.015 * (limits[1] - limits[0])
     return values.clip(limits[0] + margin, limits[1] - margin)
-
-
-def _extremes(values: Array, most: int) -> np.ndarray:
-    """The positions of the lowest and highest value of each stretch, or of all if they are few."""
-    if len(values) <= most:
-        return np.arange(len(values))
-    width = -(-2 * len(values) // most)
-    stretches = np.pad(values, (0, -len(values) % width), "edge").reshape(-1, width)
-    lowest = np.nan_to_num(stretches, nan=np.inf).argmin(axis=1)
-    highest = np.nan_to_num(stretches, nan=-np.inf).argmax(axis=1)
-    return np.unique(np.stack([lowest, highest]) + width * np.arange(len(stretches)))
 
 
 def _long_gaps(x: Array) -> np.ndarray:

@@ -49,7 +49,8 @@ def _with_warnings(events: Iterator[Event]) -> Iterator[Event]:
         for warning in caught:
             if (text := str(warning.message)) not in told:
                 told.add(text)
-                yield Notice(text, warning=warning.category is not Remark)
+                is_remark = warning.category is Remark
+                yield Notice(text, warning=not is_remark, routine=is_remark)
         if event is None:
             return
         yield event
@@ -78,4 +79,5 @@ def _encoded(events: Iterator[Event]) -> Iterator[Report]:
                 yield "first frame", None
     if held_back is not None:
         yield "message", encode(held_back)
-        yield "message", encode(Notice("The run is long, so it skips to its last frame."))
+        skipped = Notice("The run is long, so it skips to its last frame.", routine=True)
+        yield "message", encode(skipped)

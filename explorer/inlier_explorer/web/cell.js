@@ -19,6 +19,7 @@ export class Cell {
     this.canvas = el("div.canvas")
     this.saveButton = iconButton("save", `Save “${plot.title}” as an image`, () => this.save())
     this.saveButton.hidden = !plot.figure
+    this.caption = plot.caption ? el("figcaption", {}, plot.caption) : null
     this.element = el(
       "figure.cell",
       {"data-plot": plot.name, "aria-label": plot.title},
@@ -26,10 +27,12 @@ export class Cell {
       plot.legend.length > 0 && el("div.legend", {}, plot.legend.map((key) => this.legendEntry(key))),
       el("div.body", {}, this.canvas, el("p.veil", {}, "Shown after your prediction")),
       plot.scrub && stage.isLive ? this.scrubber() : null,
-      plot.caption ? el("figcaption", {}, plot.caption) : null,
+      this.caption,
     )
-    this.element.style.cssText = `--width: ${plot.width}; --height: ${plot.height}`
+    this.element.style.cssText = `--width: ${plot.width}; --height: ${plot.height}; --shape: ${plot.shape}`
     this.element.classList.toggle("wide", plot.width > 6)
+    this.element.classList.toggle("written", !plot.figure)
+    this.element.classList.toggle("pictured", plot.shape > 0)
     this.element.classList.toggle("given", plot.given)
     this.element.classList.toggle("main", Boolean(plot.isMain))
     if (!plot.figure) onResize(this.canvas, () => this.fitTable())
@@ -149,7 +152,7 @@ export class Cell {
       const onChoose = this.scrubs.length > 0 && this.stage.isLive && ((row) => this.stage.choose(this.scrubs[row]))
       this.canvas.replaceChildren(content?.type === "Table" ? tableElement(content, onChoose) : el("p", {}, text))
       this.fitTable()
-    }
+    } else if (this.caption) this.caption.textContent = content?.text ?? this.plot.caption
   }
 
   markRow(scrub) {

@@ -158,7 +158,7 @@ export class Review {
     } else if (this.isZoomed) this.zoomOut()
     this.render()
     this.app.fit()
-    if (isOpen) this.element.parentElement.scrollIntoView({block: "nearest"})
+    if (isOpen) for (const part of [this.element.parentElement, this.shownOn[0]?.cell.element]) part?.scrollIntoView({block: "nearest"})
     ;(isOpen ? this.list : root).focus({preventScroll: true})
   }
 

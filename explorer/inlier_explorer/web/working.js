@@ -118,7 +118,7 @@ export class WorkingPanel {
     this.terms.replaceChildren(...(working ? [
       el("h2", {}, terms.length ? `ELBO ${signed(total)} nats` : "ELBO"),
       el("dl", {}, terms.map(row)),
-      working.elbo == null ? "" : el("p.how", {}, `It is ${working.elbo.toLocaleString("en", {maximumFractionDigits: 2}).replace("-", "−")}.`),
+      working.elbo == null ? "" : el("p.how", {}, `Now it is ${working.elbo.toLocaleString("en", {maximumFractionDigits: 2}).replace("-", "−")}.`),
     ] : []))
   }
 }

@@ -139,13 +139,13 @@ def _beyond(readings: Readings, flagged: np.ndarray, colors: dict[str, float]) -
     """Flagged readings past an end of the colour bar, which would pass for ones at that end."""
     X, y = readings.X[flagged], readings.y[flagged]
     above, below = y > colors["high"], y < colors["low"]
-    counts = [f"▼ {below.sum():,}, to {y.min():.4g}"] if below.any() else []
-    counts += [f"▲ {above.sum():,}, to {y.max():.4g}"] if above.any() else []
+    counts = [f"▼ {below.sum():,} below the bar, down to {y.min():.4g}."] if below.any() else []
+    counts += [f"▲ {above.sum():,} above the bar, up to {y.max():.4g}."] if above.any() else []
     rows = spread(np.flatnonzero(above | below), SHOWN_READINGS)
     markers = np.where(above[rows], "triangle", "inverted_triangle")
     return {
         "beyond": {"x": X[rows, 0], "y": X[rows, 1], "value": y[rows], "marker": markers},
-        "reading_bar": {"title": "    ".join(counts)},
+        "readings": Text(" ".join(counts) or "No suspect reading lies beyond the colour bar."),
     }
 
 
@@ -173,7 +173,6 @@ def _frame(snapshot: Any, readings: Readings, shown: np.ndarray, grid: Grid) -> 
         snapshot.phase,
         {
             "points": {"p": probability.astype(np.float32)},
-            "reading_bar": {"title": ""},
             "mean": _image(grid, mean),
             "std": _image(grid, std),
             "doubt_colors": {"high": float(f"{np.quantile(std, 0.99):.2g}")},

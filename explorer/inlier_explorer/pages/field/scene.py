@@ -15,6 +15,7 @@ from inlier_explorer.tables.regression import TableProblem
 
 LONGEST_TRUE_SHAPE = 4  # past this the axes are likely in different units
 _CLEAR = "#00000000"
+_BAR_ENDS = "A reading beyond the colour bar has the colour of its end."
 _BOX = ("x", "y", "width", "height")
 
 
@@ -59,7 +60,6 @@ def build(axes: Axes, has_truth: bool, has_scores: bool) -> list[Plot]:
         ]
         plot.add_tools(HoverTool(renderers=[dots], tooltips=tips, limit=1, visible=False))
 
-    readings.select_one(ColorBar).name = "reading_bar"
     readings.scatter(
         "x",
         "y",
@@ -77,7 +77,7 @@ def build(axes: Axes, has_truth: bool, has_scores: bool) -> list[Plot]:
     fitted.scatter("x", "y", source=inducing, line_width=0.5, name="inducing_layer", **marks)
     traces = style.Traces("iteration", "flagged")
     flagged = traces.figure("flagged", "% of readings")
-    inducing_key = Key("inducing inputs", "ink", "ring", "inducing_layer", shown=False)
+    inducing_key = Key("inducing inputs", "ink", "triangle", "inducing_layer", shown=False)
     verdict_key = Key("outlier to inlier", style.PROBABILITY_COLORS, "dot")
     doubt = _image_figure(axes, "std", doubt_colors)
     plain = _image_figure(axes, "plain", colors)
@@ -87,7 +87,7 @@ def build(axes: Axes, has_truth: bool, has_scores: bool) -> list[Plot]:
         else "Median distances from the readings that we spoiled or removed, right or wrong."
     ) + " Your verdicts do not count."
     return [
-        Plot("readings", f"The readings: {axes.value}", readings, 6, 7, legend=[beyond_key]),
+        Plot("readings", f"The readings: {axes.value}", readings, 6, 7, _BAR_ENDS, [beyond_key]),
         Plot("map", "The map that the model makes of them", fitted, 6, 7, legend=[inducing_key]),
         Plot("verdicts", "Suspect readings", verdicts, 4, 5, legend=[verdict_key]),
         Plot("doubt", "Uncertainty: the map's standard deviation", doubt, 5, 5),

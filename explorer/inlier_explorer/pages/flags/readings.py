@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from inlier_data.tables import Table
+from inlier_data.tables import Column, Table
 from inlier_explorer.pages.flags import listing
 from inlier_explorer.pages.flags.listing import counted, to_the_noise, verdict_word
 from inlier_explorer.player.review import SUBJECT
@@ -274,7 +274,7 @@ class ReadingReview:
 
     def _place(self, row: int) -> str:
         return ", ".join(
-            _moment(x)
+            _moment(x, column)
             if column.is_date
             else f"{x:.{7 if self._is_series and abs(x) < 1e4 else 10}g}"
             for column, x in zip(self.problem.x_columns, self.problem.X[row], strict=True)
@@ -308,6 +308,10 @@ def _three_digits(value: float) -> str:
     return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
 
 
-def _moment(seconds: float) -> str:
+def _moment(seconds: float, column: Column) -> str:
+    """Midnight is a day alone, unless the column's first dates have times of day."""
     text = str(np.datetime64(round(seconds * 1000), "ms")).replace("T", " ")
-    return text.removesuffix(".000").removesuffix(":00").removesuffix(" 00:00")
+    text = text.removesuffix(".000").removesuffix(":00")
+    if column.utc_offsets is not None:
+        return f"{text} UTC"
+    return text if np.nansum(column.values[:100] % 86_400) else text.removesuffix(" 00:00")

@@ -3,7 +3,7 @@
 from inlier_explorer.pages.choices import NOISE_MODELS
 from inlier_explorer.plots import style
 from inlier_explorer.plots.components import COMPONENT_CAPTION, COMPONENT_LEGEND, component_figure
-from inlier_explorer.plots.panels import panel_figure
+from inlier_explorer.plots.panels import grid_shape, panel_figure
 from inlier_explorer.protocol.events import Plot
 
 MEASURES = "RRSE and RRAE are the squared and absolute errors, relative to the images."
@@ -20,13 +20,14 @@ def build(
         "P(outlier)",
     ]
     pictures = panel_figure("pictures", columns, names, shape)
+    whole = grid_shape(columns, names, shape)
     noise = component_figure(names, "standard deviation (white is 1)", (2e-5, 2))
     traces = style.Traces("iteration", "rrse")
     error = traces.figure("rrse", "RRSE", y_axis_type="log")
     title = "The model sees only the corrupted images"
     measure = "Error against" if has_truth else "Distance from"
     plots = [
-        Plot("recovery", title, pictures, 8, 12, scrub="Image"),
+        Plot("recovery", title, pictures, 8, 12, scrub="Image", shape=whole),
         Plot("scores", f"{measure} “{original}”", caption=MEASURES if has_truth else NO_TRUTH),
         Plot(
             "noise",
@@ -44,6 +45,13 @@ def build(
     rivals = panel_figure("rivals", list(NOISE_MODELS), names, shape)
     return [
         *plots,
-        Plot("side_by_side", "The same image, as each noise model recovers it", rivals, 7, 10),
+        Plot(
+            "side_by_side",
+            "The same image, as each noise model recovers it",
+            rivals,
+            7,
+            10,
+            shape=whole,
+        ),
         Plot("view_scores", "RRSE in each view", width=5, height=6),
     ]

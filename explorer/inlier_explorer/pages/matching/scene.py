@@ -39,7 +39,7 @@ def build(has_truth: bool, overlay: str) -> list[Plot]:
             "Other methods on the same matches (H: homography, F: fundamental matrix)",
             width=8,
             height=5,
-            caption="H is re-applied to all matches. Geometric errors are of least-squares fits.",
+            caption="H is applied to all matches. Any geometric error is of a least-squares fit.",
         ),
         Plot("evidence", "Evidence over “all are false”", traces.figure("evidence", "nats")),
         Plot("kept_count", "Matches kept", traces.figure("kept", "matches")),

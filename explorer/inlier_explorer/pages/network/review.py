@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from inlier_data.parsing.names import plain_label
 from inlier_explorer.pages.flags import listing
 from inlier_explorer.pages.flags.listing import counted, verdict_word
 from inlier_explorer.pages.flags.readings import NEIGHBOURS, ReadingReview, departure
@@ -21,6 +22,7 @@ from inlier_explorer.tables.verdicts import Verdict, Verdicts
 
 PLOT = "sensor"
 FEWEST_LISTED = 20  # of one sensor's events without a verdict, however many sensors there are
+WITNESSED_SENSORS = 64  # each with three values or more
 _TITLES = {"stuck": "Frozen", "gain": "Gain error"}
 
 
@@ -105,10 +107,10 @@ class NetworkReview:
     def origin(self) -> Origin:
         count = len(self.network.sensors)
         witnesses: list[Verdict] = []
-        some = np.unique(np.linspace(0, count - 1, listing.WITNESSES).astype(int))
+        some = np.unique(np.linspace(0, count - 1, WITNESSED_SENSORS).astype(int))
         for part in map(self.__getitem__, some):
             own = part.origin.witnesses if len(part.problem.y) else []
-            witnesses += own[:: max(len(some) // 2, 1)]
+            witnesses += own[:: int(np.clip(len(some) // 2, 1, listing.WITNESSES // 3))]
         return Origin(self.identity, self.network.table.name, witnesses)
 
     @property
@@ -129,8 +131,10 @@ class NetworkReview:
         """The sensors in the order of their need for a visit."""
         network, unlisted = self.network, Counter[str]()
         entries: list[Flag] = []
-        most = max(listing.MOST_LISTED // len(network.sensors), FEWEST_LISTED)
         events = fit.events[~fit.events["kind"].isin(["silent", "step"])]
+        most = listing.MOST_LISTED
+        if len(events) > most:
+            most = max(most // events["sensor"].nunique(), FEWEST_LISTED)
         for index in fit.sensors["sensor"].tolist():
             sensor = network.sensors[index]
             steps = sensor.steps[np.isfinite(sensor.column.values[sensor.rows])]
@@ -156,6 +160,6 @@ def _perhaps_on(sensor: Any, verdicts: Verdicts) -> Verdicts:
 
     def agrees(entry: Verdict) -> bool:
         named = entry.get("group", {}).items()
-        return all(sensor.group.get(name, str(label)) == str(label) for name, label in named)
+        return all(sensor.group.get(name) in (None, plain_label(label)) for name, label in named)
 
     return Verdicts(tuple(filter(agrees, verdicts.entries)))

@@ -1,8 +1,7 @@
 """One run of /network, from settings to frames, and its refit with the user's verdicts."""
 
 import re
-import warnings
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -22,7 +21,7 @@ from inlier_explorer.player.outcome import Outcome
 from inlier_explorer.player.review import SUBJECT
 from inlier_explorer.player.settings import OWN
 from inlier_explorer.protocol.events import Draw, Event, Facts, Frame, Keep, Notice, Progress, Scene
-from inlier_explorer.protocol.pacing import in_background
+from inlier_explorer.protocol.pacing import in_background, quietly
 from inlier_explorer.tables.network import Network
 from inlier_explorer.tables.network_results import NetworkFit
 from inlier_explorer.tables.verdicts import Verdicts
@@ -120,17 +119,19 @@ def model_arguments(settings: NetworkSettings, network: Network) -> dict[str, An
 def _started(
     settings: NetworkSettings, network: Network
 ) -> tuple[Any, Iterator[Belief | Progress]]:
-    """The model, and the steps that fit it."""
+    """The model, and the steps that fit it. The network's findings come with its answer, and a
+    rival's speak of other pages' controls.
+    """
     if settings.model == ALONE:
         each: dict[str, Any] = {}
         return each, beliefs.each_alone(network, each)
     if settings.model == NO_TIME:
         subspace = MultiViewSubspace()
-        return subspace, _quietly(beliefs.without_time(network, subspace))
+        return subspace, quietly(beliefs.without_time(network, subspace))
     model = SensorNetwork(**model_arguments(settings, network))
     with _in_labels():
         snapshots = model.iterate(network.frames(), censored=network.censored())
-    return model, _quietly(map(Belief.of_network, snapshots))
+    return model, quietly(map(Belief.of_network, snapshots))
 
 
 @contextmanager
@@ -142,16 +143,6 @@ def _in_labels() -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(_ARGUMENT.sub(label, str(error))) from None
-
-
-def _quietly(steps: Iterator[Belief]) -> Generator[Belief, None, None]:
-    """The network's findings come with its answer. A rival's speak of other pages' controls."""
-    while True:
-        with warnings.catch_warnings(action="ignore"):
-            step = next(steps, None)
-        if step is None:
-            return
-        yield step
 
 
 def _layout(settings: NetworkSettings, problem: Problem) -> scene.Layout:
@@ -166,6 +157,7 @@ def _layout(settings: NetworkSettings, problem: Problem) -> scene.Layout:
         has_truth=data.truth is not None,
         place_labels=data.place_labels,
         aspect=aspect,
+        in_utc=time.is_date and time.utc_offsets is not None,
     )
 
 

@@ -6,6 +6,7 @@ from bokeh.models import (
     BoxAnnotation,
     BoxSelectTool,
     BoxZoomTool,
+    ColumnDataSource,
     CustomJSTickFormatter,
     DataRange1d,
     FixedTicker,
@@ -18,7 +19,7 @@ from bokeh.models import (
     ResetTool,
 )
 from bokeh.plotting import figure
-from bokeh.transform import transform
+from bokeh.transform import dodge, transform
 
 from inlier_explorer.pages.network.drawing import FACTOR_COLORS, NO_READING
 from inlier_explorer.plots import style
@@ -26,7 +27,7 @@ from inlier_explorer.plots.fault_map import FAULT_COLORS, FAULT_PALETTE, MISSING
 from inlier_explorer.plots.noise import label_ticks, shortened
 from inlier_explorer.protocol.events import Key, Plot
 
-_BORDERS = {"min_border_left": 84, "min_border_right": 32}  # so that the plots along time line up
+_LETTER_PIXELS = 8  # at most, in a sensor's name
 _MANY_SENSORS = 16
 
 
@@ -40,6 +41,7 @@ class Layout(NamedTuple):
     has_truth: bool
     place_labels: tuple[str, ...]  # of the map's axes, if the sensors have places
     aspect: float  # on the ground, a unit of its x over one of its y
+    in_utc: bool  # the table's times name another zone
 
 
 def build(layout: Layout) -> list[Plot]:
@@ -102,7 +104,9 @@ def _along_time(layout: Layout, x_label: str, y_label: str, **options: Any) -> f
     kind = "datetime" if layout.dates else "linear"
     plot = style.blank_figure(x_label, y_label, x_axis_type=kind, **options)
     plot.xaxis.ticker.desired_num_ticks = 6
-    plot.update(**_BORDERS)
+    # So that the plots along time line up.
+    names = max(len(shortened(name)) for name in layout.names)
+    plot.update(min_border_left=max(72, 12 + _LETTER_PIXELS * names), min_border_right=32)
     return plot
 
 
@@ -115,9 +119,10 @@ def _add_time_tools(plot: figure) -> None:
 
 def _sensor_figure(layout: Layout) -> figure:
     y_range = Range1d(0, 1, name="y_range", tags=["follows"])
-    x_label, x_range = "" if layout.dates else layout.time_label, style.named_range("x_range")
+    x_label = "UTC" if layout.in_utc else "" if layout.dates else layout.time_label
+    x_range = style.named_range("x_range")
     plot = _along_time(layout, x_label, "sensor", x_range=x_range, y_range=y_range)
-    plot.yaxis[0].axis_label.name = "sensor_name"
+    plot.yaxis[0].axis_label.name, plot.yaxis.axis_label_standoff = "sensor_name", 10
     _add_time_tools(plot)
     if not layout.is_own:
         spoil = BoxSelectTool(dimensions="width", renderers=[], description="Spoil a stretch")
@@ -174,6 +179,17 @@ def _map_figure(sensor: figure, layout: Layout) -> figure:
     for name, colors in (("chances", chances), ("pinned_flags", underlines)):
         image = style.source(name, "image", "x", "width")
         plot.image("image", "x", 0.5 - count, "width", count, source=image, color_mapper=colors)
+    rows = ColumnDataSource({"y": [*range(0, -count, -1)], "name": [*layout.names]})
+    strips = plot.hstrip(dodge("y", -0.5), dodge("y", 0.5), source=rows, alpha=0)
+    plot.add_tools(
+        HoverTool(
+            renderers=[strips],
+            tooltips="@name",
+            point_policy="follow_mouse",
+            limit=1,
+            visible=False,
+        )
+    )
     planted = style.source("planted", "left", "right", "bottom", "top")
     outline = {
         "line_color": style.GREEN,

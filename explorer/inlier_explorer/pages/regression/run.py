@@ -1,9 +1,8 @@
 """One run of /regression, from settings to frames, and its refit with the user's verdicts."""
 
-import warnings
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,12 +32,11 @@ from inlier_explorer.protocol.events import (
     Scene,
     Text,
 )
-from inlier_explorer.protocol.pacing import numbered
+from inlier_explorer.protocol.pacing import numbered, quietly
 from inlier_explorer.tables.verdicts import Verdicts
 from inlier_solvers.gp.estimator import RobustGP
 from inlier_solvers.gp.rows import FAULT, NO_READING, STUCK
 
-T = TypeVar("T")
 MIXTURES = ("mixture", "two-gaussians")  # the likelihoods that have an inlier share
 _ORACLE = "Green is the truth; the oracle is a GP given only the true inliers."
 _NO_SHARE = "This likelihood has no separate group of outliers, so it has no share to learn."
@@ -110,7 +108,7 @@ def work_out(settings: RegressionSettings, table: Table | None, point: int) -> I
 
 def refit(first: Outcome, verdicts: Verdicts) -> Iterator[Event]:
     review, data, (gp, _, window) = map(first.kept, (SUBJECT, "data", "fit"))
-    snapshot = yield from _quietly(review.refit(gp, verdicts))
+    snapshot = yield from quietly(review.refit(gp, verdicts))
     if data.warning:
         yield Notice(data.warning, warning=True)
     yield from _doubts(first.settings, gp)
@@ -125,7 +123,8 @@ def _estimator(settings: RegressionSettings, data: Dataset) -> RobustGP:
 
 
 def _snapshots(gp: RobustGP, data: Dataset, is_stepwise: bool) -> Iterator[Any]:
-    return _quietly(
+    """The page words the estimator's warnings in its own terms."""
+    return quietly(
         gp.iterate(data.inputs, data.y, data.y_err, censored=data.censored, updates=is_stepwise)
     )
 
@@ -144,7 +143,7 @@ def _layout(settings: RegressionSettings, data: Dataset) -> scene.Layout:
     expects_season = settings.allows_seasons and (is_seasonal or bool(settings.period))
     is_series = not data.generator and data.is_series and settings.period != 0
     return scene.Layout(
-        data.x_label,
+        data.x_label + " (UTC)" * (data.dates and data.utc_offsets is not None),
         data.y_label,
         data.dates,
         has_truth=data.has_truth,
@@ -171,17 +170,6 @@ def _algorithm(settings: RegressionSettings, gp: RobustGP) -> str:
         return "A baseline's likelihood, with our search."
     is_papers_model = gp.method == "batch" and gp.noise == "constant"
     return "The paper's model, with our search." if is_papers_model else "Our model and search."
-
-
-def _quietly(steps: Iterator[T]) -> Generator[T, None, Any]:
-    """Without Python's warnings, since the page words the same findings in its own terms."""
-    while True:
-        with warnings.catch_warnings(action="ignore"):
-            try:
-                step = next(steps)
-            except StopIteration as end:
-                return end.value
-        yield step
 
 
 def _doubts(settings: RegressionSettings, gp: RobustGP) -> Iterator[Notice]:

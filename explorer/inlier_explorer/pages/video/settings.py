@@ -92,7 +92,7 @@ class VideoSettings(Settings):
         models = {
             k: v for k, v in choices.MIXTURE_MODELS.items() if self.compare or v == self.noise_model
         }
-        return {**models, "Temporal median": "median"}
+        return {**models, "Median": "median"}
 
     def hidden(self) -> set[str]:
         return {"threshold"} if self.source == "drawn" else set()
