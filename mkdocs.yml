@@ -1,6 +1,7 @@
 site_name: Inlier Lab
 strict: true
 exclude_docs: "*.py"
+hooks: [docs/options.py]
 theme:
   name: readthedocs
   highlightjs: false  # which it would fetch from another host
@@ -28,6 +29,7 @@ nav:
       - pages/maps-and-pictures.md
   - Reference:
       - reference/commands.md
+      - reference/options.md
       - reference/files.md
       - reference/python.md
       - reference/robustgp.md

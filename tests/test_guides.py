@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from inlier_explorer.cli import COMMANDS, main
+
 DOCS = Path(__file__).parents[1] / "docs"
 GUIDES = runpy.run_path(str(DOCS / "guides.py"))
 NUMBER = re.compile(r"(?<![\w:.-])-?\d+(?:,\d{3}(?![\d.]))*(?:\.\d*)?(?:e-?\d+)?(?![\w:-])")
@@ -42,3 +44,14 @@ def test_links_from_outside_the_manual_lead_somewhere(name):
         text = (DOCS.parent / target).read_text("utf-8") if anchor else ""
         headings = [re.sub(r"[^\w -]", "", line) for line in re.findall(r"^#+ (.*)", text, re.M)]
         assert not anchor or anchor in [line.lower().replace(" ", "-") for line in headings], anchor
+
+
+def test_the_reference_lists_each_option_of_each_command_once(capsys):
+    listed = runpy.run_path(str(DOCS / "options.py"))["tables"]()
+    sections = [part.partition("\n") for part in listed.split("## ")[1:]]
+    for command in COMMANDS:
+        with pytest.raises(SystemExit):
+            main([command, "--help"])
+        offered = re.findall(r"^  (--[a-z-]+)", capsys.readouterr().out, re.M)
+        own = "".join(rows for heading, _, rows in sections if command in heading.split(", "))
+        assert sorted(re.findall(r"^\| `(--[a-z-]+)", own, re.M)) == sorted(offered)
