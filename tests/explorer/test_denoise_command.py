@@ -15,6 +15,7 @@ from inlier_data.tables import Table, read_table
 from inlier_data.views import Noise, make_views
 from inlier_explorer import MultiViewExplorer
 from inlier_explorer.cli import main
+from inlier_explorer.pages.multiview.dataset import table_problem
 from inlier_explorer.pages.multiview.exports import script_file
 from inlier_explorer.tables.verdicts import Verdicts
 from inlier_explorer.tables.views import TableViews
@@ -447,3 +448,39 @@ def test_bounds_are_fitted_as_bounds_and_kept_as_typed(tmp_path, monkeypatch):
     assert_allclose(page.model.reconstruction_[0], cleaned, atol=1e-6)
     exec(script_file(page.reviewed())[1], script := {})
     assert_allclose(script["model"].reconstruction_[0], cleaned, atol=1e-6)
+
+
+def readings_of(prefix, **labels):
+    values = np.random.default_rng(ord(prefix)).normal(size=(30, 6)).round(3)
+    return pd.DataFrame(values).add_prefix(prefix).assign(**labels)
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(None, None, -1), slice(25, 3, -1)])
+def test_decimals_that_all_tables_share_are_their_id(rows):
+    depth = np.arange(30) * 0.25
+    first, second = readings_of("g", depth=depth), readings_of("p", depth=depth)
+    found = views(first.to_csv(index=False), second[rows].to_csv(index=False))
+    assert found.ids == ["depth", "depth"] and "depth" not in found.features[0]
+    assert_array_equal(found.views[1][rows], second[rows].drop(columns="depth"))
+
+
+def test_the_same_features_in_two_tables_are_no_id():
+    first, second = readings_of("g"), readings_of("p").set_axis(readings_of("g").columns, axis=1)
+    for other in (first, second, second.assign(g0=first.g0 + (np.arange(30) < 4))):
+        assert views(first.to_csv(index=False), other.to_csv(index=False)).ids == [None, None]
+
+
+def test_rows_are_not_paired_in_an_order_that_their_labels_contradict():
+    labels = {"site": np.repeat([*"abcdefghij"], 3), "season": ["wet", "dry", "cold"] * 10}
+    first, second = readings_of("g", **labels).to_csv(index=False), readings_of("p", **labels)
+    assert views(first, second.to_csv(index=False)).ids == [None, None]
+    with pytest.raises(ValueError, match="'site', 'season' seem to name the rows"):
+        views(first, second[::-1].to_csv(index=False))
+    assert len(views(first, second[::-1].to_csv(index=False), by_position=True).views) == 2
+
+
+def test_the_page_can_fit_what_was_taken_for_codes():
+    page = upload(MultiViewExplorer(), readings_of("g", plate=[1, 2, 3] * 10).to_csv().encode())
+    assert "“Fit anyway”" in " ".join(table_problem(page.settings, page.own).notes)
+    page.settings.include = "plate"
+    assert "plate" in table_problem(page.settings, page.own).features[0]

@@ -1,4 +1,5 @@
 import io
+import json
 import zipfile
 from functools import cache
 
@@ -145,3 +146,9 @@ def test_times_with_a_zone_are_said_to_be_in_utc_and_one_sensor_may_fill_the_lis
     spikes = [entry.detail for entry in flags.entries if entry.title == "S1: Spike"]
     assert len(spikes) == 24 and events[0].arguments[0].in_utc
     assert min(spikes).startswith("2024-05-31 20:00 UTC")
+
+
+def test_a_range_with_an_open_end_is_recorded_as_the_command_records_it():
+    page = NetworkExplorer(WIDE[:60], lowest=-40)
+    saved = zipfile.ZipFile(io.BytesIO(exports.results_file(page.outcome())[1]))
+    assert json.loads(saved.read("run.json"))["settings"] == {"valid_range": [-40, None]}

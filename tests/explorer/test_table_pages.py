@@ -1,6 +1,8 @@
 """The controls that say how a file is read."""
 
 import io
+import re
+from importlib.resources import files
 from itertools import islice
 
 import numpy as np
@@ -8,6 +10,7 @@ import pandas as pd
 import pytest
 
 from inlier_explorer import FieldExplorer, MultiViewExplorer, RegressionExplorer
+from inlier_explorer.catalog import explorer_type
 from inlier_explorer.pages.regression.dataset import make_dataset
 from inlier_explorer.pages.tables import FIRST_SHEET
 from inlier_explorer.protocol.events import Notice
@@ -131,3 +134,19 @@ def test_a_date_and_a_time_are_joined():
     page = upload(RegressionExplorer(), text.encode())
     assert page.settings.x == "Date + Time"
     assert set(np.diff(data_of(page).x)) == {3600}
+
+
+@pytest.mark.parametrize(
+    ("route", "modules"),
+    [
+        ("regression", "regression groups series_fit"),
+        ("multiview", "views view_layouts rows labels"),
+        ("network", "network network_columns"),
+    ],
+)
+def test_a_page_has_every_control_that_its_messages_name(route, modules):
+    sources = [files("inlier_explorer.tables") / f"{name}.py" for name in modules.split()]
+    sources.append(files("inlier_data") / "tables.py")
+    named = re.findall(r"“([A-Z][\w ]+)”", "".join(path.read_text("utf-8") for path in sources))
+    controls = explorer_type(route).settings_type.param.objects().values()
+    assert named and set(named) <= {control.label for control in controls}

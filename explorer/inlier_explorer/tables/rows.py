@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from operator import eq
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
-from inlier_data.parsing.names import ID_NAME, matching, plain_label, words
+from inlier_data.parsing.names import ID_NAME, listed, matching, plain_label, words
 from inlier_data.parsing.notes import Routine
 from inlier_data.tables import Table
 
@@ -86,6 +87,8 @@ def find_ids(
     if len(numbered) > _MOST_NUMBERINGS:
         matches = [match for match in matches if match not in numbered]
     best = max(matches, key=lambda match: match[0])[1] if matches else []
+    if all(candidate.kind == Kind.COUNTER for candidate in best) and not any(ids):
+        best = _shared_positions(tables) or best
     if may_ask and all(candidate.kind == Kind.COUNTER for candidate in best):
         _refuse_doubtful_ids(tables, candidates)
     if best:
@@ -174,6 +177,41 @@ def rows_of_samples(
     if (found < 0).all():
         raise ValueError(f"{table.name}: no id in {key!r} is in another table. {_REMEDY}")
     return found
+
+
+def refuse_contradicted_order(tables: Sequence[Table], features: Sequence[Sequence[str]]) -> None:
+    """Labels such as a site and a season may name the rows together, and show them reordered."""
+    first, *others = tables
+    fitted = {name for own in features for name in own}
+    names = [n for n in first.columns if n not in fitted and all(n in t.cells for t in others)]
+    keys = [list(zip(*(_keys(table, name) for name in names), strict=True)) for table in tables]
+    for table, own in zip(others, keys[1:], strict=True):
+        if own != keys[0] and len({*own} & {*keys[0]}) > len(own) / 2:
+            raise ValueError(
+                f"{listed(names)} seem to name the rows, which {first.name} and {table.name} have "
+                "in different orders. Add a column that joins them into one id, or choose “Pair "
+                "rows by order”."
+            )
+
+
+def _shared_positions(tables: Sequence[Table]) -> list[Candidate]:
+    """A column of decimals, such as a depth, of which all tables have much the same values."""
+    found = []
+    for name in _at_edges(tables[0]) if len(tables) > 1 else ():
+        if not all(name in t.cells and t.holds_numbers(name) for t in tables):
+            continue
+        if whole_numbers(tables[0], name) is not None:
+            continue
+        keys = [_keys(table, name) for table in tables]
+        alike = (sum(map(eq, k, keys[0])) / len(k) for k in keys if len(k) == len(keys[0]))
+        if any(0.5 < share < 1 for share in alike):
+            continue  # one measurement in one order, with a few cells corrected
+        own = [Candidate(name, Kind.NUMBERS, set(each) - {""}, False) for each in keys]
+        sizes = ((len(one.keys), len(table)) for one, table in zip(own, tables, strict=True))
+        is_distinct = all(keys >= max(0.9 * rows, _FEWEST_ROWS) for keys, rows in sizes)
+        if is_distinct and all(own[0].overlap(other) > 0.6 for other in own[1:]):
+            found.append(own)
+    return found[0] if 0 < len(found) <= _MOST_NUMBERINGS else []
 
 
 def _refuse_doubtful_ids(tables: Sequence[Table], candidates: Sequence[list[Candidate]]) -> None:

@@ -20,6 +20,7 @@ from inlier_explorer.tables.labels import choose_features
 from inlier_explorer.tables.rows import (
     Rows,
     find_ids,
+    refuse_contradicted_order,
     rows_by_id,
     rows_by_position,
     rows_of_samples,
@@ -104,6 +105,8 @@ class TableViews:
         try:
             by_id = all(ids) and not by_position
             rows = rows_by_id(wide, ids, notes) if by_id else rows_by_position(wide, notes)
+            if not (by_id or by_position):
+                refuse_contradicted_order(wide, features)
             annotations: dict[str, np.ndarray] = {}
             for table, key in only_labels:
                 order = rows_of_samples(table, key if by_id else None, wide, ids, rows)

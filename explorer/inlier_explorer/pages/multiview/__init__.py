@@ -57,7 +57,7 @@ class MultiViewExplorer(tables.TableExplorer):
     def __init__(
         self, views: Any = None, *, model: Any = None, truth: Any = None, **settings: Any
     ) -> None:
-        for name in ("ignore", "long_columns"):
+        for name in ("ignore", "include", "long_columns"):
             if isinstance(settings.get(name), list | tuple):
                 settings[name] = "\n".join(map(str, settings[name]))
         code = own_model.as_code(model, MultiViewSubspace)
@@ -77,7 +77,7 @@ class MultiViewExplorer(tables.TableExplorer):
         """
         kept = super().standing(chosen)
         views = [view for view in self.own if isinstance(view, Table)]
-        for name in chosen.keys() & {"ignore", "color_by"} if views else ():
+        for name in chosen.keys() & {"ignore", "include", "color_by"} if views else ():
             offered = self.received.choices[name]
             columns = chosen[name].splitlines()
             kept[name] = "\n".join(
@@ -103,7 +103,7 @@ class MultiViewExplorer(tables.TableExplorer):
         words = [(table, name) for table, name in words if not table.holds_numbers(name)]
         names = [*dict.fromkeys([name for _, name in words] + [n for own in offered for n in own])]
         common = [name for name in offered[0] if all(name in table.cells for table in views)]
-        choices = {key: ["", *names] for key in ("ignore", "long_columns", "color_by")}
+        choices = {key: ["", *names] for key in ("ignore", "include", "long_columns", "color_by")}
         choices["id_column"] = ["", *dict.fromkeys(common)]
         settings: dict[str, Any] = dict.fromkeys(choices, "")
         settings["color_by"] = next((name for t, name in words if _holds_groups(t, name)), "")

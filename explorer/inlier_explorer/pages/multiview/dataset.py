@@ -71,6 +71,7 @@ def table_problem(settings: MultiViewSettings, tables: Sequence[Table] | None) -
         settings.for_each_table("id")[: len(tables)],
         by_position=settings.by_position,
         ignore=settings.ignore.splitlines(),
+        include=settings.include.splitlines(),
         layout=layouts,
         long_columns=settings.long_columns.splitlines(),
     )

@@ -33,7 +33,7 @@ KINDS = {
 WIDE_MODELS = {"Suit the data": "auto", "Heavy tails": "heavy-tailed"}  # beyond the paper's
 _WITHOUT_RATIO = ("gaussian", "counts", "failed-sample", "swap")
 _SIGNAL = ("n_views", "n_samples", "n_features", "rank", "amplitude", "seed")
-_LAYOUT = ("layout", "long_columns", "id_column", "by_position", "ignore")
+_LAYOUT = ("layout", "long_columns", "id_column", "by_position", "ignore", "include")
 _EACH_TABLE = tuple(f"{name}{table}" for table in TABLES for name in ("id", "layout"))
 _FITTING = ("feature_noise", "max_iter", "tol", "random_state")
 _MODEL = ("noise", "method", "max_rank", *_FITTING)
@@ -78,6 +78,9 @@ class MultiViewSettings(FileSettings):
         False, label="Pair rows by order", doc="Ignore ids: row 1 of every table is one sample."
     )
     ignore = Columns(label="Leave out", doc="Columns, such as a class, to keep out of the fit.")
+    include = Columns(
+        label="Fit anyway", doc="Columns that were taken for codes, or for a sample sheet's."
+    )
     color_by = Column(label="Colour by", doc="The column that colours the samples.")
     layout = param.Selector(
         objects=dict(zip(("Samples in rows", "Features in rows", "Long"), LAYOUTS, strict=True)),

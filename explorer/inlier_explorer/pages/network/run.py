@@ -108,10 +108,9 @@ def model_arguments(settings: NetworkSettings, network: Network) -> dict[str, An
         given["period"] = length(settings.period, "days") if settings.period else None
     if settings.max_gap is not None:
         given["max_gap"] = length(settings.max_gap, "hours")
-    if (settings.lowest, settings.highest) != (None, None):
-        ends = (settings.lowest, -np.inf), (settings.highest, np.inf)
-        low, high = given["valid_range"] = tuple(far if end is None else end for end, far in ends)
-        if low >= high:
+    if (ends := (settings.lowest, settings.highest)) != (None, None):
+        given["valid_range"] = ends
+        if None not in ends and ends[0] >= ends[1]:
             raise ValueError("“Lowest valid” must be below “Highest valid”.")
     return given
 
