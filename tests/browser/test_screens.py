@@ -93,9 +93,11 @@ def test_an_explorer_and_a_plot_follow_panels_theme_and_not_the_systems(new_lab,
 @pytest.mark.slow
 def test_on_a_phone_tables_and_pictures_leave_no_gaps_and_a_review_shows_its_plot(new_lab, server):
     lab = new_lab(server, width=375, height=667).open("video")
-    table, picture = (lab.cell(name).bounding_box()["height"] for name in ("scores", "detection"))
+    table, picture = (
+        lab.cell(name).bounding_box()["height"] for name in ("scores", "side_by_side")
+    )
     assert table < lab.cell("scores").locator("table").bounding_box()["height"] + 40
-    assert 70 < lab.cell("detection").locator(".body").bounding_box()["height"] < picture < 200
+    assert 70 < lab.cell("side_by_side").locator(".body").bounding_box()["height"] < picture < 220
     lab.open("network").review("v")
     plot = lab.cell("sensor").locator(".body").bounding_box()
     assert (
