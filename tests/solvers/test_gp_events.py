@@ -167,6 +167,42 @@ def test_a_day_and_a_week_are_found_and_fill_a_missing_week():
     assert error < 0.15 * np.sqrt(2 / np.pi)  # that of a copy of the week before
 
 
+def changing_days(days=200):
+    """Hourly readings, whose morning and evening peaks wax and wane over weeks."""
+    rng, hours = np.random.default_rng(0), np.arange(24.0 * days)
+    truth = np.sin(2 * np.pi * hours / 24)
+    for hour, weeks in ((8, 5), (19, 7)):
+        peak = np.exp(-(((hours % 24 - hour) / 2) ** 2))
+        truth += peak * (1 + np.sin(2 * np.pi * hours / (168 * weeks)))
+    return hours, truth, truth + 0.05 * rng.normal(size=len(hours))
+
+
+def test_a_gap_in_a_long_series_gets_the_shape_of_the_days_around_it():
+    hours, truth, y = changing_days()
+    is_missing = hours // 72 % 9 == 4
+    model, at = fit(hours[~is_missing], y[~is_missing]), hours[is_missing, None]
+    average_day = np.tile(truth.reshape(-1, 24).mean(axis=0), 200)
+    fill, std = model.predict(at, return_std=True)
+    error = np.abs(fill - truth[is_missing]).mean()
+    assert error < 0.5 * np.abs(average_day - truth)[is_missing].mean()
+    assert_allclose(model.predict(at[40:41]), fill[40], atol=1e-6)
+    assert_allclose(pickle.loads(pickle.dumps(model)).predict(at), fill)
+    draws = model.sample_y(at[:72], 60, random_state=0)
+    assert np.all(np.abs(draws.mean(axis=1) - fill[:72]) < 0.6 * std[:72])
+    assert np.abs(model.predict(hours[~is_missing, None]) - truth[~is_missing]).mean() < 0.05
+
+
+def test_the_band_ahead_holds_a_level_that_wanders():
+    months, held = np.arange(204.0), []
+    for seed in range(16):
+        rng = np.random.default_rng(seed)
+        y = np.sin(2 * np.pi * months / 12) + np.cumsum(0.1 * rng.normal(size=204))
+        y += 0.2 * rng.normal(size=204)
+        mean, std = fit(months[:144], y[:144]).predict(months[180:, None], return_std=True)
+        held.append(np.abs(mean - y[180:]) < 1.96 * np.hypot(std, 0.2))
+    assert np.mean(held) > 0.88
+
+
 def test_a_season_that_grows_with_a_trend_is_forecast_from_uneven_times():
     rng = np.random.default_rng(0)
     x, ahead = np.sort(rng.uniform(0, 12, 250)), np.linspace(12, 14, 50)

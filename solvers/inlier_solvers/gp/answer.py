@@ -9,6 +9,7 @@ from inlier_solvers.core.scales import nearest_turn
 from inlier_solvers.gp.backends import Marginals
 from inlier_solvers.gp.backends.features import Coefficients, SparseCurve
 from inlier_solvers.gp.backends.inducing import InducingPosterior
+from inlier_solvers.gp.echoes import with_echoes
 from inlier_solvers.gp.inference import State
 from inlier_solvers.gp.likelihoods import Likelihood
 from inlier_solvers.gp.problem import Problem
@@ -34,6 +35,7 @@ def answer(problem: Problem, state: State, start: int, converged: bool) -> Snaps
     probability = snapshot.inlier_probability if probability is None else probability
     is_good = probability[rows.index] >= 0.5
     model = model.calibrated(rows, posterior.marginals, is_good & ~rows.excluded)
+    model = replace(model, curve=with_echoes(model.curve))
     lowest = np.where(rows.censored[:, None] < 0, np.minimum(rows.y, 0), rows.y)  # as of <0.05
     return replace(
         snapshot,

@@ -10,23 +10,29 @@ from inlier_solvers.core.arrays import Array, Index
 from inlier_solvers.core.times import LocalTime
 
 _MOST_LEVEL_TERMS = 24
+_BENDS = 4
+_WALK = (
+    np.pi / 2**0.5
+)  # a random walk's standard deviation after the span, if its first wave's is 1
 _MOST_EDGES = 16
 
 
 @dataclass(frozen=True)
 class Seasons:
-    """A line, and for each period some `harmonics`. The level and their sizes drift in the `span`.
+    """A line, and for each period some `harmonics`. Their sizes drift in the `span`, and so do the
+    line's level and slope, as in Harvey's (1989) basic structural model.
 
-    A drift is a random walk, cut to its first few cosines. The longest period may jump at `edges`,
+    A drift is a random walk, cut to its first few terms. The longest period may jump at `edges`,
     which are shares of it. `logs` holds the log prior standard deviations of the line, the level's
-    drift and each period, then the power by which harmonics fade, and the log size of their drift.
-    `occam` is the cost of having searched for the periods. They follow any `local_time`.
+    drift, the slope's and each period, then the power by which harmonics fade, and the log size of
+    their drift. `occam` is the cost of having searched for the periods. They follow any
+    `local_time`.
     """
 
     span: tuple[float, float]
     periods: tuple[float, ...]
     harmonics: tuple[Index, ...]
-    trend_terms: int  # the line's two, and the level's drift
+    level_terms: int
     drift_terms: int
     occam: float
     logs: Array
@@ -43,14 +49,14 @@ class Seasons:
     ) -> "Seasons":
         """The level's drift leaves the Matérn process free for what is quicker than a period."""
         cycles = (span[1] - span[0]) / min(harmonics, default=np.inf)
-        terms = 2 + int(min(cycles / 2, _MOST_LEVEL_TERMS)), drift_terms
+        terms = int(min(cycles / 2, _MOST_LEVEL_TERMS)), drift_terms
         seasons = cls(span, (*harmonics,), (*harmonics.values(),), *terms, occam, np.empty(0))
         return replace(seasons, logs=seasons.prior_mean)
 
     def with_edges(self, jumps: Array, times: Array) -> "Seasons":
         """Jumps that recur at the same place in the period are part of the season."""
         period = max(self.periods)
-        phases = np.sort(self._on_its_clock(jumps) % period)
+        phases = np.sort(self.on_its_clock(jumps) % period)
         firsts = np.flatnonzero(np.diff(phases, prepend=-np.inf) > usual_gap(times) / 4)
         recurs = np.diff(firsts, append=len(phases)) > max(np.ptp(times) / period / 4, 1)
         return replace(self, edges=tuple(phases[firsts[recurs][:_MOST_EDGES]] / period))
@@ -68,20 +74,34 @@ class Seasons:
 
     @property
     def prior_mean(self) -> Array:
-        return np.array(
-            [-0.5, -1.5] + [-1.5] * len(self.periods) + [1.0, -2.0] * bool(self.periods)
-        )
+        if not self.periods:
+            return np.array([-0.5])
+        return np.array([-0.5, -1.5, -1.5] + [-1.5] * len(self.periods) + [1.0, -2.0])
+
+    @property
+    def trend_terms(self) -> int:
+        return len(self._trend_logs)
+
+    @property
+    def quick_drift(self) -> slice:
+        """The regressors of the level's drift, but for the slowest third."""
+        return slice(3 + self.level_terms // 3, 2 + self.level_terms)
+
+    @property
+    def _trend_logs(self) -> list[int]:
+        """Which of `logs` sets the size of each of the trend's regressors."""
+        drifts = [1] * (self.level_terms + 2) + [2] * (_BENDS + 2)
+        return [0, 0] + drifts * bool(self.periods)
 
     @cached_property
     def design(self) -> Array:
         """The derivatives of each regressor's log prior standard deviation in `logs`."""
         unit = np.eye(len(self.logs))
-        design = [unit[int(term > 1)] for term in range(self.trend_terms)]
-        design += [unit[0]] * len(self.edges)
+        design = [unit[at] for at in self._trend_logs + [0] * len(self.edges)]
         for term in range(self.drift_terms + 1):
             for i, numbers in enumerate(self.harmonics):
                 block = np.zeros((2 * len(numbers), len(self.logs)))
-                block[:, 2 + i], block[:, -1] = 1, term > 0
+                block[:, 3 + i], block[:, -1] = 1, term > 0
                 block[:, -2] = -np.log(np.tile(numbers, 2))
                 design.extend(block)
         return np.array(design)
@@ -93,11 +113,15 @@ class Seasons:
 
     def regressors(self, times: Array) -> Array:
         """(n, regressors). The trend comes first."""
-        terms = np.arange(1, max(self.trend_terms - 2, self.drift_terms) + 1)[:, None]
-        drifts = _cosines(terms * np.interp(times, self.span, [0, 0.5])) / terms
-        columns = [np.ones((1, len(times))), times[None], drifts[: self.trend_terms - 2]]
+        columns = [np.ones((1, len(times))), times[None]]
         if self.periods:
-            times = self._on_its_clock(times)
+            place = (times - self.span[0]) / (self.span[1] - self.span[0])
+            drifts = _random_walk(place, max(self.level_terms, self.drift_terms))
+            # Past either end the level and the slope walk on unseen, which only widens the band.
+            past = np.maximum([-place, place - 1], 0)
+            columns += [drifts[: self.level_terms], _WALK * past**0.5]
+            columns += [_bends(place), _WALK * np.pi * (past**3 / 3) ** 0.5]
+            times = self.on_its_clock(times)
             columns += [(times[None] / max(self.periods) - edge) % 1 - 0.5 for edge in self.edges]
             waves = []
             for period, numbers in zip(self.periods, self.harmonics, strict=True):
@@ -107,8 +131,23 @@ class Seasons:
             columns += [steady, *(steady * drift for drift in drifts[: self.drift_terms])]
         return np.ascontiguousarray(np.vstack(columns).T)
 
-    def _on_its_clock(self, times: Array) -> Array:
+    def on_its_clock(self, times: Array) -> Array:
         return self.local_time(times) if self.local_time else times
+
+
+def _random_walk(place: Array, terms: int) -> Array:
+    """From place 0 to 1, a line and a bridge of sines. Cosines would be flat at both ends, so that
+    the trend's slope would have to be that of the first and the last few readings.
+    """
+    place, k = place.clip(0, 1), np.arange(1, terms)[:, None]
+    return np.vstack([_WALK * (place - 0.5), _cosines(k * place / 2 - 0.25) / k], dtype=np.float32)
+
+
+def _bends(place: Array) -> Array:
+    """The integral of a random walk from place 0 to 1. It goes on straight past them."""
+    inside, k = place.clip(0, 1), np.arange(1, _BENDS + 1)[:, None]
+    slopes = np.pi * _cosines(k * inside / 2) / k
+    return _cosines(k * inside / 2 - 0.25) / k**2 + slopes * (place - inside)
 
 
 def _cosines(turns: Array) -> Array:

@@ -94,7 +94,9 @@ class Search:
         self, state: State, phase: str, tune: bool = True, max_iter: int | None = None
     ) -> Iterator[Snapshot]:
         """The last climb. Without `tune`, the kernel and the model are left as they are."""
-        tolerance = self.problem.tolerance(len(state.rows)) * (10 if state.faults else 1)
+        tolerance = self.problem.tolerance(len(state.rows))
+        if state.faults:  # the beam's evidence for a long series is too rough for a fine climb
+            tolerance *= float(np.clip((len(state.rows) / 400) ** 2, 1, 10))
         steps = self._climb(state, tolerance, max_iter or self.problem.max_iter, tune)
         self.best, self.converged = yield from narrate(self.problem, steps, phase, self.start)
 
