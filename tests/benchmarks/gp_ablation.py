@@ -76,11 +76,9 @@ def finer_field():
     return mae(RobustGP().fit(X, truth + 0.02 * rng.normal(size=1200)).predict(X), truth)
 
 
-def heavy_tails():
-    rng = np.random.default_rng(0)
-    X = rng.uniform(0, 1, (900, 2))
-    y = np.sin(27 * X[:, 0]) * np.cos(27 * X[:, 1]) + 0.1 * rng.standard_t(5, 900)
-    return np.mean(RobustGP().fit(X, y).inlier_probability_ < 0.5)
+def flat_noise():
+    X, draws = np.linspace(0, 1, 100)[:, None], np.random.default_rng(0).uniform(size=(10, 100))
+    return np.mean([RobustGP().fit(X, y).inlier_probability_ < 0.5 for y in draws])
 
 
 def wrong_verdicts():
@@ -157,7 +155,7 @@ def cases(sets):
         "flips": ("Several inputs", inputs),
         "ends": bends,
         "varying noise": ("Uneven noise in a field: wrong verdicts", wrong_verdicts),
-        "wide outliers": ("A fine field with heavy tails: share flagged", heavy_tails),
+        "wide outliers": ("Uniform noise with no curve: share flagged", flat_noise),
         "outputs": ("A field with two outputs", fine_field),
         "scales": ("Skewed noise: error over a plain GP's", skewed),
         "shorter lengths": ("A fast wave in one of 8 inputs", hidden_wave),

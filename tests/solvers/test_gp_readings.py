@@ -11,6 +11,7 @@ import xarray
 from numpy.testing import assert_allclose, assert_array_equal
 
 from inlier_solvers import RobustGP
+from inlier_solvers.core.copies import find_copies
 from inlier_solvers.core.scales import LINEAR, LOGARITHM, SQUARE_ROOT
 from shared_data import shared_file
 
@@ -114,6 +115,19 @@ def test_a_logger_s_code_is_no_reading_even_if_it_is_most_of_the_column():
 
 def test_a_wild_value_in_a_constant_series_is_flagged():
     assert flagged(RobustGP().fit(X, np.where(np.arange(300) == 77, 41.0, 5))).tolist() == [77]
+
+
+def test_rows_of_a_discrete_table_that_agree_by_chance_all_count():
+    rng = np.random.default_rng(0)
+    cores = 4.0 * rng.geometric(0.2, 600).clip(max=14)
+    threads = cores * rng.choice([1, 2], 600, p=[0.1, 0.9])
+    assert find_copies(cores[:, None], threads) is None
+
+
+def test_a_reading_far_past_a_cap_is_wrong():
+    y = np.minimum(3 * WAVE + NOISE, 1.0)
+    y[[45, 235]] = 4.0  # where the uncapped curve is high enough to give it
+    assert flagged(RobustGP().fit(X, y)).tolist() == [45, 235]
 
 
 def test_a_file_joined_to_itself_gives_the_fit_of_one_copy():

@@ -15,20 +15,25 @@ def find_copies(X: Array, y: Array) -> tuple[Index, Index] | None:
     """The first of each set of identical rows, and each row's place among those; or None.
 
     Copies would say that there is no noise. Coarse readings at one input also agree, by chance,
-    but then their neighbours agree as well, or they differ by a single step.
+    but then their neighbours agree as well, or they differ by a single step, or some rows come far
+    more often than others and their values turn up at other inputs too.
     """
     if not pd.Index(X[:, 0]).has_duplicates:
         return None
     table = np.column_stack([X, y]).astype(float)
     distinct, first, place = np.unique(table, axis=0, return_index=True, return_inverse=True)
-    repeated = np.count_nonzero(np.bincount(place) > 1)
-    if repeated == 0 or len(distinct) < _FEWEST_ROWS:
+    counts = np.bincount(place)
+    repeated = counts[counts > 1]
+    if len(repeated) == 0 or len(distinct) < _FEWEST_ROWS:
         return None
     changes = np.abs(np.diff(distinct[:, X.shape[1] :], axis=0)).max(axis=1)
     is_same_input = (np.diff(distinct[:, : X.shape[1]], axis=0) == 0).all(axis=1)
     is_close = changes <= 1.5 * Recording.of(distinct[:, X.shape[1]]).resolution
     near_misses = np.count_nonzero(is_close & is_same_input)
-    if np.mean(changes == 0) > _BY_CHANCE or near_misses > _BY_CHANCE * repeated:
+    if np.mean(changes == 0) > _BY_CHANCE or near_misses > _BY_CHANCE * len(repeated):
+        return None
+    is_uneven = np.quantile(repeated, 0.9) > 3 * np.quantile(repeated, 0.1)
+    if is_uneven and pd.DataFrame(distinct[:, X.shape[1] :]).duplicated().mean() > _BY_CHANCE:
         return None
     order = np.argsort(first)
     return first[order], np.argsort(order)[place]

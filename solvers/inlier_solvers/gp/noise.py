@@ -63,14 +63,15 @@ class Noise:
         return replace(self, logs=np.array([np.median(self.logs)]), knots=np.zeros(1), occam=0.0)
 
     def following(self, covariate: int, values: Array, least: float) -> "Noise":
-        """Flat for now, with knots at `least` apart. They are spaced half by rank and half by
-        value, so that a long tail gets knots of its own.
+        """With knots at `least` apart, and flat unless it follows that covariate already. They are
+        spaced half by rank and half by value, so that a long tail gets knots of its own.
         """
         values = np.sort(values)
         places = np.linspace(0, 1, len(values)) + (values - values[0]) / (np.ptp(values) or 1)
         knots = np.interp(np.linspace(0, places[-1], KNOTS), places, values)
         knots = knots[np.diff(knots, prepend=-np.inf) > least]
         logs = np.full(len(knots), np.median(self.logs))
+        logs = np.interp(knots, self.knots, self.logs) if covariate == self.covariate else logs
         return replace(self, logs=logs, knots=knots, covariate=covariate)
 
     def scaled(self, factor: float) -> "Noise":

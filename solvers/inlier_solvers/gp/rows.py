@@ -193,8 +193,12 @@ def _scaled(scaling: Scaling, y: Array, y_err: Array, censored: Codes) -> dict[s
         known_std = np.hypot(y_err, blur / np.sqrt(2 * np.pi)) * per_unit[:, 0]
     distance = np.abs(y - scaling.y_middle) + scaling.y_range * 1e-9
     log_reach = np.log(distance) - np.log(scaling.y_range / 2)
+    Y = scaling.outputs(values)
+    if recording and not scaling.scale.turn:  # no good reading is written past a limit
+        past = ((y > recording.ceiling) * 1 - (y < recording.floor)) * (censored == 0)[:, None]
+        Y = np.where(past, past * LARGEST_VALUE, Y)
     return {
-        "Y": scaling.outputs(values),
+        "Y": Y,
         "sides": sides,
         "known_variance": np.square(np.minimum(known_std, LARGEST_VALUE)),
         "log_jacobian": log_jacobian,
