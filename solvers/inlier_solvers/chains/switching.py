@@ -362,10 +362,10 @@ def _propose_jumps(
     draft.regime, draft.level, draft.source, draft.place, draft.reach = GOOD, level, curve, y, noise
     if may_be_good and stands_out and left != GOOD:
         chance = weight * (1.0 if is_sound else (1 - in_a_step) * (1 - another))
-        if left == OFFSET:  # the jump may undo the bias
+        if left == OFFSET:  # the jump may undo the bias, but not add to it
             draft.source, left_over = _OWN, _wrapped(size + hypothesis.bias, rates.turn)
             undone = _heavy_tailed(left_over, variance + hypothesis.bias_variance, side)
-            _offer(out, 0.3 * chance * undone, RETURN)
+            _offer(out, 0.3 * chance * undone * (size * hypothesis.bias < 0), RETURN)
             draft.source, chance = curve, 0.7 * chance
         density = _heavy_tailed(from_curve, doubt, side)
         if left == REST:  # the quantity may move on from where it rested

@@ -21,6 +21,7 @@ from inlier_solvers.series.volatility import Volatility
 
 # Minus the log prior odds that readings at uneven inputs are a series, and not a scatter plot.
 _UNCLOCKED_COST = 5.0
+_BOUND_SWEEPS = 3  # the values hidden behind bounds and the curve settle only in turns
 
 
 def update_chain(
@@ -73,8 +74,10 @@ def update_chain(
     noise = replace(noise, volatility=volatility if noise.volatility else None)
     tally = np.minimum(faults.parts, likelihood.family.most * len(times))
     likelihood = replace(likelihood, noise=noise, tally=tally)
-    q3 = likelihood.assign(rows, curve, np.ones(len(rows)))
-    state = State.solved(rows, backend, likelihood, q3)
+    for _ in range(_BOUND_SWEEPS if len(rows.bounds) else 1):
+        q3 = likelihood.assign(rows, curve, np.ones(len(rows)))
+        state = State.solved(rows, backend, likelihood, q3)
+        curve = state.posterior.marginals
 
     # What the likely path leaves out of the evidence stays in the bound as a constant.
     assert isinstance(state.posterior, StateSpacePosterior)
