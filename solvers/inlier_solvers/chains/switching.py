@@ -236,6 +236,12 @@ def _hazard(age: int) -> float:
 
 
 @helper
+def _strayed(age: int, rates: Rates) -> float:
+    """The variance of a trend or season that has gone unseen for so many readings."""
+    return min(age / _FORGETS, 1.0) * rates.spread**2
+
+
+@helper
 def _still_apart(apart: float, bias: float, doubt: float, jump_rate: float) -> float:
     """An offset is a fault only while it can be told from the signal. That fails where the curve
     might be as far, where the bias has faded as a storm does, and where the signal often jumps.
@@ -267,7 +273,7 @@ def _propose_all(
     if regime == OFFSET:
         apart = hypothesis.own_centre + beam.means[at, _OWN, 0] - draft.behind
         jump_rate = rates.jumps[GOOD] + rates.shifts[2 * LONGEST_SHIFT]
-        doubt = draft.reach + min(hypothesis.age / _FORGETS, 1.0) * rates.spread**2
+        doubt = draft.reach + _strayed(hypothesis.age, rates)
         weight *= _still_apart(apart, hypothesis.bias, doubt, jump_rate)
     if regime <= OFFSET:
         _propose_tracking(steps, i, readings, rates, beam, weight * (1 - ending), out)
@@ -304,6 +310,8 @@ def _propose_tracking(
             chance = weight * (0.5 * (level == old) + 0.5 / LEVELS)
             if hypothesis.move == BEGIN and hypothesis.bias**2 < _STANDS_OUT**2 * (doubt + noise):
                 chance *= level == old
+            if hypothesis.move == RETURN and i > 1:  # wild readings after a fault are more of it
+                chance *= 0.01 ** max(level - old - 1, 0)
         else:
             chance = weight * rates.shifts[level - old + LONGEST_SHIFT]
         draft.level = level
@@ -362,10 +370,12 @@ def _propose_jumps(
     draft.regime, draft.level, draft.source, draft.place, draft.reach = GOOD, level, curve, y, noise
     if may_be_good and stands_out and left != GOOD:
         chance = weight * (1.0 if is_sound else (1 - in_a_step) * (1 - another))
-        if left == OFFSET:  # the jump may undo the bias, but not add to it
+        if left == OFFSET:  # the jump may undo the bias, if it lands where the curve could be
             draft.source, left_over = _OWN, _wrapped(size + hypothesis.bias, rates.turn)
             undone = _heavy_tailed(left_over, variance + hypothesis.bias_variance, side)
-            _offer(out, 0.3 * chance * undone * (size * hypothesis.bias < 0), RETURN)
+            unseen = doubt + _strayed(hypothesis.age, rates)
+            undone *= _heavy_tailed(from_curve, unseen, side) / _heavy_tailed(0.0, unseen, side)
+            _offer(out, 0.3 * chance * undone, RETURN)
             draft.source, chance = curve, 0.7 * chance
         density = _heavy_tailed(from_curve, doubt, side)
         if left == REST:  # the quantity may move on from where it rested
