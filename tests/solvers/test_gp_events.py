@@ -192,6 +192,29 @@ def test_a_gap_in_a_long_series_gets_the_shape_of_the_days_around_it():
     assert np.abs(model.predict(hours[~is_missing, None]) - truth[~is_missing]).mean() < 0.05
 
 
+def test_three_tides_are_told_apart_and_forecast():
+    hours, periods = np.arange(2400.0), [12.0, 12.42, 25.82]
+    truth = [0.3, 1, 0.2] @ np.sin(2 * np.pi * hours / np.array(periods)[:, None])
+    y = truth + 0.05 * np.random.default_rng(0).normal(size=2400)
+    model = fit(hours[:2200], y[:2200])
+    assert_allclose(model.period_, periods, rtol=0.002)
+    assert np.abs(model.predict(hours[2200:, None]) - truth[2200:]).mean() < 0.05
+
+
+def test_like_dips_are_treated_alike_up_to_the_end_of_a_record():
+    table = pd.read_csv(shared_file("real/curves/tess_like_transit.csv"))
+    events = fit(*table.iloc[:, :2].to_numpy().T).events_
+    assert events.kind.tolist() == ["fault"] * 4
+    assert np.ptp(events.rows) < 8
+
+
+def test_bounds_do_not_bring_in_a_period_that_is_not_there():
+    table = pd.read_csv(shared_file("real/reports/below_limit.csv"), parse_dates=["date"])
+    censored = -table.tp.str.startswith("<").astype(int)
+    model = RobustGP().fit(table.date, table.tp.str.lstrip("<").astype(float), censored=censored)
+    assert np.ndim(model.period_) == 0
+
+
 def test_the_band_ahead_holds_a_level_that_wanders():
     months, held = np.arange(204.0), []
     for seed in range(16):

@@ -44,12 +44,6 @@ def usual_gap(times: Array) -> float:
     return float(np.median(gaps[gaps > 0])) if gaps.any() else 0.0
 
 
-def has_a_clock(times: Array) -> bool:
-    """Whether most gaps between sorted readings are about as long as the one before."""
-    gaps = np.diff(times)
-    return bool(np.sum(np.abs(np.diff(gaps)) < 0.15 * gaps[1:]) > 0.5 * len(gaps))
-
-
 @cache
 def stationary_covariance(order: int) -> Array:
     """∫ e^−2t t^a t^b / (a! b!) dt for the states' powers a and b, scaled so that var f = 1."""

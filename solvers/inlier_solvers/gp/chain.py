@@ -19,8 +19,6 @@ from inlier_solvers.gp.rows import FAULT, ORDINARY, SPIKE, STUCK, Rows
 from inlier_solvers.series.faults import Faults, Transitions, find_faults, reach, repeats
 from inlier_solvers.series.volatility import Volatility
 
-# Minus the log prior odds that readings at uneven inputs are a series, and not a scatter plot.
-_UNCLOCKED_COST = 5.0
 _BOUND_SWEEPS = 3  # the values hidden behind bounds and the curve settle only in turns
 
 
@@ -84,7 +82,6 @@ def update_chain(
     of_seasons = float(posterior.coefficients @ posterior.coefficients) / 2 + state.posterior.occam
     of_seasons -= posterior.leverage.sum() / 2  # the misfit that was given back
     elbo = faults.evidence + rows.fixed_terms - of_seasons - backend.cost()[0]
-    elbo -= 0.0 if backend.timeline.has_a_clock else _UNCLOCKED_COST
     q3 = replace(q3, probability=right, penalty=q3.penalty + elbo - state.elbo)
     return replace(state, q3=q3, faults=faults)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import next_fast_len, rfft
+from scipy.ndimage import map_coordinates
 
 from inlier_solvers.chains.matern import usual_gap
 from inlier_solvers.core.arrays import Array, Index
@@ -61,7 +62,9 @@ class Spectrum:
         self._unclaimed = np.where(self.frequencies >= FEWEST_CYCLES, self.ratio, 0.0)
 
     def at(self, frequencies: Array) -> Array:
-        return np.interp(frequencies, self.frequencies, self.ratio, right=0.0)
+        """By a spline, since a polygon would put every peak at one of its corners."""
+        places = np.ravel(frequencies)[None] / self.frequencies[1]
+        return map_coordinates(self.ratio, places, prefilter=False).reshape(np.shape(frequencies))
 
     def strongest_period(self, expected: tuple[float, ...]) -> float | None:
         """The period of the strongest line that no earlier period has claimed, if it stands out."""
@@ -110,6 +113,12 @@ class Spectrum:
         ratios = sizes[1:-1] / (np.minimum(sizes[:-2], sizes[2:]) + 1e-12)
         is_clear = ratios < min(0.93, 1 - 4 / self.size**0.5, 1.15 * ratios.min())
         return float(is_clear.argmax() + 2) * period if is_clear.any() else None
+
+    def has_many_lines(self, period: float) -> bool:
+        """As a week has. Two tides also repeat after a while, but show only their own lines."""
+        cycles = self.size * self.step / period
+        own = np.interp(np.arange(cycles, self.size / 2, cycles), self.frequencies, self._unclaimed)
+        return bool(self._unclaimed.max() < 10 * max(np.sort(own)[-3:].min(), self.threshold))
 
     def claim_harmonics(self, period: float, claimed: list[float], least: float) -> Index:
         """The first few and any of the `least` strength, best first, less other periods' own."""
@@ -164,6 +173,7 @@ def _proposals(
     span, proposals = (float(all_times[0]), float(all_times[-1])), []
     for i in range(MOST_PERIODS if stated is None else len(stated)):
         multiple = spectrum.repeating_multiple(max(harmonics)) if harmonics and not stated else None
+        multiple = multiple if multiple and spectrum.has_many_lines(multiple) else None
         period = sorted(stated)[i] if stated else multiple or spectrum.strongest_period(expected)
         if period is None:
             break

@@ -25,10 +25,6 @@ class Timeline:
         self.gaps, self.kinds = matern.distinct_gaps(times)
         self._regressors: tuple[object, Array] | None = None
 
-    @cached_property
-    def has_a_clock(self) -> bool:
-        return matern.has_a_clock(self.times)
-
     def regressors(self, seasons: Seasons) -> Array:
         key = seasons.periods, id(seasons.harmonics), seasons.edges, id(seasons.local_time)
         if self._regressors is None or self._regressors[0] != key:

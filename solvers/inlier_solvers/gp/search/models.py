@@ -212,9 +212,26 @@ def _periods(search: "Search", whole: State, is_seen: Mask, is_usual: Mask) -> P
         edges = np.union1d(_jumps(whole), _jumps(best))
         for one in choices:
             season = one.with_edges(edges, times)
-            yield "a season", starts.in_state_space(problem, first.rows, trust, season, name)
+            if _may_pay(best, season):
+                yield "a season", starts.in_state_space(problem, first.rows, trust, season, name)
         if search.best is best:
             return
+
+
+def _may_pay(best: State, season: Seasons) -> bool:
+    """A further period that is no multiple of the last is mostly its side band. It is worth
+    passes of the chain only if it comes near the fit so far, under that fit's own verdicts.
+    """
+    old = seasons_of(best)
+    if old is None or len(season.periods) != len(old.periods) + 1:
+        return True
+    turns = season.periods[-1] / old.periods[-1]
+    if np.isclose(turns, round(turns)):
+        return True
+    assert isinstance(best.backend, StateSpace)
+    season = replace(season, logs=np.insert(old.logs, -2, old.logs[-3] - 1.5))
+    trial = State.solved(best.rows, replace(best.backend, seasons=season), best.likelihood, best.q3)
+    return trial.elbo > best.elbo - 20
 
 
 def _jumps(state: State) -> Array:

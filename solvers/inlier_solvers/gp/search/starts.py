@@ -13,7 +13,6 @@ from scipy.spatial import KDTree
 from scipy.special import expit
 from scipy.stats import rankdata
 
-from inlier_solvers.chains.matern import has_a_clock
 from inlier_solvers.core.arrays import Array, Mask
 from inlier_solvers.gp.backends.state_space import StateSpace, Timeline
 from inlier_solvers.gp.chain import update_chain
@@ -208,10 +207,9 @@ def is_scattered(state: State) -> bool:
     """Among scattered outliers, the changes between readings say nothing. Readings that come by
     the clock may only look scattered, for want of a season.
     """
-    inliers, outliers = state.likelihood.beta
-    if outliers <= 0.3 * (inliers + outliers):
-        return False
-    return not (has_a_clock(state.rows.X[:, 0]) or has_structure(state))
+    (inliers, outliers), gaps = state.likelihood.beta, np.diff(state.rows.X[:, 0])
+    has_a_clock = np.sum(np.abs(np.diff(gaps)) < 0.15 * gaps[1:]) > 0.5 * len(gaps)
+    return outliers > 0.3 * (inliers + outliers) and not (has_a_clock or has_structure(state))
 
 
 def cautious_sweep(state: State, cap: float = np.inf) -> State:
