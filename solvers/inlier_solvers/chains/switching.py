@@ -50,7 +50,6 @@ _GROUPS = 2 * REGIMES + 1
 _FORGETS = 300  # readings in which an unseen trend or season may go anywhere in the usual spread
 _SMALLEST_JUMP = 1e-3  # of that spread
 _SHORT = 6  # readings; so much rubbish is no likelier than as many far spikes
-_ENDS_IN_A_STEP = 0.04  # the share of faults that do
 _STANDS_OUT = 3.0  # standard deviations, for a jump
 # The state that follows the readings, the curve behind a fault, and a state of zeros.
 _OWN, _COASTING, _PRIOR = constants(3)
@@ -367,9 +366,10 @@ def _propose_jumps(
     # After a piece of a fault, another is as likely as not. After a rest, it is as rare as ever.
     # An offset is known by its return, so it seldom ends otherwise.
     is_sound, another = left in (GOOD, REST), 0.1 if i == 0 or left == OFFSET else 0.5
+    in_a_step = 0.04 if i else 0.2  # a record may open at any level
     draft.regime, draft.level, draft.source, draft.place, draft.reach = GOOD, level, curve, y, noise
     if may_be_good and stands_out and left != GOOD:
-        chance = weight * (1.0 if is_sound else (1 - _ENDS_IN_A_STEP) * (1 - another))
+        chance = weight * (1.0 if is_sound else (1 - in_a_step) * (1 - another))
         if left == OFFSET:  # the jump may undo the bias, if it lands where the curve could be
             draft.source, left_over = _OWN, _wrapped(size + hypothesis.bias, rates.turn)
             undone = _heavy_tailed(left_over, variance + hypothesis.bias_variance, side)
@@ -382,7 +382,7 @@ def _propose_jumps(
             density = 0.8 * _heavy_tailed(readings.change[i], 4 * noise, side) + 0.2 * density
         _offer(out, chance * density, RETURN)
     if may_be_good and stands_out:  # the curve carries on at another level, or starts afresh
-        chance = weight * (rates.jumps[GOOD] if is_sound else _ENDS_IN_A_STEP * (1 - another))
+        chance = weight * (rates.jumps[GOOD] if is_sound else in_a_step * (1 - another))
         _offer(out, 0.7 * chance * jump / (1 + (from_curve / rates.reach) ** 4), STEP)
         draft.source, prior = _PRIOR, steps.added[0, 0, 0] + noise
         _offer(out, 0.3 * chance * _observe(_wrapped(y, rates.turn), prior, side)[0], STEP)

@@ -82,12 +82,18 @@ class Faults:
 
     @property
     def steps(self) -> Index:
-        """The readings that follow a step. Its probability may be spread over a few of them."""
-        edges = np.flatnonzero(np.diff(self.step > 0.02, prepend=False, append=False))
+        """The readings that follow a step. Its probability may be spread over a few of them.
+
+        It is taken given that the kept readings on both sides are right, since the curve must then
+        join them, however near they came to being a fault.
+        """
+        kept = np.where(self.right >= 0.5, self.right, 1.0)
+        chance = self.step / np.minimum(kept, np.roll(kept, 1))
+        edges = np.flatnonzero(np.diff(chance > 0.02, prepend=False, append=False))
         runs = (slice(*pair) for pair in edges.reshape(-1, 2))
         found: list[int] = []
         for run in runs:
-            likeliest = np.argsort(-self.step[run])[: round(self.step[run].sum())]
+            likeliest = np.argsort(-chance[run])[: round(chance[run].sum())]
             found.extend(run.start + likeliest)
         return np.sort(np.array(found, dtype=np.intp))
 
