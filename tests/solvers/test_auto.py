@@ -74,6 +74,14 @@ def test_in_a_small_table_a_short_run_is_flagged_and_a_lasting_step_is_not(seed,
     assert found[~wrong].sum() <= 1
 
 
+@pytest.mark.parametrize("seed", [6, 84, 99])
+@pytest.mark.filterwarnings("ignore:The series jumps near its end")
+def test_the_curve_meets_the_readings_just_after_a_large_step(seed):
+    x, y, _ = table_with_jump(seed, lasting=True)
+    model = fit(x, y)[0]
+    assert np.abs(model.predict(x[:, None]) - y)[model.inlier_probability_ >= 0.5].max() < 0.5
+
+
 def test_runs_and_a_step_are_told_apart_in_one_series():
     y = 10 + np.sin(X) + 0.05 * NOISE + 2 * (X > 8)
     wrong = np.isin(np.arange(300), np.r_[40:50, 56:60, 150:157])

@@ -16,7 +16,7 @@ from inlier_solvers.gp.backends import Marginals
 from inlier_solvers.gp.backends.state_space import StateSpace, StateSpacePosterior, Timeline
 from inlier_solvers.gp.inference import State, Update, by_elbo
 from inlier_solvers.gp.rows import FAULT, ORDINARY, SPIKE, STUCK, Rows
-from inlier_solvers.series.faults import Faults, Transitions, find_faults, reach, repeats
+from inlier_solvers.series.faults import Faults, Transitions, find_faults, repeats
 from inlier_solvers.series.volatility import Volatility
 
 _BOUND_SWEEPS = 3  # the values hidden behind bounds and the curve settle only in turns
@@ -67,7 +67,7 @@ def update_chain(
         pieces, kept = np.searchsorted(breaks, times), faults.right >= 0.5
         totals, counts = (np.bincount(pieces, one, len(breaks) + 1) for one in (left * kept, kept))
         centres = totals / np.maximum(counts, 1)
-        centres *= np.abs(centres) > reach(backend.steps)
+        centres *= np.abs(centres) > 3 * backend.kernel.variance**0.5  # else the prior reaches them
     backend = replace(backend, breaks=breaks, volatility=volatility, centres=centres)
     noise = replace(noise, volatility=volatility if noise.volatility else None)
     tally = np.minimum(faults.parts, likelihood.family.most * len(times))

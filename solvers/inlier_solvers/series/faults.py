@@ -169,6 +169,9 @@ def find_faults(
     found = chains.smooth_regimes(lattice)
 
     regimes = found.regimes
+    if regimes[:, GOOD].max() < 0.5:  # an offset from no good reading is the curve itself
+        regimes[:, [GOOD, OFFSET]] = regimes[:, [OFFSET, GOOD]]
+        found.level[:] = TYPICAL_LEVEL * regimes[:, GOOD]
     right, stuck = regimes[:, GOOD] + regimes[:, REST], regimes[:, STUCK]
     at, is_known = np.arange(len(right)), right > 0.5
     levels = np.full(len(right), float(TYPICAL_LEVEL))

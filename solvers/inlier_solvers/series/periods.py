@@ -194,7 +194,10 @@ def _proposals(
         few = [*expected, spectrum.step * round(next(iter(kept)) / spectrum.step)]
         searched = sum(not np.isclose(period, few, atol=0).any() for period in kept)
         occam = 0.0 if stated else 3 * len(kept) + searched * np.log(spectrum.size)
-        proposals.append(Seasons.initial(span, kept, max(drift, 0), occam))
+        tied = [*few, *(round(period / one) * one for one in kept if one != period)]
+        is_free = stated is None and not np.isclose(period, tied, atol=0).any()
+        seasons = Seasons.initial(span, kept, max(drift, 0), occam)
+        proposals.append(replace(seasons, is_last_free=is_free))
         if multiple:
             break  # its many lines, smeared by any gap, would pass for other periods
     return proposals[-1:] if stated else proposals

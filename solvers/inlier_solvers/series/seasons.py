@@ -38,6 +38,7 @@ class Seasons:
     logs: Array
     edges: tuple[float, ...] = ()
     local_time: LocalTime | None = None
+    is_last_free: bool = False  # the last period is no whole number of days, readings or periods
 
     @classmethod
     def initial(
@@ -60,6 +61,11 @@ class Seasons:
         firsts = np.flatnonzero(np.diff(phases, prepend=-np.inf) > usual_gap(times) / 4)
         recurs = np.diff(firsts, append=len(phases)) > max(np.ptp(times) / period / 4, 1)
         return replace(self, edges=tuple(phases[firsts[recurs][:_MOST_EDGES]] / period))
+
+    def retuned(self, cycles: float) -> "Seasons":
+        """With so many more cycles of the last period in the span."""
+        period = 1 / (1 / self.periods[-1] + cycles / (self.span[1] - self.span[0]))
+        return replace(self, periods=(*self.periods[:-1], period))
 
     def robust_residuals(self, regressors: Array, y: Array, trust: Array) -> tuple[Array, Array]:
         """Of a first fit that takes all else for noise, and how far it trusts each reading."""

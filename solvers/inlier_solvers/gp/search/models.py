@@ -216,6 +216,28 @@ def _periods(search: "Search", whole: State, is_seen: Mask, is_usual: Mask) -> P
                 yield "a season", starts.in_state_space(problem, first.rows, trust, season, name)
         if search.best is best:
             return
+        yield from _retuned(search.best)
+
+
+def _retuned(best: State) -> Proposals:
+    """The periodogram is off by up to a tenth of a cycle, which a forecast would carry on. The
+    evidence is nearly a parabola in the frequency.
+    """
+    backend, season = best.backend, seasons_of(best)
+    if not (season and season.is_last_free and isinstance(backend, StateSpace)):
+        return
+
+    def shifted(cycles: float) -> State:
+        prior = replace(backend, seasons=season.retuned(cycles))
+        return State.solved(best.rows, prior, best.likelihood, best.q3)
+
+    below, above = (shifted(cycles).elbo - best.elbo for cycles in (-0.05, 0.05))
+    if below + above < 0:
+        trial = shifted(float(np.clip(0.025 * (below - above) / (below + above), -0.3, 0.3)))
+        yield (
+            "a finer period",
+            update_chain(trial, best.faults.transitions) if best.faults else trial,
+        )
 
 
 def _may_pay(best: State, season: Seasons) -> bool:
