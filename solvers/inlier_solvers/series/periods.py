@@ -93,7 +93,7 @@ class Spectrum:
                 return period
         samples = self.size / cycles
         # A period is usually a whole number of readings, if the record cannot tell otherwise.
-        is_whole = self.is_regular and abs(self.size / round(samples) - cycles) < 0.15
+        is_whole = self.is_regular and abs(self.size / round(samples) - cycles) < 0.3
         is_whole &= abs(samples - round(samples)) < 0.25
         return self.step * (round(samples) if is_whole else samples)
 
@@ -194,10 +194,12 @@ def _proposals(
         few = [*expected, spectrum.step * round(next(iter(kept)) / spectrum.step)]
         searched = sum(not np.isclose(period, few, atol=0).any() for period in kept)
         occam = 0.0 if stated else 3 * len(kept) + searched * np.log(spectrum.size)
-        tied = [*few, *(round(period / one) * one for one in kept if one != period)]
-        is_free = stated is None and not np.isclose(period, tied, atol=0).any()
+        tied = [*expected, *(round(period / one) * one for one in kept if one != period)]
         seasons = Seasons.initial(span, kept, max(drift, 0), occam)
-        proposals.append(replace(seasons, is_last_free=is_free))
+        if stated is None and not np.isclose(period, tied, atol=0).any():
+            is_whole = np.isclose(period, few[-1], atol=0)
+            seasons = replace(seasons, tuning_cost=is_whole * np.log(spectrum.size))
+        proposals.append(seasons)
         if multiple:
             break  # its many lines, smeared by any gap, would pass for other periods
     return proposals[-1:] if stated else proposals

@@ -38,7 +38,7 @@ class Seasons:
     logs: Array
     edges: tuple[float, ...] = ()
     local_time: LocalTime | None = None
-    is_last_free: bool = False  # the last period is no whole number of days, readings or periods
+    tuning_cost: float = np.inf  # of any other length for the last period
 
     @classmethod
     def initial(
@@ -65,7 +65,9 @@ class Seasons:
     def retuned(self, cycles: float) -> "Seasons":
         """With so many more cycles of the last period in the span."""
         period = 1 / (1 / self.periods[-1] + cycles / (self.span[1] - self.span[0]))
-        return replace(self, periods=(*self.periods[:-1], period))
+        return replace(
+            self, periods=(*self.periods[:-1], period), occam=self.occam + self.tuning_cost
+        )
 
     def robust_residuals(self, regressors: Array, y: Array, trust: Array) -> tuple[Array, Array]:
         """Of a first fit that takes all else for noise, and how far it trusts each reading."""

@@ -224,20 +224,20 @@ def _retuned(best: State) -> Proposals:
     evidence is nearly a parabola in the frequency.
     """
     backend, season = best.backend, seasons_of(best)
-    if not (season and season.is_last_free and isinstance(backend, StateSpace)):
+    if not (season and season.tuning_cost < np.inf and isinstance(backend, StateSpace)):
         return
 
     def shifted(cycles: float) -> State:
         prior = replace(backend, seasons=season.retuned(cycles))
         return State.solved(best.rows, prior, best.likelihood, best.q3)
 
-    below, above = (shifted(cycles).elbo - best.elbo for cycles in (-0.05, 0.05))
-    if below + above < 0:
-        trial = shifted(float(np.clip(0.025 * (below - above) / (below + above), -0.3, 0.3)))
-        yield (
-            "a finer period",
-            update_chain(trial, best.faults.transitions) if best.faults else trial,
-        )
+    below, above = (shifted(one).elbo + season.tuning_cost - best.elbo for one in (-0.05, 0.05))
+    if below + above >= 0:
+        return
+    trial = shifted(float(np.clip(0.025 * (below - above) / (below + above), -0.35, 0.35)))
+    if trial.elbo > best.elbo:
+        trial = update_chain(trial, best.faults.transitions) if best.faults else trial
+        yield "a finer period", trial
 
 
 def _may_pay(best: State, season: Seasons) -> bool:
