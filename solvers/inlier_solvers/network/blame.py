@@ -130,7 +130,7 @@ def _tails(readings: Readings, expected: Floats, is_kept: Mask) -> float:
     residuals = (readings.z[::every] - expected[::every]).T
     is_used = (is_kept & ~readings.is_at_rest)[::every].T
     known = [one[used] for one, used in zip(residuals, is_used, strict=True) if used.sum() > 20]
-    freedoms = [likeliest_freedom(one - np.median(one)) for one in known[:50]]
+    freedoms = [likeliest_freedom(one - np.median(one)) for one in known]
     return float(1 / np.mean(1 / np.quantile(freedoms or [1.0], [0.25, 0.5, 0.75])))
 
 

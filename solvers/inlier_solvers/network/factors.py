@@ -105,21 +105,19 @@ def fit_factors(
     else:
         own = start.own / start.variances * variances
     width = min(sensors, (10 if start is None else start.rank) + _SPARE)
-    basis = np.random.default_rng(0).standard_normal((sensors, width)).astype(covariance.dtype)
-    if start is not None:
-        kept = min(width, start.basis.shape[1])
-        basis[:, :kept] = start.basis[:, :kept]
+    is_followed = start is not None and start.basis.shape[1] >= width - _SPARE // 2
+    basis = start.basis[:, :width] if start and is_followed else np.eye(sensors)
     for sweep in range(8 if start is None else 5):
         deviations = np.sqrt(own)
         whitened = covariance / deviations / deviations[:, None]
-        if width < sensors:
+        if basis.shape[1] < sensors:
             basis = np.linalg.qr(whitened @ basis)[0]
             values, turn = np.linalg.eigh(basis.conj().T @ whitened @ basis)
             basis = basis @ turn[:, ::-1]
         else:
             values, turn = np.linalg.eigh(whitened)
-            basis = turn[:, ::-1]
-        values = values[::-1][:most]
+            basis = turn[:, ::-1][:, :width]
+        values = values[::-1][: min(most, width)]
         # A factor that is left out inflates the own variances, and so hides itself. The first
         # sweeps therefore admit too many.
         # What one sensor holds alone is no factor, so the others' part must pass the edge too.

@@ -104,6 +104,12 @@ def interpolated(nodes: Array) -> Array:
     return filled
 
 
+def by_roughness(table: Array) -> Index:
+    """An order of the sensors that depends neither on that of the columns nor on their units."""
+    known = (column[~np.isnan(column)] for column in table.T)
+    return np.argsort([np.diff(y).var() / y.var() if len(y) and np.ptp(y) else 0 for y in known])
+
+
 def runs(is_in: Mask) -> Index:
     """The start and stop of each run of True, shape (runs, 2)."""
     return np.flatnonzero(np.diff(is_in, prepend=False, append=False)).reshape(-1, 2)

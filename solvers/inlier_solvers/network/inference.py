@@ -12,6 +12,7 @@ import numpy as np
 
 from inlier_solvers.core.arrays import Array, Mask
 from inlier_solvers.network.bands import Bands, find_periods
+from inlier_solvers.network.grid import by_roughness
 from inlier_solvers.network.blame import Blame, Expectation, assign_blame
 from inlier_solvers.network.process import Process
 from inlier_solvers.network.readings import Readings
@@ -58,7 +59,7 @@ def iterate(readings: Readings, stated_periods: tuple[float, ...] | None) -> Ite
     periods = _periods(readings, blame.is_ordinary) if stated_periods is None else stated_periods
     bands = Bands.of(grid.size, readings.z.shape[1], periods)
     course, scatter = first_draw(_nodes(readings, blame.is_ordinary, bands.size))
-    process, elbo = None, -np.inf
+    process, elbo, streams = None, -np.inf, np.argsort(by_roughness(readings.z))
 
     for iteration in range(MOST_ITERATIONS):
         static = static_factors(course + scatter)
@@ -84,7 +85,7 @@ def iterate(readings: Readings, stated_periods: tuple[float, ...] | None) -> Ite
 
         # The E step. The noise is the same in every iteration, so that the loop can settle.
         smoother = Smoother(process, _nodes(readings, blame.is_ordinary, bands.size, course))
-        course, scatter = smoother.mean(course, _STEPS), smoother.scatter(scatter, _STEPS)
+        course, scatter = smoother.mean(course, _STEPS), smoother.scatter(scatter, _STEPS, streams=streams)
         _reflect_into_bounds(course, scatter, readings, blame.is_kept)
 
 

@@ -14,7 +14,7 @@ from functools import cached_property, reduce
 import numpy as np
 from scipy.fft import irfft, rfft
 
-from inlier_solvers.core.arrays import Array, Mask
+from inlier_solvers.core.arrays import Array, Index, Mask
 from inlier_solvers.network.bands import Band, Bands
 from inlier_solvers.network.factors import Factors, fit_factors, noise_edge
 
@@ -89,11 +89,15 @@ class Process:
         noise = np.quantile(self.own_spectrum, 0.1, axis=0)
         return complete - noise * self.times_precision(complete) * ~is_gap
 
-    def shaped_noise(self, rng: np.random.Generator) -> Array:
-        """A draw from N(0, Q), band by band: Q z for a z that is drawn from the band's factors."""
+    def shaped_noise(self, rng: np.random.Generator, streams: Index | slice) -> Array:
+        """A draw from N(0, Q), band by band: Q z for a z that is drawn from the band's factors.
+
+        `streams` says which of the columns of random numbers each sensor takes.
+        """
         waves = np.zeros(self.gains.shape, dtype=complex)
         for (bins, weights, _), one in zip(self.bands.bands, self.factors, strict=True):
             white = rng.standard_normal((len(bins), 2 * len(one.own))).view(complex) / 2**0.5
+            white = white[:, streams]
             directions = one.loadings / np.sqrt(one.own[:, None] * one.strengths)
             shrink = 1 - 1 / np.sqrt(1 + one.strengths)
             white -= (white @ directions.conj() * shrink) @ directions.T

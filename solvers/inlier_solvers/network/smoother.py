@@ -10,7 +10,7 @@ from scipy.fft import irfft
 from scipy.linalg import cho_solve_banded, cholesky_banded, solve_toeplitz
 
 from inlier_solvers.chains.banded import inverse_diagonal
-from inlier_solvers.core.arrays import Array, Mask
+from inlier_solvers.core.arrays import Array, Index, Mask
 from inlier_solvers.network.process import Process
 
 _ORDER = 10
@@ -26,9 +26,9 @@ class Smoother:
     def mean(self, start: Array, steps: int) -> Array:
         return self._solved(np.where(np.isnan(self.nodes), start, self.nodes), 0.0, steps, 1e-5)
 
-    def scatter(self, start: Array, steps: int, seed: int = 0) -> Array:
+    def scatter(self, start: Array, steps: int, seed: int = 0, streams: Index | slice = np.s_[:]) -> Array:
         """A draw less the mean, so 0 outside the gaps."""
-        noise = self.process.shaped_noise(np.random.default_rng(seed)).ravel()[self._cells]
+        noise = self.process.shaped_noise(np.random.default_rng(seed), streams).ravel()[self._cells]
         return self._solved(start * np.isnan(self.nodes), noise, steps, 1e-3)
 
     def _solved(self, table: Array, pull: Array | float, steps: int, within: float) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from inlier_solvers.core.arrays import Array
 from inlier_solvers.core.scales import Scale, nearest_turn, plausible_scales
-from inlier_solvers.network.grid import Grid
+from inlier_solvers.network.grid import Grid, by_roughness
 
 _SAMPLED_SENSORS, _SAMPLED_ROWS = 40, 10_000
 _MARGIN = 0.03  # of log evidence per reading, for each step away from the linear scale
@@ -54,7 +54,7 @@ class Warp:
 
 def likeliest_warp(good: Array, grid: Grid) -> Warp:
     """By the evidence, with its Jacobian, for each sensor's changes given the others' changes."""
-    good = good[:, :: -(-good.shape[1] // _SAMPLED_SENSORS)]
+    good = good[:, by_roughness(good)[:: -(-good.shape[1] // _SAMPLED_SENSORS)]]
     finite = good[~np.isnan(good)]
     warps = [Warp.of(scale, finite) for scale in plausible_scales(finite)]
     if len(warps) == 1:

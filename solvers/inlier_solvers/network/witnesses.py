@@ -43,8 +43,8 @@ class Witnesses(NamedTuple):
 
     def about(self, coherence: Floats) -> Testimony:
         """Of the sensor that has this coherence with each of the others."""
-        related = np.flatnonzero(coherence > _LEAST_COHERENCE)
-        closest = np.argsort(-coherence)[: np.clip(len(related), 1, _MOST)]
+        related = np.argsort(-coherence)[: np.count_nonzero(coherence > _LEAST_COHERENCE)]
+        closest = related[:_MOST] if len(related) else [coherence.argmax()]
         middle, has_any = (len(closest) - 1) // 2, len(related) > 0
         move, level = (
             np.sort(one[closest], axis=0)[middle] * has_any for one in (self.moves, self.levels)
