@@ -1,6 +1,6 @@
 """Splits a sensor's residual into episodes, by a beam of Kalman filters.
 
-    residual(t) = own curve(t) + noise(t) + bias(t)
+    residual(t) = own curve(t) + noise(t) + stretch(t) bias(t)
 
 The own curve is a Matérn-1/2 process. The bias is 0 while the sensor AGREES with the others, and is
 a + b φ(t) in an episode: a constant in an OFFSET, a ramp from 0 in a DRIFT, and a line in the
@@ -22,7 +22,7 @@ from inlier_solvers.core.arrays import Array
 AGREES, ERRATIC, OFFSET, DRIFT, GAIN = np.arange(5)
 _KINDS, _AGES, _AGE_RATIO = 5, 9, 3
 _BRIEF_AGES = 3  # are enough for kinds with no coefficients
-_BEGINS, _FOLLOWS = log(2e-4), log(0.05)  # each kind of episode: after agreement, after another
+_BEGINS, _FOLLOWS = log(5e-4), log(0.05)  # each kind of episode: after agreement, after another
 _HOPELESS = 80.0
 _DRIFT_STEPS = 100.0  # in which a drift may be expected to cross the sensor's spread
 
@@ -37,7 +37,8 @@ class Residual(NamedTuple):
 
     times: Array
     values: Array
-    expected: Array
+    expected: Array  # in the readings' own units, as a bias is
+    stretch: Array  # from those units to the scale of the values
     decay: Array  # of the own curve, since the reading before
     added: Array  # the variance that the own curve gains meanwhile
     noise: Array
@@ -140,7 +141,7 @@ def _begin(beam: np.ndarray, kind: int, endings: np.ndarray, residual: Residual,
     piece.kind, piece.start, piece.after_episode = kind, i, origin
     piece.a = piece.b = piece.ua = piece.ub = piece.aa = piece.ab = piece.bb = 0.0
     if kind in (OFFSET, GAIN) or (kind == DRIFT and origin):
-        piece.aa = 1 + residual.values[i] ** 2  # widened, for tails as heavy as a Cauchy's
+        piece.aa = 1 + (residual.values[i] / residual.stretch[i]) ** 2  # for a Cauchy's tails
     if kind > OFFSET:
         piece.bb = 0.25 if kind == GAIN else (1 + piece.aa) / _DRIFT_STEPS**2
 
@@ -156,11 +157,12 @@ def _observe(piece: Any, residual: Residual, i: int) -> None:
         return
     is_drift = piece.kind == DRIFT
     shape = residual.times[i] - residual.times[piece.start] if is_drift else residual.expected[i]
-    with_u = piece.uu + piece.ua + shape * piece.ub
-    with_a = piece.ua + piece.aa + shape * piece.ab
-    with_b = piece.ub + piece.ab + shape * piece.bb
-    precision = 1 / (max(with_u + with_a + shape * with_b, 0.0) + residual.noise[i])
-    error = residual.values[i] - piece.u - piece.a - shape * piece.b
+    stretch = residual.stretch[i]
+    with_u = piece.uu + stretch * (piece.ua + shape * piece.ub)
+    with_a = piece.ua + stretch * (piece.aa + shape * piece.ab)
+    with_b = piece.ub + stretch * (piece.ab + shape * piece.bb)
+    precision = 1 / (max(with_u + stretch * (with_a + shape * with_b), 0.0) + residual.noise[i])
+    error = residual.values[i] - piece.u - stretch * (piece.a + shape * piece.b)
     surprise = 1 + error * error * precision / residual.freedom
     good = residual.log_peak + (log(precision) - (residual.freedom + 1) * log(surprise)) / 2
     spike = residual.rubbish[i] + residual.log_spike_rate

@@ -15,6 +15,8 @@ from inlier_solvers.network.faults import find_faults
 from inlier_solvers.network.grid import Grid, runs
 from inlier_solvers.network.readings import Readings
 from inlier_solvers.network.residual import Sensor, likeliest_freedom
+from inlier_solvers.network.wander import deviation
+from inlier_solvers.network.weather import Weather, stretch_means
 from inlier_solvers.network.witnesses import Testimony, Witnesses
 
 _REACH = 3.0  # times the partial coherence, which is known only roughly
@@ -57,6 +59,7 @@ class Expectation:
     lost: Floats  # the same, as a share of all that they could tell
     coupling: Floats
     coherence: Floats
+    slow: Floats  # the mean of each sensor in each stretch of the record
 
     @classmethod
     def of(
@@ -74,7 +77,12 @@ class Expectation:
         lost = np.minimum(
             doubt / (static.variances - static.own - least + 1e-9), 1, dtype=np.float32
         )
-        return cls(grid.to_rows(mean), doubt, lost, coupling, coherence)
+        slow = stretch_means(np.where(np.isnan(nodes), mean, nodes)[: grid.size])
+        # The timeless model leaves more unexplained than this expectation may, and so loses more.
+        left = [deviation(one[~np.isnan(one)]) ** 2 for one in (nodes - mean).T]
+        share = np.minimum(left / (static.own + least + extra.mean(axis=0)), 1).astype(np.float32)
+        doubt *= share + (1 - share) * np.square(lost)
+        return cls(grid.to_rows(mean), doubt, lost, coupling, coherence, slow)
 
 
 def assign_blame(
@@ -98,9 +106,11 @@ def assign_blame(
             grid.positions[rows],
             residual,
             expected,
+            *readings.linearised(at, expected + residual, expected),
             expectation.doubt[rows, at],
             expectation.lost[rows, at],
             Testimony._make(one[nodes] for one in witnesses.about(expectation.coherence[at])),
+            Weather.without(at, expectation.slow, nodes / grid.size),
             before.is_kept[rows, at],
             before.is_ordinary[rows, at],
             readings.is_at_rest[rows, at],

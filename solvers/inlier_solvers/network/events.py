@@ -9,6 +9,7 @@ from inlier_solvers.core.arrays import Array, Mask
 from inlier_solvers.core.scales import nearest_turn
 from inlier_solvers.network.grid import runs, usual_interval
 from inlier_solvers.network.readings import Readings
+from inlier_solvers.network.wander import robust_line
 from inlier_solvers.series.faults import LONGEST_SPIKE
 
 COLUMNS = ["sensor", "kind", "start", "end", "rows", "size"]
@@ -67,8 +68,8 @@ def _shape(times: Array, right: Array, misses: Array) -> tuple[str, float, Array
     """
     level = np.full(len(misses), np.median(misses))
     left = np.abs(misses - level).mean()
-    ramp, _ = _line(times, misses)
-    scaled, slope = _line(right, misses)
+    ramp, _ = robust_line(times, misses)
+    scaled, slope = robust_line(right, misses)
     by_ramp, by_gain = np.abs(misses - ramp).mean(), np.abs(misses - scaled).mean()
     if len(misses) < _SHORTEST_SLOPE:
         by_ramp = by_gain = np.inf
@@ -81,18 +82,6 @@ def _shape(times: Array, right: Array, misses: Array) -> tuple[str, float, Array
     if is_shapeless or (kind == "gain" and size < 0.1):  # it no longer follows the quantity
         return "fault", float(misses.mean()), np.zeros(len(misses))
     return kind, size, bias
-
-
-def _line(x: Array, misses: Array) -> tuple[Array, float]:
-    """By least absolute errors, through reweighted least squares."""
-    line, slope = np.full(len(x), np.median(misses)), 0.0
-    for _ in range(5):
-        errors = np.abs(misses - line)
-        weights = 1 / np.maximum(errors, np.median(errors) + 1e-100)
-        centred = x - np.average(x, weights=weights)
-        slope = float((weights * centred) @ misses / ((weights * centred) @ centred + 1e-300))
-        line = np.average(misses, weights=weights) + slope * centred
-    return line, slope
 
 
 def _silences(times: Array, rows: np.ndarray) -> list[tuple[int, int, int]]:

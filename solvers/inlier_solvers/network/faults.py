@@ -2,7 +2,7 @@
 
 That residual is split into episodes. Sensors also part for real, so each episode is either natural
 or a fault. A natural one has a Student-t size, in units of how far this sensor usually wanders for
-that long. A fault may have any size. Single readings are then spikes or not, by how far they lie
+that long. A fault may have any size, and mostly jumps in and out. Single readings are then spikes or not, by how far they lie
 from the rest.
 """
 
@@ -14,6 +14,8 @@ from scipy.stats import t as student
 
 from inlier_solvers.chains.episodes import ERRATIC
 from inlier_solvers.core.arrays import Array, Mask
+from inlier_solvers.network.pulses import pulse_chances
+from inlier_solvers.network.ramps import EARLY, with_ramps
 from inlier_solvers.network.residual import (
     Episode,
     Sensor,
@@ -29,6 +31,8 @@ from inlier_solvers.network.wander import LEAST_VARIANCE, OwnCurve, deviation
 _BY_ROOT_LENGTH, _BY_SHARE, _LIKELIEST = 1e-3, 0.4, 0.05
 _ANOTHER = 0.3  # the same, close to a fault of a like size and side
 _LEAST_FREEDOMS = 3.5, 5.0  # of the sizes of brief natural episodes, and of long ones
+_STILL_OPEN = 5.0  # an episode at the end of the record may last this many times as long
+_NEARBY = 40  # readings
 _ODD = 5.0  # deviations
 
 
@@ -49,22 +53,23 @@ def find_faults(sensor: Sensor, freedom: float, leniency: float = 1.0) -> Faults
     sensor = _centred(sensor)
     model, by_level = residual_models(sensor)
     found, bias, evidence = best_path(by_level)
+    found = with_ramps(found, by_level)
 
-    yardstick = Yardstick(sensor, model, leniency)
-    by_size, by_itself = np.reshape([yardstick(one) for one in found], (-1, 2)).T
-    is_outvoted = [sensor.neighbours.is_majority[one.span].mean() > 0.5 for one in found]
-    surprises = np.maximum(by_size * is_outvoted, by_itself)
-    chances = _fault_chances(
-        sensor, found, freedom, np.array([surprises, np.maximum(by_size, by_itself)])
-    )
+    yardstick = Yardstick(sensor, model, found, bias, leniency)
+    sizes, edges, is_own = np.reshape([yardstick(one) for one in found], (-1, 3)).T
+    chances = _fault_chances(sensor, found, freedom, sizes, edges)
 
     usual = deviation(sensor.residual[sensor.was_ordinary])
     strength = np.abs(sensor.residual) / np.sqrt(usual**2 + yardstick.unsure)
     is_odd = (strength > _ODD) & sensor.neighbours.is_majority
     lasting, disputed = np.zeros((2, len(strength)))
-    for one, chance, either in zip(found, *chances, strict=True):
-        lasting[one.span], disputed[one.span] = chance, max(either - chance, 0)
+    for one, chance, either in zip(found, chances * is_own, chances, strict=True):
+        lasting[one.span] = np.maximum(lasting[one.span], chance)
+        disputed[one.span] = np.maximum(disputed[one.span], either - chance)
         if chance > 0.5:
+            onset = slice(one.start - one.lead, one.start)
+            lasting[onset] = np.maximum(lasting[onset], chance * np.linspace(EARLY, 0.5, one.lead))
+            is_odd[onset] = True
             strength[one.span] = max(strength[one.span].mean(), 1.0)
 
     is_lasting = lasting > 0.5
@@ -74,6 +79,7 @@ def find_faults(sensor: Sensor, freedom: float, leniency: float = 1.0) -> Faults
     is_brief = ~is_lasting & ((spike > 0.5) | (distance > _ODD))
     strength = np.where(is_brief, np.maximum(distance, strength), strength)
     probability = lasting + (1 - lasting) * spike
+    probability *= 1 - pulse_chances(sensor.residual, model.stretch, usual)
     return Faults(probability, disputed, strength, is_lasting, is_odd | is_brief, evidence)
 
 
@@ -97,29 +103,42 @@ def _level(residual: Array) -> float:
     return float(np.median(slow[np.abs(slow - slow[first + half // 2]) <= reach]))
 
 
-def _fault_chances(sensor: Sensor, found: list[Episode], freedom: float, surprises: Array) -> Array:
-    """For each row of `surprises`, by forward-backward over the episodes."""
+def _fault_chances(
+    sensor: Sensor, found: list[Episode], freedom: float, sizes: Array, edges: Array
+) -> Array:
+    """By forward-backward over the episodes."""
     if not found:
-        return surprises
-    (starts, stops, kinds), size = np.array(found).T, len(sensor.times)
+        return sizes
+    (starts, stops, kinds, _), size = np.array(found).T, len(sensor.times)
     lengths = stops - starts
     worth = lengths ** np.where(kinds == ERRATIC, 0.5, 1)
+    worth[stops == size] *= _STILL_OPEN
     priors = np.clip(_BY_SHARE * worth / size, _BY_ROOT_LENGTH * np.sqrt(worth), _LIKELIEST)
+    # A sensor that is wrong nearby is likelier to be wrong here.
+    wrong = np.append(0, np.cumsum(~sensor.was_kept))
+    around = wrong[np.minimum(stops + _NEARBY, size)] - wrong[np.maximum(starts - _NEARBY, 0)]
+    nearby = (around - (wrong[stops] - wrong[starts]) - 2) / (2 * _NEARBY)
+    priors = np.maximum(priors, _ANOTHER * nearby * np.minimum(_NEARBY / 2 / lengths, 1))
     # A fault's size is flat in its log, over two decades that begin at a few deviations.
-    as_fault = np.log(0.11 * surprises**3 / (3**4 + surprises**4) + 1e-12)
-    own = as_fault - student.logpdf(surprises, _freedoms(sensor, freedom, lengths)) + logit(priors)
+    as_fault = np.log(0.11 * sizes**5 / (3.5**6 + sizes**6) + 1e-12)
+    own = (
+        as_fault
+        - student.logpdf(sizes, _freedoms(sensor, freedom, lengths))
+        + edges
+        + logit(priors)
+    )
 
     heights = np.array([np.abs(sensor.residual[one.span]).mean() for one in found])
-    is_close = starts[1:] - stops[:-1] <= np.minimum(lengths[1:], lengths[:-1])
-    is_alike = np.minimum(heights[1:], heights[:-1]) > 0.4 * np.maximum(heights[1:], heights[:-1])
+    is_close = np.abs(starts[1:] - stops[:-1]) <= np.minimum(lengths[1:], lengths[:-1])
     sides = np.rint([sensor.residual[one.span].mean() for one in found] / (heights + 1e-12))
-    is_alike &= sides[1:] * sides[:-1] >= 0
-    ties = is_close * is_alike * (logit(_ANOTHER) - logit(np.maximum(priors[1:], priors[:-1])))
+    is_alike = np.minimum(heights[1:], heights[:-1]) > 0.4 * np.maximum(heights[1:], heights[:-1])
+    ties = logit(_ANOTHER) - logit(np.maximum(priors[1:], priors[:-1]))
+    ties *= is_close & is_alike & (sides[1:] * sides[:-1] >= 0)
     before, after = np.zeros((2, *own.shape))
     for at in np.flatnonzero(ties):
-        before[:, at + 1] = _message(own[:, at] + before[:, at], ties[at])
+        before[at + 1] = _message(own[at] + before[at], ties[at])
     for at in np.flatnonzero(ties)[::-1]:
-        after[:, at] = _message(own[:, at + 1] + after[:, at + 1], ties[at])
+        after[at] = _message(own[at + 1] + after[at + 1], ties[at])
     return expit(own + before + after)
 
 
@@ -128,7 +147,7 @@ def _freedoms(sensor: Sensor, freedom: float, lengths: Array) -> Array:
     record holds few stretches to tell the usual wander from.
     """
     usual, size = sensor.residual[sensor.is_usual], len(sensor.times)
-    freedoms = 1 / (1 / min(freedom, likeliest_freedom(usual)) + lengths / size)
+    freedoms = 1 / (1 / min(freedom, likeliest_freedom(usual)) + lengths / size / 2)
     freedoms = np.maximum(freedoms, np.interp(lengths, (0, LONG * size), _LEAST_FREEDOMS))
     stretches = size / (4 * OwnCurve.fit(usual, 1.0, LEAST_VARIANCE).memory)
     return np.minimum(freedoms, max(stretches, 2.5))

@@ -12,8 +12,8 @@ import numpy as np
 
 from inlier_solvers.core.arrays import Array, Mask
 from inlier_solvers.network.bands import Bands, find_periods
-from inlier_solvers.network.grid import by_roughness
 from inlier_solvers.network.blame import Blame, Expectation, assign_blame
+from inlier_solvers.network.grid import by_roughness
 from inlier_solvers.network.process import Process
 from inlier_solvers.network.readings import Readings
 from inlier_solvers.network.smoother import Smoother
@@ -85,7 +85,10 @@ def iterate(readings: Readings, stated_periods: tuple[float, ...] | None) -> Ite
 
         # The E step. The noise is the same in every iteration, so that the loop can settle.
         smoother = Smoother(process, _nodes(readings, blame.is_ordinary, bands.size, course))
-        course, scatter = smoother.mean(course, _STEPS), smoother.scatter(scatter, _STEPS, streams=streams)
+        course, scatter = (
+            smoother.mean(course, _STEPS),
+            smoother.scatter(scatter, _STEPS, streams=streams),
+        )
         _reflect_into_bounds(course, scatter, readings, blame.is_kept)
 
 

@@ -24,6 +24,7 @@ _TYPICAL = np.exp(np.euler_gamma / 2)  # the rms of Gaussian waves whose mean lo
 _OVERLAP = 1.3  # the variance of a sum over bands, over that of independent ones
 _CHANCE = 4.5  # minus its log
 _QUIET = 1e-12
+_OCTAVES = 5
 
 
 @dataclass(frozen=True)
@@ -112,15 +113,24 @@ class Process:
     def total_spectrum(self) -> Array:
         return self._spectrum([1 / one.variances for one in self.factors])
 
-    @property
-    def rank(self) -> int:
-        """The most factors that two bands hold, since chance may add one to a single band."""
-        ranks = [
-            np.count_nonzero(1 + one.strengths > noise_edge(len(one.own), band.samples + _BORROWED))
-            for band, one in self._pairs
-            if not band.is_harmonic
-        ]
-        return int(sorted(ranks)[-2:][0])
+    def rank(self, complete: Array) -> int:
+        """The most factors that the waves below any one frequency hold.
+
+        A single band has too few waves to show a weak factor. All sensors pass the same filter,
+        which makes their own parts about white and leaves the loadings as they are.
+        """
+        own = np.exp(np.log(self.own_spectrum).mean(axis=1, keepdims=True))
+        waves = rfft(complete, axis=0)[1:] / np.sqrt(own[1:])
+        waves = waves[:, ~self.shares_nothing]
+        sensors, rank = waves.shape[1], 0
+        for count in len(waves) // 2 ** np.arange(_OCTAVES if sensors > 1 else 0):
+            if count >= min(2 * sensors, len(waves)):
+                covariance = (waves[:count].T @ waves[:count].conj()).real / count
+                factors = fit_factors(covariance + 1e-6 * np.eye(sensors), count)
+                rank = max(
+                    rank, np.count_nonzero(1 + factors.strengths > noise_edge(sensors, count))
+                )
+        return int(rank)
 
     def sharing(self) -> Array:
         """The share of each sensor's variance, seasons apart, that the others tell."""

@@ -20,6 +20,7 @@ from inlier_solvers.network.warps import Warp, likeliest_warp
 
 FEWEST_READINGS = 5
 _NEAR_ZERO = 0.003  # of the largest readings
+_FARTHEST, _STEEPEST = 20.0, 20.0  # spreads, and the slope of a warp
 _LARGEST = 1e6  # spreads from the centre; squares of more would swamp every sum
 
 
@@ -117,6 +118,26 @@ class Readings:
         for name, columns in self.table.quantities.items():
             y[:, columns] = self.warps[name].inverse(y[:, columns])
         return y
+
+    def linearised(self, sensor: int, z: Array, expected: Array) -> tuple[Array, Array]:
+        """`expected` without its warp, and the warp's slope from there to `z`.
+
+        A sensor's bias is in the readings' units, whatever the scale of its noise. Here those units
+        are chosen so that the slope is 1 at the sensor's centre.
+        """
+        name = next(name for name, columns in self.table.quantities.items() if sensor in columns)
+        warp, spread, centre = self.warps[name], self.spreads[sensor], self.centres[sensor]
+        if np.isinf(warp.knee):
+            return expected, np.ones(len(z))
+        z = np.where(np.abs(z - expected) < 1e-3, expected + 1e-3, z)
+        middle = warp.inverse(np.array([centre]))
+        read, right = (
+            (warp.inverse(centre + spread * one.clip(max=_FARTHEST)) - middle)
+            * warp.slope(middle)
+            / spread
+            for one in (z, expected)
+        )
+        return right, 1 / np.clip((read - right) / (z - expected), 1 / _STEEPEST, _STEEPEST)
 
     def restored(self, z: Array) -> Array:
         """As a sensor would write it."""

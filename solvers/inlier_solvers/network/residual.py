@@ -17,6 +17,7 @@ from inlier_solvers.network.wander import (
     share_of_moves,
     volatility,
 )
+from inlier_solvers.network.weather import Weather
 from inlier_solvers.network.witnesses import Testimony
 
 GAIN_DOUBT = 0.3  # of loadings, beyond the range in which they were learnt
@@ -34,9 +35,12 @@ class Sensor(NamedTuple):
     times: Array
     residual: Array
     expected: Array
+    unwarped: Array  # the same, in the readings' own units
+    stretch: Array  # from those units to the residual's
     doubt: Array  # the variance that the expectation gains where other sensors are missing
     lost: Array  # the same, as a share of all that they could tell
     neighbours: Testimony
+    weather: Weather
     was_kept: Mask
     was_ordinary: Mask
     is_at_rest: Mask  # as on a dry day, which tells nothing of how far sensors differ in rain
@@ -52,6 +56,7 @@ class Episode(NamedTuple):
     start: int
     stop: int
     kind: int
+    lead: int = 0  # the readings before `start` at which a drift may have begun
 
     @property
     def span(self) -> slice:
@@ -87,13 +92,24 @@ def residual_models(sensor: Sensor) -> tuple[Residual, Residual]:
     is_kept = sensor.was_kept
     spikes = np.count_nonzero(~is_kept[1:-1] & (is_kept[:-2] | is_kept[2:]))
     rate = (spikes + _SPIKES[0]) / (is_kept.sum() + spikes + _SPIKES[1])
-    freedom = likeliest_freedom(np.diff(residual[is_kept]) / np.sqrt(liveliness[is_kept][1:]), rate)
+    steps = np.diff(residual[is_kept]) / np.sqrt(liveliness[is_kept][1:])
+    freedom = likeliest_freedom(steps, rate + 2 / len(steps))  # a fault may jump in and out
     peak = float(_log_t(np.zeros(1), freedom)[0]) + log(1 - rate)
 
     def with_curve(one: OwnCurve, scale: Array | float) -> Residual:
         decay = np.exp(-gaps / one.length)
         added = scale * one.variance * (1 - decay**2) + unsure / 2
-        arrays = times, residual, sensor.expected, decay, added, noise, rubbish, erratic
+        arrays = (
+            times,
+            residual,
+            sensor.unwarped,
+            sensor.stretch,
+            decay,
+            added,
+            noise,
+            rubbish,
+            erratic,
+        )
         return Residual(*arrays, log(rate), freedom, peak)
 
     by_step, by_level = (
@@ -128,11 +144,9 @@ def best_path(model: Residual) -> tuple[list[Episode], Array, float]:
         if kind != AGREES:
             span = slice(start, stop)
             since = model.times[span] - model.times[start]
-            bias[span] = piece["a"] + piece["b"] * (
-                since if kind == DRIFT else model.expected[span]
-            )
-            late = _hinge(since, model.values[span]) if kind == DRIFT else 0
-            found.append(Episode(start + late, stop, kind))
+            shape = since if kind == DRIFT else model.expected[span]
+            bias[span] = model.stretch[span] * (piece["a"] + piece["b"] * shape)
+            found.append(Episode(start, stop, kind))
         stop, slot = start, int(piece["after_episode"])
     return found[::-1], bias, evidence
 
@@ -152,23 +166,6 @@ def spike_chances(model: Residual, is_open: Mask, was_kept: Mask) -> tuple[Array
         spike = expit(log_rate + model.rubbish - good)
         mean, variance = left_out(model, (spike < 0.5) * is_open * 1.0)
     return spike, np.sqrt(squares)
-
-
-def _hinge(times: Array, residual: Array) -> int:
-    """Where a ramp from 0 fits best, by least squares; or 0 if a plain line fits better.
-
-    The beam keeps only a few starts, and often an early one.
-    """
-    if len(times) < 8:
-        return 0
-    t = times - times[-1]
-    terms = np.ones(len(t)), t, t * t, residual, residual * t
-    n, sum_t, sum_tt, sum_r, sum_rt = (np.cumsum(one[::-1])[::-1] for one in terms)
-    by_ramp = np.square(sum_rt - t * sum_r) / (sum_tt - 2 * t * sum_t + n * t * t + 1e-9)
-    centred = t - t.mean()
-    by_line = sum_r[0] ** 2 / n[0] + (centred @ residual) ** 2 / (centred @ centred + 1e-9)
-    best = int(by_ramp[:-4].argmax())
-    return best if by_ramp[best] >= by_line else 0
 
 
 def _log_t(squares: Array, freedom: float) -> Array:

@@ -26,7 +26,9 @@ class Smoother:
     def mean(self, start: Array, steps: int) -> Array:
         return self._solved(np.where(np.isnan(self.nodes), start, self.nodes), 0.0, steps, 1e-5)
 
-    def scatter(self, start: Array, steps: int, seed: int = 0, streams: Index | slice = np.s_[:]) -> Array:
+    def scatter(
+        self, start: Array, steps: int, seed: int = 0, streams: Index | slice = np.s_[:]
+    ) -> Array:
         """A draw less the mean, so 0 outside the gaps."""
         noise = self.process.shaped_noise(np.random.default_rng(seed), streams).ravel()[self._cells]
         return self._solved(start * np.isnan(self.nodes), noise, steps, 1e-3)

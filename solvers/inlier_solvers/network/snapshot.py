@@ -40,9 +40,9 @@ class Snapshot:
     def elbo(self) -> float:
         return self.state.elbo
 
-    @property
+    @cached_property
     def rank(self) -> int:
-        return self.state.process.rank
+        return self.state.process.rank(self.state.course)
 
     @property
     def converged(self) -> bool:

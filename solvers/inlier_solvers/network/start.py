@@ -5,7 +5,7 @@ import numpy as np
 from inlier_solvers.core.arrays import Array
 from inlier_solvers.network.factors import Factors, fit_factors
 from inlier_solvers.network.grid import interpolated
-from inlier_solvers.network.wander import deviation
+from inlier_solvers.network.wander import deviation, robust_line
 
 _SWEEPS = 8
 _FAR = 3.5  # deviations, at which a reading has half its weight
@@ -56,6 +56,9 @@ def first_guess(nodes: Array) -> tuple[Array, Array, Factors]:
     shared = factors.scores(centred, is_read * _weight(centred))[1]
     for _ in range(2):
         shared = factors.scores(centred, is_read * _weight((centred - shared) / usual / 2))[1]
+    for part, column, read in zip(shared.T, centred.T, is_read.T, strict=True):
+        if read.any():  # the weights shrink it, which would pass for a wrong gain throughout
+            part *= np.clip(robust_line(part[read], column[read])[1], 0.5, 2)
     expected = interpolated(np.where(is_read.any(axis=1, keepdims=True), centres + shared, np.nan))
     return expected + _bridged(nodes - expected), expected, factors
 

@@ -70,6 +70,18 @@ def deviation(values: Array) -> float:
     return float(np.sqrt(np.square(np.minimum(sizes, 2 * typical)).mean() / 0.9205))
 
 
+def robust_line(x: Array, y: Array) -> tuple[Array, float]:
+    """The line and its slope, by least absolute errors, through reweighted least squares."""
+    line, slope = np.full(len(x), np.median(y)), 0.0
+    for _ in range(5):
+        errors = np.abs(y - line)
+        weights = 1 / np.maximum(errors, np.median(errors) + 1e-100)
+        centred = x - np.average(x, weights=weights)
+        slope = float((weights * centred) @ y / ((weights * centred) @ centred + 1e-300))
+        line = np.average(y, weights=weights) + slope * centred
+    return line, slope
+
+
 def volatility(changes: Array) -> Array:
     """The variance about each of these changes, over their usual one."""
     squares = np.square(changes) / (deviation(changes) ** 2 + LEAST_VARIANCE)

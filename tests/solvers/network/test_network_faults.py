@@ -98,7 +98,7 @@ def test_a_drift_is_not_worn_away_from_its_start(seed):
 
 @pytest.mark.parametrize(("start", "stop"), [(150, 200), (80, 121)])
 def test_a_fault_in_a_short_record_is_found(start, stop):
-    network = make_network(6, 200, shared=0.99, rank=2).spoiled("offset", 2, start, stop)
+    network = make_network(6, 200, shared=0.99).spoiled("offset", 2, start, stop)
     assert np.mean((fitted(network.table).flags_ == 4) != network.is_wrong) < 0.005
 
 

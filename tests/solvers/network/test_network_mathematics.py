@@ -118,7 +118,14 @@ def gaussian_residual():
     times, noise = np.sort(rng.uniform(0, 40, 40)), np.full(40, 0.1)
     dense = np.exp(-np.abs(times[:, None] - times) / 3) + np.diag(noise)
     decay, never = np.exp(-np.diff(times, prepend=-np.inf) / 3), np.full(40, -50.0)
-    arrays = rng.multivariate_normal(0 * times, dense), 0 * times, decay, 1 - decay**2, noise
+    arrays = (
+        rng.multivariate_normal(0 * times, dense),
+        0 * times,
+        1 + 0 * times,
+        decay,
+        1 - decay**2,
+        noise,
+    )
     return Residual(times, *arrays, never, never, -50.0, 1e8, -np.log(2 * np.pi) / 2), dense
 
 
