@@ -1,7 +1,7 @@
 """SensorNetwork at its defaults, beside DynamicFactorMQ, IterativeImputer and SaQC's drift test.
 
     pip install statsmodels saqc
-    python tests/benchmarks/network.py FOLDER [air] [gaps] [planted] [labelled]
+    python tests/benchmarks/network.py FOLDER [air] [gaps] [planted] [windows] [labelled]
 
 It prints Markdown tables. network_cases.py says what the folder holds.
 """
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from network_cases import faulty_networks, hide_a_tenth, plant_faults, read, sound_networks
+from network_cases import faulty_networks, hide_a_tenth, plant_faults, read, sound_networks, window
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 from threadpoolctl import threadpool_limits
@@ -116,12 +116,32 @@ def planted(folder):
     )
 
 
+def windows(folder):
+    """Small parts of each network, where faults are harder to tell from the weather."""
+    tables = sound_networks(folder) | {"Air": read(folder, "aqi36.truth")}
+    del tables["River oxygen"], tables["Motes"]  # one keeps real faults, and one has two quantities
+    tables["Generated"] = make_network(40, 20_000, noise=0.1, seed=FIRST_SEED).table
+    yield "Network", "Found", "Runs that found under 80%", "Good flagged", "The same, unspoiled"
+    for name, whole in tables.items():
+        scores = []
+        for seed in range(FIRST_SEED, FIRST_SEED + 10):
+            table = window(whole, seed)
+            spoiled, is_wrong, is_good = plant_faults(table, seed)
+            flags, unspoiled = (SensorNetwork().fit(one).flags_ == 4 for one in (spoiled, table))
+            scores.append(
+                (flags[is_wrong].mean(), flags[is_good].mean(), unspoiled[is_good].mean())
+            )
+        found, *false = np.transpose(scores)
+        missed = f"{np.count_nonzero(found < 0.8)} of {len(found)}"
+        yield name, f"{found.mean():.1%}", missed, *(f"{one.mean():.2%}" for one in false)
+
+
 def labelled(folder):
     return detection((name, [case]) for name, case in faulty_networks(folder).items())
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (air, gaps, planted, labelled)}
+    parts = {part.__name__: part for part in (air, gaps, planted, windows, labelled)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

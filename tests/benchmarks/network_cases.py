@@ -59,6 +59,15 @@ def faulty_networks(folder):
     }
 
 
+def window(table, seed):
+    """6 to 16 of the sensors, for 900 to 2,400 steps."""
+    rng = np.random.default_rng(seed)
+    rows, sensors = rng.choice([900, 1500, 2400]), rng.choice([6, 8, 12, 16])
+    part = table.iloc[rng.integers(len(table) - rows) :].iloc[:rows]
+    part = part.loc[:, part.notna().mean() > 0.6]
+    return part.iloc[:, rng.permutation(part.shape[1])[:sensors]]
+
+
 def hide_a_tenth(table, seed):
     """Single cells, outages of up to a twentieth of the record, and six-step blackouts."""
     rng, (rows, sensors) = np.random.default_rng(seed), table.shape

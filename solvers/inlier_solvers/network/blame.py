@@ -101,7 +101,12 @@ def assign_blame(
         rows = np.flatnonzero(~np.isnan(z[:, at]))
         expected, sides = expectation.mean[rows, at], readings.sides[rows, at]
         residual, nodes = z[rows, at] - expected, grid.nearest[rows]
-        residual[sides * residual < 0] = 0  # a bound that the expectation meets
+        if (
+            sides.any()
+        ):  # a censored reading goes on as the exact ones about it do, within its bound
+            exact = np.flatnonzero(sides == 0)
+            guess = np.interp(rows, rows[exact], residual[exact]) if len(exact) else 0.0
+            residual = np.where(sides * (guess - residual) > 0, guess, residual)
         sensor = Sensor(
             grid.positions[rows],
             residual,
@@ -111,6 +116,7 @@ def assign_blame(
             expectation.lost[rows, at],
             Testimony._make(one[nodes] for one in witnesses.about(expectation.coherence[at])),
             Weather.without(at, expectation.slow, nodes / grid.size),
+            readings.is_confirmed[rows, at],
             before.is_kept[rows, at],
             before.is_ordinary[rows, at],
             readings.is_at_rest[rows, at],

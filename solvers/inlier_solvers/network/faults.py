@@ -2,8 +2,8 @@
 
 That residual is split into episodes. Sensors also part for real, so each episode is either natural
 or a fault. A natural one has a Student-t size, in units of how far this sensor usually wanders for
-that long. A fault may have any size, and mostly jumps in and out. Single readings are then spikes or not, by how far they lie
-from the rest.
+that long. A fault may have any size, and mostly jumps in and out. Single readings are then
+spikes or not, by how far they lie from the rest.
 """
 
 from dataclasses import dataclass
@@ -33,6 +33,7 @@ _ANOTHER = 0.3  # the same, close to a fault of a like size and side
 _LEAST_FREEDOMS = 3.5, 5.0  # of the sizes of brief natural episodes, and of long ones
 _STILL_OPEN = 5.0  # an episode at the end of the record may last this many times as long
 _NEARBY = 40  # readings
+_REFUTED = -30.0  # log odds
 _ODD = 5.0  # deviations
 
 
@@ -118,7 +119,7 @@ def _fault_chances(
     wrong = np.append(0, np.cumsum(~sensor.was_kept))
     around = wrong[np.minimum(stops + _NEARBY, size)] - wrong[np.maximum(starts - _NEARBY, 0)]
     nearby = (around - (wrong[stops] - wrong[starts]) - 2) / (2 * _NEARBY)
-    priors = np.maximum(priors, _ANOTHER * nearby * np.minimum(_NEARBY / 2 / lengths, 1))
+    priors = np.maximum(priors, np.minimum(nearby, _ANOTHER) * np.minimum(_NEARBY / lengths, 1))
     # A fault's size is flat in its log, over two decades that begin at a few deviations.
     as_fault = np.log(0.11 * sizes**5 / (3.5**6 + sizes**6) + 1e-12)
     own = (
@@ -129,6 +130,12 @@ def _fault_chances(
     )
 
     heights = np.array([np.abs(sensor.residual[one.span]).mean() for one in found])
+    # A bias is in all of its readings, so one that is known to be right at that height refutes it.
+    known = [
+        (np.abs(sensor.residual[one.span]) * sensor.is_confirmed[one.span]).max() for one in found
+    ]
+    own[(known > 0.7 * heights) & (kinds != ERRATIC)] = _REFUTED
+
     is_close = np.abs(starts[1:] - stops[:-1]) <= np.minimum(lengths[1:], lengths[:-1])
     sides = np.rint([sensor.residual[one.span].mean() for one in found] / (heights + 1e-12))
     is_alike = np.minimum(heights[1:], heights[:-1]) > 0.4 * np.maximum(heights[1:], heights[:-1])

@@ -41,6 +41,7 @@ class Sensor(NamedTuple):
     lost: Array  # the same, as a share of all that they could tell
     neighbours: Testimony
     weather: Weather
+    is_confirmed: Mask
     was_kept: Mask
     was_ordinary: Mask
     is_at_rest: Mask  # as on a dry day, which tells nothing of how far sensors differ in rain

@@ -110,6 +110,55 @@ def test_noise_within_the_usual_range_is_found(seed):
     assert is_flagged[300:400, 0].mean() > 0.8 and is_flagged.sum() < 110
 
 
+@pytest.mark.slow
+def test_a_drift_is_dated_near_its_start_and_a_spike_does_not_cut_it_short():
+    errors = []
+    for seed in range(8):
+        network = make_network(outlier_ratio=0.01, seed=seed).spoiled("drift", 3, 560, 720)
+        net = fitted(network.spoiled("offset", 3, 640, 641, 3).table)
+        (start,) = lasting(net).query("sensor == 'S04' and kind == 'drift'")["start"]
+        errors.append(network.table.index.get_loc(start) - 560)
+    assert abs(np.median(errors)) < 16 and np.abs(errors).max() < 64
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_an_offset_in_a_skewed_quantity_is_found_whole(seed):
+    table = np.exp((make_network(8, shared=0.98, seed=seed).table - 15) / 5)
+    network = Network.of(table).spoiled("offset", 2, 300, 400)
+    net = fitted(network.table)
+    assert net.scale_ != "linear" and (net.flags_[300:400, 2] == 4).mean() > 0.95
+    assert (net.flags_ == 4)[~network.is_wrong].mean() < 0.005
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_pulses_that_recur_at_one_site_are_kept_and_its_faults_are_not(seed):
+    table = make_network(6, 1500, shared=0.99, rank=1, seed=seed).table
+    for start in range(50, 1200, 80):
+        table.iloc[start : start + 30, 0] += 15 * np.exp(-np.arange(30) / 4)
+    network = (
+        Network.of(table).spoiled("offset", 0, 1300, 1320, 2).spoiled("offset", 0, 1400, 1401, 3)
+    )
+    assert np.mean((fitted(network.table).flags_[:, 0] == 4) != network.is_wrong[:, 0]) < 0.004
+
+
+def test_readings_that_are_known_to_be_right_clear_their_whole_offset():
+    network = (
+        make_network(7, 500).spoiled("offset", 2, 100, 200, 1.5).spoiled("offset", 2, 350, 400, 1.5)
+    )
+    verdicts = np.full(network.clean.shape, np.nan)
+    verdicts[140:145, 2] = 1
+    is_flagged = SensorNetwork().fit(network.table, verdicts=verdicts).flags_[:, 2] == 4
+    assert not is_flagged[:340].any() and is_flagged[350:400].all()
+
+
+def test_an_offset_is_found_though_many_of_its_readings_are_censored():
+    network = make_network(7, 500, 0.96, seed=71).spoiled("offset", 1, 100, 160, 1.5)
+    is_bound = network.table.to_numpy() > 19
+    net = SensorNetwork().fit(network.table.clip(upper=19), censored=1.0 * is_bound)
+    assert (net.flags_ == 4)[network.is_wrong & ~is_bound].all()
+    assert (net.flags_ == 4)[~network.is_wrong].mean() < 0.005
+
+
 def test_a_logger_that_writes_zeros_is_wrong_from_the_first():
     table = make_network().table + 20
     table.iloc[300:340] = 0

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from inlier_data.networks import make_network
+from inlier_data.networks import FAULTS, make_network
 from inlier_solvers import SensorNetwork
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::UserWarning")
@@ -147,6 +147,27 @@ def test_the_order_of_rows_and_the_units_do_not_matter():
     assert np.array_equal(other.flags_, net.flags_[order])
     assert_allclose(other.repaired_ * 1e9, net.repaired_[order], atol=0.01)
     assert other.events_[["start", "end"]].equals(net.events_[["start", "end"]])
+
+
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(one, marks=pytest.mark.slow) for one in (1, 2, 3))]
+)
+def test_the_order_of_columns_and_their_units_and_zeros_do_not_matter(seed):
+    table = make_network(
+        8 + 6 * seed, 400, noise=0.1, outlier_ratio=0.01, faults=FAULTS, seed=seed
+    ).table
+    order = np.random.default_rng(seed).permutation(table.shape[1])
+    units, zeros = 10.0 ** (order % 4 - 1), 50.0 * order
+    net, other = (
+        SensorNetwork(scale="linear").fit(one)
+        for one in (table, table.iloc[:, order] * units + zeros)
+    )
+    assert np.array_equal(other.flags_, net.flags_[:, order]) and other.rank_ == net.rank_
+    assert_allclose((other.repaired_ - zeros) / units, net.repaired_[:, order], atol=0.005)
+
+
+def test_a_weak_factor_that_no_single_band_shows_is_counted():
+    assert SensorNetwork().fit(make_network(rank=3).table).rank_ == 3
 
 
 def test_fit_drains_iterate_and_can_be_pickled():

@@ -14,6 +14,7 @@ from inlier_solvers.network.factors import fit_factors
 from inlier_solvers.network.process import Process
 from inlier_solvers.network.smoother import Smoother, gap_variance
 from inlier_solvers.network.start import static_factors
+from inlier_solvers.network.weather import Weather
 
 SENSORS, LEVEL_VARIANCE = 4, 1e5  # the means' flat prior, nearly
 
@@ -103,6 +104,17 @@ def test_factor_analysis_finds_the_rank_and_the_own_variances(rank):
     assert_allclose(factors.own, own, rtol=0.2)
     inverse = np.linalg.inv(factors.loadings @ factors.loadings.T + np.diag(factors.own))
     assert_allclose(factors.precisions, inverse.diagonal())
+
+
+def test_the_doubt_of_an_extrapolation_is_that_of_a_bayesian_regression():
+    slow, is_learnt = np.random.default_rng(0).standard_normal((20, 4)), np.arange(20) < 15
+    doubt = Weather.without(0, slow, (np.arange(20) + 0.5) / 20).doubt(
+        slice(15, 20), is_learnt, 0.01
+    )
+    design = np.column_stack([np.ones(20), slow[:, 1:]])
+    precision = design[:15].T @ design[:15] / (20 * 0.01) + np.diag([1 / 100, 3, 3, 3])
+    asked = design[15:].mean(axis=0)
+    assert doubt**2 == pytest.approx(asked @ np.linalg.solve(precision, asked), rel=1e-4)
 
 
 def test_the_banded_inverse_has_the_dense_diagonal():

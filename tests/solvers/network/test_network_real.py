@@ -17,7 +17,7 @@ def read(name):
 @pytest.mark.slow
 def test_no_soil_temperature_is_absurd_and_a_summer_probe_is_unsure_of_winter():
     frames = SensorNetwork().fit(read("soil_temp")).to_frames()
-    assert np.abs(frames["repaired"].to_numpy() - 15).max() < 50
+    assert np.abs(frames["repaired"].to_numpy() - 10).max() < 45
     fill, std = (frames[name].loc["2016-01", "X12_p4_C"] for name in ("repaired", "repaired_std"))
     assert (fill < 2 * std).all()  # the other soil probes are near 0 °C then
 
