@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from inlier_solvers.core.arrays import Array, Mask
+from inlier_solvers.core.arrays import Array
 from inlier_solvers.core.scales import nearest_turn
 from inlier_solvers.network.grid import runs, usual_interval
+from inlier_solvers.network.ramps import BEGUN
 from inlier_solvers.network.readings import Readings
 from inlier_solvers.network.wander import robust_line
 from inlier_solvers.series.faults import LONGEST_SPIKE
@@ -24,10 +25,11 @@ class Events(NamedTuple):
 
 def find_events(
     readings: Readings,
-    is_flagged: Mask,
+    probability: Array,
     reconstruction: Array,
     steps: dict[int, list[tuple[int, float]]],
 ) -> Events:
+    is_flagged = probability > 0.5
     times, bias = readings.table.times[readings.order], np.zeros(is_flagged.shape)
     turns = {
         at: readings.warps[name].scale.turn
@@ -54,6 +56,10 @@ def find_events(
                     kind, size, bias[rows[span], sensor] = _shape(
                         times[rows[span]], right[span], misses[span]
                     )
+                if kind == "drift":  # it began before it was large enough to be flagged
+                    earlier = probability[rows[:start], sensor][::-1]
+                    start -= np.append((earlier > BEGUN - 0.01) & (earlier <= 0.5), False).argmin()
+                    count = stop - start
                 found.append((sensor, kind, rows[start], rows[stop - 1], count, size))
         found += [(sensor, "silent", *one, np.nan) for one in _silences(times, rows)]
         found += [(sensor, "step", row, row, 0, height) for row, height in steps.get(sensor, [])]

@@ -12,10 +12,10 @@ import numpy as np
 from scipy.special import expit, logit
 from scipy.stats import t as student
 
-from inlier_solvers.chains.episodes import ERRATIC
+from inlier_solvers.chains.episodes import DRIFT, ERRATIC
 from inlier_solvers.core.arrays import Array, Mask
 from inlier_solvers.network.pulses import pulse_chances
-from inlier_solvers.network.ramps import EARLY, with_ramps
+from inlier_solvers.network.ramps import BEGUN, EARLY, with_ramps
 from inlier_solvers.network.residual import (
     Episode,
     Sensor,
@@ -65,12 +65,15 @@ def find_faults(sensor: Sensor, freedom: float, leniency: float = 1.0) -> Faults
     is_odd = (strength > _ODD) & sensor.neighbours.is_majority
     lasting, disputed = np.zeros((2, len(strength)))
     for one, chance, either in zip(found, chances * is_own, chances, strict=True):
-        lasting[one.span] = np.maximum(lasting[one.span], chance)
+        wrong = np.full(one.length, chance)
+        if one.kind == DRIFT and chance > 0.5:
+            wrong[: _faint(yardstick.bias(one), usual)] = BEGUN
+        lasting[one.span] = np.maximum(lasting[one.span], wrong)
         disputed[one.span] = np.maximum(disputed[one.span], either - chance)
         if chance > 0.5:
             onset = slice(one.start - one.lead, one.start)
-            lasting[onset] = np.maximum(lasting[onset], chance * np.linspace(EARLY, 0.5, one.lead))
-            is_odd[onset] = True
+            lasting[onset] = np.maximum(lasting[onset], np.linspace(EARLY, BEGUN, one.lead, False))
+            is_odd[one.start - one.lead : one.stop] = True
             strength[one.span] = max(strength[one.span].mean(), 1.0)
 
     is_lasting = lasting > 0.5
@@ -82,6 +85,12 @@ def find_faults(sensor: Sensor, freedom: float, leniency: float = 1.0) -> Faults
     probability = lasting + (1 - lasting) * spike
     probability *= 1 - pulse_chances(sensor.residual, model.stretch, usual)
     return Faults(probability, disputed, strength, is_lasting, is_odd | is_brief, evidence)
+
+
+def _faint(bias: Array, usual: float) -> int:
+    """The number of a drift's first readings that are no further off than a fill would be."""
+    is_plain = bias * np.sign(bias[-1]) > usual
+    return int(is_plain.argmax()) if abs(bias[-1]) > abs(bias[0]) else 0
 
 
 def _centred(sensor: Sensor) -> Sensor:

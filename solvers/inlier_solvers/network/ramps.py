@@ -12,6 +12,7 @@ from inlier_solvers.core.arrays import Array
 from inlier_solvers.network.residual import Episode
 
 EARLY = 0.2  # the chance that a drift has begun, from which readings are suspect
+BEGUN = 0.45  # the doubt in a reading that drifts, but too little to be replaced
 _SHORTEST = 8  # readings
 _REACH = 3  # times the episode's length, before its start
 _JUMP = 4.0  # deviations of a step

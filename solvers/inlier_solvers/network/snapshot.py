@@ -161,7 +161,7 @@ class Snapshot:
     @cached_property
     def _events(self) -> Events:
         steps = {at: alone.steps for at, alone in self.alone.items()}
-        return find_events(self.state.readings, self._probability > 0.5, self._fill[0], steps)
+        return find_events(self.state.readings, self._probability, self._fill[0], steps)
 
     def _unsorted(self, rows: np.ndarray) -> np.ndarray:
         return self.state.readings.unsorted(rows)

@@ -47,7 +47,7 @@ class Yardstick:
         wander = self._wander_outside(episode)
         if wander is None:
             return Surprise(0.0, 0.0, False)
-        sensor, span, bias = self._sensor, episode.span, self._bias(episode)
+        sensor, span, bias = self._sensor, episode.span, self.bias(episode)
         residual, expected, unsure = sensor.residual[span], sensor.expected[span], self.unsure[span]
         height = float(np.sort(np.abs(residual))[int(0.6 * episode.length)])
         least = min(unsure.mean(), np.sort(unsure)[int(0.8 * episode.length)]) ** 0.5
@@ -99,7 +99,8 @@ class Yardstick:
         unseen = self._sensor.weather.doubt(episode.span, self._usual_outside(episode), noise)
         return hypot(wander.by_seasons(episode.length), _MISFIT * unseen)
 
-    def _bias(self, episode: Episode) -> Array:
+    def bias(self, episode: Episode) -> Array:
+        """At each of its readings."""
         sensor, span = self._sensor, episode.span
         residual, stretch = sensor.residual[span], sensor.stretch[span]
         if episode.kind == ERRATIC:
