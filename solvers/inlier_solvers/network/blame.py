@@ -97,7 +97,7 @@ def assign_blame(
     freedom = _tails(readings, expectation.mean, before.is_kept)
     probability, disputed, strength = (np.zeros(z.shape, np.float32, "F") for _ in range(3))
     is_lasting, is_odd = (np.zeros(z.shape, bool, "F") for _ in range(2))
-    for at in np.flatnonzero(readings.is_usable):
+    for at in np.flatnonzero(readings.is_usable).tolist():
         rows = np.flatnonzero(~np.isnan(z[:, at]))
         expected, sides = expectation.mean[rows, at], readings.sides[rows, at]
         residual, nodes = z[rows, at] - expected, grid.nearest[rows]

@@ -56,7 +56,7 @@ def find_faults(sensor: Sensor, freedom: float, leniency: float = 1.0) -> Faults
     found, bias, evidence = best_path(by_level)
     found = with_ramps(found, by_level)
 
-    yardstick = Yardstick(sensor, model, found, bias, leniency)
+    yardstick = Yardstick(sensor, model, found, bias, freedom, leniency)
     sizes, edges, is_own = np.reshape([yardstick(one) for one in found], (-1, 3)).T
     chances = _fault_chances(sensor, found, freedom, sizes, edges)
 
@@ -68,6 +68,7 @@ def find_faults(sensor: Sensor, freedom: float, leniency: float = 1.0) -> Faults
         wrong = np.full(one.length, chance)
         if one.kind == DRIFT and chance > 0.5:
             wrong[: _faint(yardstick.bias(one), usual)] = BEGUN
+            wrong[np.abs(sensor.residual[one.span]) > _ODD * usual] = chance
         lasting[one.span] = np.maximum(lasting[one.span], wrong)
         disputed[one.span] = np.maximum(disputed[one.span], either - chance)
         if chance > 0.5:

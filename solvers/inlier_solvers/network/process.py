@@ -123,14 +123,13 @@ class Process:
         waves = rfft(complete, axis=0)[1:] / np.sqrt(own[1:])
         waves = waves[:, ~self.shares_nothing]
         sensors, rank = waves.shape[1], 0
-        for count in len(waves) // 2 ** np.arange(_OCTAVES if sensors > 1 else 0):
+        for count in (len(waves) // 2**at for at in range(_OCTAVES if sensors > 1 else 0)):
             if count >= min(2 * sensors, len(waves)):
                 covariance = (waves[:count].T @ waves[:count].conj()).real / count
                 factors = fit_factors(covariance + 1e-6 * np.eye(sensors), count)
-                rank = max(
-                    rank, np.count_nonzero(1 + factors.strengths > noise_edge(sensors, count))
-                )
-        return int(rank)
+                is_real = 1 + factors.strengths > noise_edge(sensors, count)
+                rank = max(rank, int(is_real.sum()))
+        return rank
 
     def sharing(self) -> Array:
         """The share of each sensor's variance, seasons apart, that the others tell."""

@@ -20,11 +20,12 @@ _THRIFT = 0.97  # a ramp has fewer coefficients, so it need explain only this sh
 
 
 def with_ramps(found: list[Episode], model: Residual) -> list[Episode]:
-    """A ramp replaces the long episodes that it covers. Brief ones stay, at the end of the list."""
+    """The episodes that a ramp covers come last. Each may be a fault even if the ramp is none."""
     misses, lasting = median_filter(model.values / model.stretch, 5, mode="mirror"), list[Episode]()
     steps = np.abs(np.diff(median_filter(model.values, 5, mode="mirror"), prepend=model.values[0]))
     is_jump = steps > _JUMP * np.sqrt(model.added + 2 * model.noise)
     long_run = np.median(model.added / np.square(1 - model.decay + 1e-9) + model.noise)  # variance
+    covered: list[Episode] = []
     for episode in (one for one in found if one.length >= _SHORTEST):
         if episode.kind != ERRATIC and not is_jump[episode.start]:
             first = max(episode.start - _REACH * episode.length, 0)
@@ -35,17 +36,17 @@ def with_ramps(found: list[Episode], model: Residual) -> list[Episode]:
             if gains.max() >= _THRIFT * _by_line(episode, model, misses):
                 begun = np.cumsum(np.exp((gains - gains.max()) / (2 * long_run)))
                 early, start = (first + np.searchsorted(begun / begun[-1], [EARLY, 0.5])).tolist()
+                covered += [one for one in lasting if one.stop > start]
                 lasting = [one for one in lasting if one.stop <= start]
-                episode = Episode(start, episode.stop, DRIFT, start - early)
+                episode = Episode(start, episode.stop, int(DRIFT), start - early)
         lasting.append(episode)
     is_covered = np.zeros(len(misses), dtype=bool)
     for one in lasting:
         is_covered[one.span] = True
     brief = [one for one in found if one.length < _SHORTEST]
-    return sorted(
-        lasting + brief,
-        key=lambda one: (one.length < _SHORTEST and is_covered[one.span].all(), one.start),
-    )
+    for one in brief:
+        (covered if is_covered[one.span].all() else lasting).append(one)
+    return sorted(lasting) + covered
 
 
 def _by_ramps(times: Array, misses: Array) -> Array:

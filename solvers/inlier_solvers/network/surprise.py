@@ -16,7 +16,6 @@ _LEAST_WANDER = 0.04  # spreads
 _SHORTEST_SHAPE = 16  # readings
 _ROUGHEST = 3.0  # the most that erratic steps multiply a size
 _FAR = 4.0  # spreads; a sensor this far outside its range needs no third witness
-_MISFIT = 1.25  # the error of an extrapolation, over what a linear regression expects
 _CHOSEN = 2.0  # an edge is put at a large step, so its noise is this many times the usual
 _ABRUPT = 0.8  # the share of faults' edges that are jumps
 _BRIEF, _RAREST_JUMP = 3.0, 0.06  # the same for natural episodes is 3 / length, and at least this
@@ -32,11 +31,20 @@ class Yardstick:
     """With a `leniency` under 1, the sensor is taken to wander that much less, as a start needs."""
 
     def __init__(
-        self, sensor: Sensor, model: Residual, found: list[Episode], bias: Array, leniency: float
+        self,
+        sensor: Sensor,
+        model: Residual,
+        found: list[Episode],
+        bias: Array,
+        freedom: float,
+        leniency: float,
     ) -> None:
         self._sensor, self._leniency, self._is_usual = sensor, leniency, sensor.is_usual
         self._wander = Wander(sensor.residual[self._is_usual], sensor.expected[self._is_usual])
         self._step_deviations = np.sqrt(model.added[1:] + model.noise[1:] + model.noise[:-1])
+        self._misfit = (
+            freedom / max(freedom - 2, 1)
+        ) ** 0.5  # heavy tails speak against a linear fit
         self._path_bias, self._agrees = bias, np.ones(len(sensor.times), dtype=bool)
         for episode in found:
             self._agrees[episode.span] = False
@@ -59,6 +67,7 @@ class Yardstick:
             pairs.append((bias.mean(), wander.of_mean(episode.length)))
         if episode.kind == DRIFT and (third := episode.length // 3):
             pairs.append((residual[-third:].mean(), wander.of_mean(third)))
+            pairs.append((bias[-1], wander.of_mean(1)))
         if episode.kind == GAIN and episode.length >= _SHORTEST_SHAPE:
             reach = expected.std() + 1e-9
             swing = np.cov(residual, expected)[0, 1] / reach
@@ -97,7 +106,7 @@ class Yardstick:
             return 0.0
         noise = wander.of_mean(episode.length) ** 2 * min(share, 1 / 6)
         unseen = self._sensor.weather.doubt(episode.span, self._usual_outside(episode), noise)
-        return hypot(wander.by_seasons(episode.length), _MISFIT * unseen)
+        return hypot(wander.by_seasons(episode.length), self._misfit * unseen)
 
     def bias(self, episode: Episode) -> Array:
         """At each of its readings."""

@@ -33,7 +33,7 @@ class Table:
         rows, sensors = frame.shape
         if rows < FEWEST_ROWS or sensors == 0:
             raise ValueError(
-                f"The table has {rows} rows and {sensors} columns; give a column per sensor, "
+                f"The table's shape is {rows} × {sensors}; give a column per sensor, "
                 f"and at least {FEWEST_ROWS} rows."
             )
         if sensors > MOST_SENSORS or frame.size > MOST_CELLS:

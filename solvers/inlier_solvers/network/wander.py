@@ -13,6 +13,7 @@ _WINDOW = 25  # readings, over which volatility is taken to hold
 _MOST_VOLATILE = 12.0
 _SAMPLES = 2_000
 _LEAST_GAIN, _SLOW_DOUBT = 0.04, 0.12
+_LEAST_SLOW = 0.25  # of the wander of single readings: real noise never averages out wholly
 LEAST_VARIANCE = 1e-8
 
 
@@ -108,7 +109,9 @@ class Wander:
         self._known: dict[tuple[Callable, int], float] = {}
 
     def of_mean(self, length: int) -> float:
-        return self._deviation(self._means, length)
+        return max(
+            self._deviation(self._means, length), _LEAST_SLOW * self._deviation(self._means, 1)
+        )
 
     def of_gain(self, length: int) -> float:
         """Of its slope against the expectation."""
