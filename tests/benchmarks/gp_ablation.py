@@ -76,9 +76,13 @@ def finer_field():
     return mae(RobustGP().fit(X, truth + 0.02 * rng.normal(size=1200)).predict(X), truth)
 
 
-def flat_noise():
-    X, draws = np.linspace(0, 1, 100)[:, None], np.random.default_rng(0).uniform(size=(10, 100))
-    return np.mean([RobustGP().fit(X, y).inlier_probability_ < 0.5 for y in draws])
+def many_points():
+    errors, at = [], np.linspace(-2.5, 2.5, 200)
+    for seed in SEEDS[:4]:
+        data = make_curve(n_inliers=15_000, outlier_ratio=0.2, seed=seed)
+        model = RobustGP().fit(data.x[:, None], data.y)
+        errors.append(mae(model.predict(at[:, None]), data.truth(at)))
+    return np.mean(errors)
 
 
 def wrong_verdicts():
@@ -155,7 +159,7 @@ def cases(sets):
         "flips": ("Several inputs", inputs),
         "ends": bends,
         "varying noise": ("Uneven noise in a field: wrong verdicts", wrong_verdicts),
-        "wide outliers": ("Uniform noise with no curve: share flagged", flat_noise),
+        "wide outliers": ("Neal at 20%, with 15,000 inliers", many_points),
         "outputs": ("A field with two outputs", fine_field),
         "scales": ("Skewed noise: error over a plain GP's", skewed),
         "shorter lengths": ("A fast wave in one of 8 inputs", hidden_wave),

@@ -215,6 +215,12 @@ def test_pure_noise_gives_a_warning(draw):
         RobustGP().fit(X, getattr(np.random.default_rng(0), draw)(size=len(X)))
 
 
+def test_uniform_noise_is_not_taken_for_outliers():
+    x, draws = np.linspace(0, 1, 100)[:, None], np.random.default_rng(0).uniform(size=(12, 100))
+    with pytest.warns(UserWarning, match="no curve"):
+        assert min(RobustGP().fit(x, y).inlier_probability_.min() for y in draws) > 0.5
+
+
 def test_a_fit_that_never_settles_gives_a_warning():
     with pytest.warns(ConvergenceWarning):
         assert not RobustGP(method="svi", batch_size=30, step_decay=0).fit(X, Y).converged_

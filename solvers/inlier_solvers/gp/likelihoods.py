@@ -103,8 +103,11 @@ class Likelihood:
         return rows.log_narrow if self.family.is_narrow else rows.log_rubbish
 
     def end_cost(self, rows: Rows) -> float:
-        """Among many outliers, some twenty places next to the best would do as well."""
-        return log(1 + len(rows) / (20 if self.family.is_narrow else 1))
+        """Among many outliers, some twenty places next to the best would do as well. Ends are
+        seldom most of the data: a curve through a short stretch is likelier to be chance.
+        """
+        places = len(rows) / (20 if self.family.is_narrow else 1)
+        return log(1 + places) + 15 * (len(rows.empty) / len(rows)) ** 2
 
     def log_densities(self, rows: Rows, curve: Marginals) -> tuple[Array, Array]:
         """log p(y, inlier) and log p(y, outlier), with f integrated over its marginal."""
