@@ -127,7 +127,18 @@ def test_rows_of_a_discrete_table_that_agree_by_chance_all_count():
 def test_a_reading_far_past_a_cap_is_wrong():
     y = np.minimum(3 * WAVE + NOISE, 1.0)
     y[[45, 235]] = 4.0  # where the uncapped curve is high enough to give it
-    assert flagged(RobustGP().fit(X, y)).tolist() == [45, 235]
+    model = RobustGP().fit(X, y)
+    assert flagged(model).tolist() == [45, 235]
+    assert_allclose(model.outlier_score_[[45, 235]], 3, atol=1)  # the noise is 1
+
+
+@pytest.mark.parametrize("size", [2.0, 10.0])
+def test_a_stated_noise_wider_than_the_readings_flags_none_of_them(size):
+    y = WAVE + 0.05 * NOISE
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The model found no curve")
+        assert len(flagged(RobustGP(noise_std=size).fit(X, y))) == 0
+        assert len(flagged(RobustGP().fit(X, y, y_err=size))) == 0
 
 
 def test_a_file_joined_to_itself_gives_the_fit_of_one_copy():

@@ -14,6 +14,7 @@ from inlier_solvers.gp.inference import State
 from inlier_solvers.gp.likelihoods import Likelihood
 from inlier_solvers.gp.problem import Problem
 from inlier_solvers.gp.rows import Rows
+from inlier_solvers.gp.scaling import LARGEST_VALUE, Scaling
 from inlier_solvers.gp.snapshot import Ending, Snapshot, last_phase, unsorted
 
 
@@ -53,9 +54,21 @@ def outlier_score(likelihood: Likelihood, rows: Rows, others: Marginals) -> Arra
     """
     turn = rows.scaling.turn
     residual = (rows.Y if turn is None else nearest_turn(rows.Y, others.mean, turn)) - others.mean
+    if (is_off := ~rows.is_on_scale).any():
+        residual[is_off] = _linearised_miss(rows.scaling, rows.y[is_off], others.mean[is_off])
     largest = np.take_along_axis(residual, np.abs(residual).argmax(axis=1)[:, None], axis=1)[:, 0]
     largest[rows.sides * largest < 0] = 0
     return largest / np.sqrt(likelihood.inflation * likelihood.variance(rows) + others.variance)
+
+
+def _linearised_miss(scaling: Scaling, y: Array, f: Array) -> Array:
+    """For readings that the scale cannot hold, such as negative ones under a log."""
+    fitted = scaling.restored(f)
+    if recording := scaling.recording:
+        fitted = fitted.clip(recording.floor, recording.ceiling)
+    with np.errstate(over="ignore"):
+        miss = (y - fitted) * scaling.scale.slope(fitted) / scaling.y_scale
+    return miss.clip(-LARGEST_VALUE, LARGEST_VALUE)
 
 
 def site_precision(likelihood: Likelihood, rows: Rows, others: Marginals) -> Array:

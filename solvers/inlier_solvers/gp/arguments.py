@@ -85,6 +85,9 @@ def make_problem(settings: dict[str, Any], data: Training, updates: bool = False
     noise_std = _positive("noise_std", settings["noise_std"], len(scaling.y_scale))
     if noise_std is not None:
         scaling = scaling.with_noise_ratios(noise_std)
+    for stated in (noise_std, None if data.y_err is None else np.median(data.y_err)):
+        if stated is not None and method != "paper":
+            scaling = scaling.wider_than(stated)
     return Problem(
         X,
         y,

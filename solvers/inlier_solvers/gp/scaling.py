@@ -63,6 +63,10 @@ class Scaling:
         y_range = np.maximum(self.y_range + recording.resolution, 3 * recording.resolution)
         return replace(self, recording=recording, y_range=y_range)
 
+    def wider_than(self, noise_std: Array | np.floating) -> "Scaling":
+        """Outliers that fell closer together than a stated noise would explain every reading."""
+        return replace(self, y_range=np.maximum(self.y_range, 5 * noise_std))
+
     def with_noise_ratios(self, noise_std: Array) -> "Scaling":
         """Rescale the outputs so that these noise levels (D,) become the one shared σ."""
         relative = noise_std / self.typical_unit

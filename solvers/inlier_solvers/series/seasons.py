@@ -11,9 +11,8 @@ from inlier_solvers.core.times import LocalTime
 
 _MOST_LEVEL_TERMS = 24
 _BENDS = 4
-_WALK = (
-    np.pi / 2**0.5
-)  # a random walk's standard deviation after the span, if its first wave's is 1
+# A random walk's standard deviation after the whole span, if that of its first wave is 1.
+_WALK = np.pi / 2**0.5
 _MOST_EDGES = 16
 
 
@@ -65,9 +64,8 @@ class Seasons:
     def retuned(self, cycles: float) -> "Seasons":
         """With so many more cycles of the last period in the span."""
         period = 1 / (1 / self.periods[-1] + cycles / (self.span[1] - self.span[0]))
-        return replace(
-            self, periods=(*self.periods[:-1], period), occam=self.occam + self.tuning_cost
-        )
+        occam = self.occam + self.tuning_cost
+        return replace(self, periods=(*self.periods[:-1], period), occam=occam)
 
     def robust_residuals(self, regressors: Array, y: Array, trust: Array) -> tuple[Array, Array]:
         """Of a first fit that takes all else for noise, and how far it trusts each reading."""
