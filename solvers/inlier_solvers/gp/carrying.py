@@ -8,7 +8,7 @@ from inlier_solvers.core.findings import Finding
 from inlier_solvers.core.scales import Scale
 from inlier_solvers.gp.backends.inducing import Inducing
 from inlier_solvers.gp.backends.state_space import StateSpace, Timeline
-from inlier_solvers.gp.chain import update_chain
+from inlier_solvers.gp.chain import rejudged, update_chain
 from inlier_solvers.gp.inference import State, update_curve, update_noise
 from inlier_solvers.gp.problem import Problem
 from inlier_solvers.gp.rows import Rows
@@ -64,4 +64,4 @@ def on_scale(problem: Problem, state: State, scale: Scale) -> State:
         likelihood = likelihood.with_noise(likelihood.noise.constant())
     q3 = likelihood.guess(rows, np.round(probability) * rows.is_on_scale)
     trial = update_curve(update_noise(State.solved(rows, state.backend, likelihood, q3)))
-    return update_chain(trial, state.faults.transitions) if state.faults else trial
+    return rejudged(trial, state)

@@ -86,6 +86,11 @@ def update_chain(
     return replace(state, q3=q3, faults=faults)
 
 
+def rejudged(trial: State, earlier: State) -> State:
+    """A variant of an `earlier` fit, after a pass of that fit's chain if it has one."""
+    return update_chain(trial, earlier.faults.transitions) if earlier.faults else trial
+
+
 def update_kernel_and_chain(state: State, update_kernel: Update) -> State:
     """The likely path is only a guide to the best kernel, so the chain has the last word."""
     assert state.faults is not None

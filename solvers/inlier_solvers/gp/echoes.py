@@ -75,18 +75,12 @@ class Echo:
     def __init__(self, curve: StateSpaceCurve) -> None:
         backend, is_read = curve.backend, curve.weights > 0
         assert backend.seasons is not None
-        self._seasons, self._breaks, self._centres = (
-            backend.seasons,
-            backend.breaks,
-            backend.centres,
-        )
+        self._backend, self._seasons = backend, backend.seasons
         self._coefficients = curve.coefficients * self._seasons.sizes
         self._coefficients[self._seasons.quick_drift] = 0
         times = backend.times[is_read]
-        left, on_clock = (
-            curve.Y[is_read, 0] - self._steady(times),
-            self._seasons.on_its_clock(times),
-        )
+        left = curve.Y[is_read, 0] - self._steady(times)
+        on_clock = self._seasons.on_its_clock(times)
         self._subseries = []
         for period in sorted(self._seasons.periods, reverse=True):
             usual = 6 * np.median(np.abs(left))  # a storm does not come back a day later
@@ -103,7 +97,7 @@ class Echo:
         return self._steady(times) + echoed + self._rest.predict(times[:, None]).mean[:, 0]
 
     def _steady(self, times: Array) -> Array:
-        centres = self._centres.take(np.searchsorted(self._breaks, times), mode="clip")
+        centres = self._backend.centres_at(times)
         return self._seasons.regressors(times) @ self._coefficients + centres
 
 

@@ -101,9 +101,8 @@ def assign_blame(
         rows = np.flatnonzero(~np.isnan(z[:, at]))
         expected, sides = expectation.mean[rows, at], readings.sides[rows, at]
         residual, nodes = z[rows, at] - expected, grid.nearest[rows]
-        if (
-            sides.any()
-        ):  # a censored reading goes on as the exact ones about it do, within its bound
+        # A censored reading goes on as the exact ones about it do, within its bound.
+        if sides.any():
             exact = np.flatnonzero(sides == 0)
             guess = np.interp(rows, rows[exact], residual[exact]) if len(exact) else 0.0
             residual = np.where(sides * (guess - residual) > 0, guess, residual)

@@ -128,9 +128,12 @@ class StateSpace:
     @property
     def mean(self) -> Array:
         """Of the process at each time, (n, 1)."""
+        return self.centres_at(self.times)[:, None]
+
+    def centres_at(self, times: Array) -> Array:
         if not self.centres.any():
-            return np.zeros((len(self.times), 1))
-        return self.centres[np.searchsorted(self.breaks, self.times), None]
+            return np.zeros(len(times))
+        return self.centres[np.searchsorted(self.breaks, times)]
 
     @property
     def gains(self) -> Array:

@@ -17,7 +17,7 @@ from inlier_solvers.gp.backends.features import Basis, Coefficients, statistics
 from inlier_solvers.gp.backends.inducing import Inducing, InducingPosterior
 from inlier_solvers.gp.backends.state_space import StateSpace, StateSpacePosterior
 from inlier_solvers.gp.carrying import carried_to, on_scale
-from inlier_solvers.gp.chain import update_chain
+from inlier_solvers.gp.chain import rejudged
 from inlier_solvers.gp.inference import State
 from inlier_solvers.gp.initial import first_limit
 from inlier_solvers.gp.kernels import Kernel
@@ -142,10 +142,7 @@ def other_kernels(search: "Search") -> Proposals:
             trial = _with_kernel(search, name)
             if best.faults and trial.elbo < best.elbo - 10 - 0.1 * len(best.rows):
                 break  # too far behind to be worth a pass of the chain
-            yield (
-                _KERNELS[name],
-                update_chain(trial, best.faults.transitions) if best.faults else trial,
-            )
+            yield _KERNELS[name], rejudged(trial, best)
             if search.best is best:
                 break
         if search.best is not first:
@@ -193,10 +190,7 @@ def seasons(search: "Search") -> Proposals:
         state = State.solved(
             first.rows, replace(first.backend, seasons=line), first.likelihood, first.q3
         )
-        yield (
-            "a linear trend",
-            update_chain(state, first.faults.transitions) if first.faults else state,
-        )
+        yield "a linear trend", rejudged(state, first)
 
 
 def _periods(search: "Search", whole: State, is_seen: Mask, is_usual: Mask) -> Proposals:
@@ -236,8 +230,7 @@ def _retuned(best: State) -> Proposals:
         return
     trial = shifted(float(np.clip(0.025 * (below - above) / (below + above), -0.35, 0.35)))
     if trial.elbo > best.elbo:
-        trial = update_chain(trial, best.faults.transitions) if best.faults else trial
-        yield "a finer period", trial
+        yield "a finer period", rejudged(trial, best)
 
 
 def _may_pay(best: State, season: Seasons) -> bool:
